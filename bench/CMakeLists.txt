@@ -1,0 +1,2 @@
+add_executable(einloom_sweep sweep.cpp)
+target_link_libraries(einloom_sweep PRIVATE einloom_static einloom_bench_support)

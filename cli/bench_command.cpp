@@ -1,0 +1,114 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <iostream>
+#include <nlohmann/json.hpp>
+
+#include "commands.hpp"
+#include "test_bed.hpp"
+
+namespace einloom::cli {
+namespace {
+
+struct Timing {
+  double seconds;
+  double floor_seconds;
+  std::string kernel;
+};
+
+struct Report {
+  std::string device;
+  Ceilings ceilings;
+  std::vector<Timing> timings;
+
+  double mean_ratio() const {
+    double sum = 0;
+    for (const Timing& timing : timings) {
+      sum += std::log(timing.seconds / timing.floor_seconds);
+    }
+    return std::exp(sum / static_cast<double>(timings.size()));
+  }
+};
+
+// One line that rewrites itself on a terminal, and a line per step in a log.
+void show_progress(const std::string& text) {
+  if (isatty(STDERR_FILENO) != 0) {
+    std::cerr << "\r\033[K" << text << std::flush;
+  } else if (!text.empty()) {
+    std::cerr << text << '\n';
+  }
+}
+
+Report measure(const Options& options, const std::vector<Case>& cases) {
+  const PlanPreference preference = options.preference();
+  const Context context = options.context();
+  show_progress("planning " + std::to_string(cases.size()) + " cases");
+  const std::vector<Plan> plans = make_plans(cases.size(), [&](std::size_t i) {
+    return Plan(context, cases[i].contraction(options.type()), preference);
+  });
+  show_progress("measuring the ceilings");
+  const TestBed bed(context, options.type(), cases);
+  Report report{context.device_name(), bed.ceilings(), {}};
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Case& entry = cases[i];
+    show_progress('[' + std::to_string(i + 1) + '/' + std::to_string(cases.size()) + "] " + entry.name);
+    bed.check(entry, plans[i]);
+    report.timings.push_back(
+        {bed.seconds(plans[i]),
+         report.ceilings.floor_seconds(entry.flops(options.type()), entry.bytes(options.type())),
+         plans[i].kernel()});
+  }
+  show_progress("");
+  return report;
+}
+
+void print_table(const Options& options, const std::vector<Case>& cases, const Report& report) {
+  int width = 4;
+  for (const Case& entry : cases) {
+    width = std::max(width, static_cast<int>(entry.name.size()));
+  }
+  std::printf("%s, %s: copy %.0f GB/s, GEMM %.3g TFLOP/s (%s)\n", report.device.c_str(),
+              options.dtype.c_str(), report.ceilings.copy_bytes_per_second * 1e-9,
+              report.ceilings.gemm_flops_per_second * 1e-12, report.ceilings.gemm_source.c_str());
+  std::printf("%-*s %11s %11s %6s  %s\n", width, "case", "time us", "floor us", "ratio", "kernel");
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Timing& timing = report.timings[i];
+    std::printf("%-*s %11.1f %11.1f %6.2f  %s\n", width, cases[i].name.c_str(), timing.seconds * 1e6,
+                timing.floor_seconds * 1e6, timing.seconds / timing.floor_seconds,
+                timing.kernel.c_str());
+  }
+  std::printf("geometric mean of time / floor: %.3f\n", report.mean_ratio());
+}
+
+void print_json(const Options& options, const std::vector<Case>& cases, const Report& report) {
+  using Json = nlohmann::ordered_json;
+  Json rows = Json::array();
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    rows.push_back({{"name", cases[i].name},
+                    {"expression", cases[i].subscripts},
+                    {"shapes", Json::array({cases[i].input(0, options.type()).extents(),
+                                            cases[i].input(1, options.type()).extents()})},
+                    {"seconds", report.timings[i].seconds},
+                    {"floor_seconds", report.timings[i].floor_seconds},
+                    {"kernel", report.timings[i].kernel}});
+  }
+  const Json document = {{"device", report.device},
+                         {"dtype", options.dtype},
+                         {"copy_bytes_per_second", report.ceilings.copy_bytes_per_second},
+                         {"gemm_flops_per_second", report.ceilings.gemm_flops_per_second},
+                         {"gemm_source", report.ceilings.gemm_source},
+                         {"cases", rows},
+                         {"mean_ratio", report.mean_ratio()}};
+  std::cout << document.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
+}
+
+}  // namespace
+
+void bench_command(const Options& options) {
+  const std::vector<Case> cases = read_cases(options.cases, options.type());
+  (options.json ? print_json : print_table)(options, cases, measure(options, cases));
+}
+
+}  // namespace einloom::cli

@@ -1,0 +1,160 @@
+#include "cases.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cerrno>
+#include <charconv>
+#include <fstream>
+#include <sstream>
+
+#include "host_array.hpp"
+
+namespace einloom::cli {
+namespace {
+
+// Without the blanks and the quotes that a spreadsheet may put around a cell.
+std::string trimmed(const std::string& text) {
+  constexpr const char* kPadding = " \t\r\"";
+  const std::size_t first = text.find_first_not_of(kPadding);
+  return first == std::string::npos ? ""
+                                    : text.substr(first, text.find_last_not_of(kPadding) + 1 - first);
+}
+
+std::vector<std::string> split(const std::string& text, char separator) {
+  std::vector<std::string> parts;
+  std::istringstream stream(text);
+  for (std::string part; std::getline(stream, part, separator);) {
+    parts.push_back(trimmed(part));
+  }
+  return parts;
+}
+
+std::map<std::int32_t, std::int64_t> parse_extents(const std::string& list) {
+  std::map<std::int32_t, std::int64_t> extents;
+  for (const std::string& entry : split(list, ',')) {
+    const std::vector<std::string> sides = split(entry, '=');
+    const std::string number = sides.size() == 2 && sides[0].size() == 1 ? sides[1] : "";
+    std::int64_t extent = 0;
+    const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), extent);
+    if (error == std::errc::result_out_of_range) {
+      reject("size overflow: the extent \"" + entry + "\" exceeds 2^63");
+    }
+    if (error != std::errc() || end != number.data() + number.size() || extent < 0) {
+      reject("\"" + entry + "\" is no extent; write a label and a whole number, as in a=64,b=32");
+    }
+    if (!extents.emplace(sides[0][0], extent).second) {
+      reject("the extent of '" + sides[0] + "' is given twice");
+    }
+  }
+  return extents;
+}
+
+bool is_heading(std::string cell) {
+  std::transform(cell.begin(), cell.end(), cell.begin(),
+                 [](unsigned char letter) { return std::tolower(letter); });
+  return cell == "extents";
+}
+
+}  // namespace
+
+Expression parse_binary_expression(const std::string& subscripts) {
+  Expression expression(subscripts);
+  if (expression.inputs().size() != 2) {
+    throw Error(Status::NotSupported, "this release contracts exactly two inputs, but \"" +
+                                          subscripts + "\" has " +
+                                          std::to_string(expression.inputs().size()));
+  }
+  return expression;
+}
+
+Case::Case(std::string case_name, std::string case_subscripts, const std::string& extent_list)
+    : name(std::move(case_name)),
+      subscripts(std::move(case_subscripts)),
+      expression(parse_binary_expression(subscripts)) {
+  const auto given = parse_extents(extent_list);
+  for (const Labels& labels : expression.inputs()) {
+    for (const std::int32_t label : labels) {
+      if (!given.contains(label)) {
+        reject(std::string("mode '") + static_cast<char>(label) + "' has no extent");
+      }
+      extents[label] = given.at(label);
+    }
+  }
+  for (const auto& [label, extent] : given) {
+    if (!extents.contains(label)) {
+      reject(std::string("'") + static_cast<char>(label) + "' has an extent but is not in \"" +
+             subscripts + '"');
+    }
+  }
+}
+
+TensorDescriptor Case::input(std::size_t which, DataType type) const {
+  std::vector<std::int64_t> shape;
+  for (const std::int32_t label : expression.inputs()[which]) {
+    shape.push_back(extents.at(label));
+  }
+  return {type, shape};
+}
+
+TensorDescriptor Case::output(DataType type) const {
+  return expression.result({input(0, type), input(1, type)});
+}
+
+Contraction Case::contraction(DataType type) const {
+  return expression.contraction(input(0, type), input(1, type), output(type));
+}
+
+double Case::flops(DataType type) const {
+  double count = is_complex(type) ? 8 : 2;
+  for (const auto& [label, extent] : extents) {
+    count *= static_cast<double>(extent);
+  }
+  return count;
+}
+
+double Case::bytes(DataType type) const {
+  return static_cast<double>(packed_bytes(input(0, type)) + packed_bytes(input(1, type)) +
+                             packed_bytes(output(type)));
+}
+
+std::vector<Case> read_cases(const std::filesystem::path& path, DataType type) {
+  std::ifstream file(path);
+  if (!file) {
+    throw Error(Status::IoError,
+                "cannot read " + path.string() + ": " + std::generic_category().message(errno));
+  }
+  constexpr std::string_view kByteOrderMark = "\xEF\xBB\xBF";
+  std::vector<Case> cases;
+  int number = 0;
+  for (std::string line; std::getline(file, line);) {
+    if (++number == 1 && line.starts_with(kByteOrderMark)) {
+      line.erase(0, kByteOrderMark.size());
+    }
+    const std::vector<std::string> cells = split(line, '\t');
+    if (trimmed(line).empty() || cells[0].starts_with('#') || (cells.size() > 2 && is_heading(cells[2]))) {
+      continue;
+    }
+    try {
+      if (line.find('\0') != std::string::npos || line.find('\r') < line.size() - 1) {
+        reject("save the list as UTF-8 text with LF or CRLF line ends");
+      }
+      if (cells.size() < 3) {
+        reject("expected a name, an expression and extents, separated by tabs");
+      }
+      const Case& added = cases.emplace_back(cells[0], cells[1], cells[2]);
+      added.contraction(type);
+      if (added.flops(type) == 0) {
+        reject("an extent is 0, which leaves nothing to time");
+      }
+    } catch (const Error& error) {
+      throw Error(error.status(),
+                  path.string() + ", line " + std::to_string(number) + ": " + error.what());
+    }
+  }
+  if (cases.empty()) {
+    reject(path.string() + " has no cases");
+  }
+  return cases;
+}
+
+}  // namespace einloom::cli

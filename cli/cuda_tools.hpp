@@ -1,0 +1,20 @@
+// What the benchmark needs from CUDA beyond einloom. All of it uses GPU 0 and the default stream.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+
+#include "einloom/enums.hpp"
+
+namespace einloom::cli {
+
+// Device seconds for `calls` calls in a row.
+double time_on_gpu(const std::function<void()>& work, int calls);
+
+void copy_on_gpu(void* target, const void* source, std::size_t bytes);
+void fill_on_gpu(void* target, int byte, std::size_t bytes);
+
+// A product of square matrices in the type's plain arithmetic; empty if cuBLAS does not load.
+std::function<void()> cublas_gemm(DataType type, int size, const void* a, const void* b, void* d);
+
+}  // namespace einloom::cli

@@ -1,0 +1,24 @@
+#include <iostream>
+
+#include "commands.hpp"
+
+namespace einloom::cli {
+
+void info_command() {
+  std::cout << "einloom " << version() << "\ncpu: " << Context(Backend::Cpu).device_name() << '\n';
+  int gpus = 0;
+  try {
+    for (;; ++gpus) {
+      const Context gpu(Backend::Cuda, gpus);
+      std::cout << "cuda " << gpus << ": " << gpu.device_name() << ", sm_" << gpu.gpu_arch() << '\n';
+    }
+  } catch (const Error& error) {
+    // InvalidValue says that the list has ended.
+    if (gpus == 0 || error.status() != Status::InvalidValue) {
+      std::cout << "cuda " << gpus << ": unavailable: " << error.what() << '\n';
+    }
+  }
+  std::cout << "default device: " << Context().backend() << '\n';
+}
+
+}  // namespace einloom::cli

@@ -1,0 +1,12 @@
+// The whole public API, except the optional vendor_enums.hpp.
+#pragma once
+
+#include "einloom/context.hpp"
+#include "einloom/contraction.hpp"
+#include "einloom/einsum.hpp"
+#include "einloom/enums.hpp"
+#include "einloom/error.hpp"
+#include "einloom/float16.hpp"
+#include "einloom/plan.hpp"
+#include "einloom/plan_preference.hpp"
+#include "einloom/tensor.hpp"

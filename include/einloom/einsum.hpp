@@ -1,0 +1,49 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "einloom/context.hpp"
+#include "einloom/contraction.hpp"
+#include "einloom/plan_preference.hpp"
+
+namespace einloom {
+
+/// Subscripts as in numpy.einsum: "ab,bc->ac". Labels are ASCII letters, spaces are ignored, and
+/// without "->" the output has the labels that occur once, in ASCII order. An input's extent of 1
+/// is broadcast.
+class EINLOOM_API Expression {
+ public:
+  explicit Expression(std::string_view subscripts);
+
+  const std::vector<Labels>& inputs() const { return inputs_; }
+  const Labels& output() const { return output_; }
+
+  /// The row-major result for these inputs, in the type that holds them all.
+  TensorDescriptor result(const std::vector<TensorDescriptor>& inputs) const;
+
+  Contraction contraction(const TensorDescriptor& a, const TensorDescriptor& b,
+                          const TensorDescriptor& result) const;
+
+ private:
+  std::vector<Labels> inputs_;
+  Labels output_;
+};
+
+struct InputView {
+  const void* data;
+  TensorDescriptor tensor;
+};
+
+struct OutputView {
+  void* data;
+  TensorDescriptor tensor;
+};
+
+/// Plans and runs a contraction of two inputs on the default stream, and waits for it. All pointers
+/// are on the context's device.
+EINLOOM_API void einsum(const Context& context, std::string_view subscripts,
+                        const std::vector<InputView>& inputs, const OutputView& output,
+                        const PlanPreference& preference = {});
+
+}  // namespace einloom

@@ -1,0 +1,3 @@
+#pragma once
+
+#define EINLOOM_API __attribute__((visibility("default")))

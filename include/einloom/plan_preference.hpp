@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "einloom/enums.hpp"
+#include "einloom/export.hpp"
+
+namespace einloom {
+
+/// How a Plan is chosen. A value that this release cannot honour is refused with
+/// Status::NotSupported when it is set; docs/api.md lists them.
+class EINLOOM_API PlanPreference {
+ public:
+  PlanPreference& set(PlanPreferenceAttribute attribute, std::int32_t value);
+  std::int32_t get(PlanPreferenceAttribute attribute) const;
+
+  PlanPreference& set_autotune_mode(AutotuneMode mode) { return put(Key::AutotuneMode, mode); }
+  PlanPreference& set_cache_mode(CacheMode mode) { return put(Key::CacheMode, mode); }
+  PlanPreference& set_incremental_count(int count) { return put(Key::IncrementalCount, count); }
+  PlanPreference& set_algorithm(Algorithm algorithm) { return put(Key::Algorithm, algorithm); }
+  PlanPreference& set_jit_mode(JitMode mode) { return put(Key::JitMode, mode); }
+
+  /// 0 is the cost model's best kernel, 1 its second best, and so on. All give the same bits.
+  PlanPreference& set_kernel_rank(int rank) { return put(Key::KernelRank, rank); }
+
+  /// 10 * major + minor: plan for that architecture, which needs no GPU. 0 means the context's.
+  PlanPreference& set_gpu_arch(int arch) { return put(Key::GpuArch, arch); }
+
+  PlanPreference& set_math_mode(MathMode mode);
+  PlanPreference& set_deterministic_mode(DeterministicMode mode);
+
+  AutotuneMode autotune_mode() const { return static_cast<AutotuneMode>(get(Key::AutotuneMode)); }
+  CacheMode cache_mode() const { return static_cast<CacheMode>(get(Key::CacheMode)); }
+  int incremental_count() const { return get(Key::IncrementalCount); }
+  Algorithm algorithm() const { return static_cast<Algorithm>(get(Key::Algorithm)); }
+  JitMode jit_mode() const { return static_cast<JitMode>(get(Key::JitMode)); }
+  int kernel_rank() const { return get(Key::KernelRank); }
+  int gpu_arch() const { return get(Key::GpuArch); }
+  MathMode math_mode() const { return math_mode_; }
+  DeterministicMode deterministic_mode() const { return deterministic_mode_; }
+
+  bool operator==(const PlanPreference&) const = default;
+
+ private:
+  using Key = PlanPreferenceAttribute;
+
+  template <class Value>
+  PlanPreference& put(Key key, Value value) {
+    return set(key, static_cast<std::int32_t>(value));
+  }
+
+  std::array<std::int32_t, 7> values_ = {0, 1, 4, -1, 0, 0, 0};  // by attribute
+  MathMode math_mode_ = MathMode::Default;
+  DeterministicMode deterministic_mode_ = DeterministicMode::Deterministic;
+};
+
+}  // namespace einloom

@@ -1,0 +1,58 @@
+add_library(einloom_internal_headers INTERFACE)
+target_include_directories(einloom_internal_headers INTERFACE . "${PROJECT_SOURCE_DIR}/include")
+
+add_library(einloom_planner OBJECT
+  support/enums.cpp
+  problem/call.cpp
+  problem/overlap.cpp
+  problem/problem.cpp
+  problem/tensor.cpp
+  planner/candidate.cpp
+  planner/cost_model.cpp
+  planner/device_model.cpp
+  planner/gpu_program.cpp
+  planner/launches.cpp
+  planner/planner.cpp
+  planner/summation_order.cpp
+  planner/tiling.cpp
+  planner/variants.cpp)
+target_link_libraries(einloom_planner PUBLIC einloom_internal_headers)
+# The cost model picks the summation order, so it must round alike on every host.
+target_compile_options(einloom_planner PRIVATE -ffp-contract=off)
+
+add_library(einloom_runtime OBJECT
+  cpu/contraction.cpp
+  cpu/direct.cpp
+  cpu/micro_kernel.cpp
+  cpu/packed.cpp
+  network/einsum.cpp
+  network/expression.cpp
+  plan/context.cpp
+  plan/plan.cpp
+  plan/plan_preference.cpp)
+target_link_libraries(einloom_runtime PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX)
+target_compile_definitions(einloom_runtime PRIVATE EINLOOM_VERSION="${PROJECT_VERSION}")
+# Only the micro-kernels fuse: elsewhere a loop's remainder could round unlike its body.
+target_compile_options(einloom_runtime PRIVATE -ffp-contract=off)
+set_source_files_properties(cpu/micro_kernel.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+set(parts einloom_planner einloom_runtime)
+if(EINLOOM_HAS_CUDA)
+  include(cuda/kernels.cmake)
+  list(APPEND parts einloom_compiler einloom_gpu)
+else()
+  target_sources(einloom_runtime PRIVATE cuda/no_toolkit.cpp)
+endif()
+
+add_library(einloom SHARED)
+add_library(einloom::einloom ALIAS einloom)
+target_link_libraries(einloom PRIVATE ${parts} ${CMAKE_DL_LIBS})
+target_compile_features(einloom PUBLIC cxx_std_20)
+target_include_directories(einloom PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+set_target_properties(einloom PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+install(TARGETS einloom EXPORT einloom-targets)
+
+# The same code with its internals in reach, for tests and tuning tools.
+add_library(einloom_static STATIC EXCLUDE_FROM_ALL)
+target_link_libraries(einloom_static PUBLIC ${parts} ${CMAKE_DL_LIBS})

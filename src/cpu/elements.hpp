@@ -1,0 +1,98 @@
+// Reading, scaling and writing single elements on the host.
+#pragma once
+
+#include <complex>
+
+#include "einloom/float16.hpp"
+#include "problem/call.hpp"
+
+namespace einloom::detail::cpu {
+
+template <class T>
+constexpr bool kIsComplex = false;
+template <class Real>
+constexpr bool kIsComplex<std::complex<Real>> = true;
+
+// Calls function(T{}) with the C++ type of `type`.
+template <class Function>
+void with_element_type(DataType type, Function function) {
+  switch (type) {
+    case DataType::F16:
+      return function(Float16{});
+    case DataType::BF16:
+      return function(BFloat16{});
+    case DataType::F32:
+      return function(float{});
+    case DataType::F64:
+      return function(double{});
+    case DataType::C64:
+      return function(std::complex<float>{});
+    case DataType::C128:
+      return function(std::complex<double>{});
+  }
+}
+
+template <class Real, class T>
+std::complex<Real> widen(T value, bool conjugate) {
+  if constexpr (kIsComplex<T>) {
+    return {static_cast<Real>(value.real()), static_cast<Real>(conjugate ? -value.imag() : value.imag())};
+  } else if constexpr (sizeof(T) == 2) {
+    return static_cast<float>(value);
+  } else {
+    return static_cast<Real>(value);
+  }
+}
+
+// The precision in which an output of type T is summed.
+template <class T>
+using SumPrecision = std::conditional_t<std::is_same_v<T, double> || sizeof(T) == 16, double, float>;
+
+// Computes D = alpha * sum + beta * C for one element at a time.
+template <class T>
+class OutputWriter {
+ public:
+  using Real = SumPrecision<T>;
+  using Value = std::conditional_t<kIsComplex<T>, std::complex<Real>, Real>;
+
+  OutputWriter(const Problem& problem, const Call& call)
+      : alpha_(call.alpha),
+        beta_(call.beta),
+        c_(reinterpret_cast<const T*>(call.origin(problem, kC))),
+        d_(reinterpret_cast<T*>(call.origin(problem, kD))),
+        conjugate_c_(problem.tensors[kC].conjugate) {}
+
+  void write(Value sum, int64_t c_offset, int64_t d_offset) const {
+    Value result = scale(alpha_, sum);
+    if (c_ != nullptr) {
+      result += scale(beta_, as_value(widen<Real>(c_[c_offset], conjugate_c_)));
+    }
+    d_[d_offset] = static_cast<T>(result);
+  }
+
+  static Value as_value(std::complex<Real> value) {
+    if constexpr (kIsComplex<T>) {
+      return value;
+    } else {
+      return value.real();
+    }
+  }
+
+ private:
+  // A real factor must not turn Inf into NaN through Inf * 0.
+  static Value scale(std::complex<Real> factor, Value value) {
+    if constexpr (kIsComplex<T>) {
+      if (factor.imag() != 0) {
+        return factor * value;
+      }
+    }
+    return factor.real() * value;
+  }
+
+  std::complex<Real> alpha_;
+  std::complex<Real> beta_;
+  const T* c_;
+  T* d_;
+  bool conjugate_c_;
+};
+
+}  // namespace einloom::detail::cpu

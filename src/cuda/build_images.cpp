@@ -1,0 +1,111 @@
+// Build step: compiles the built-in kernels with the same compiler and sources as the JIT, and writes
+// them as one blob and a C++ table that embeds it.
+//
+//   build_images STEM fail-on-spill|allow-spill ARCH...
+#include <fstream>
+#include <iostream>
+#include <vector>
+
+#include "cuda/builtin_images.hpp"
+#include "cuda/compiler.hpp"
+#include "cuda/kernel_source.hpp"
+#include "planner/variants.hpp"
+#include "support/fail.hpp"
+
+namespace {
+
+using einloom::Status;
+using namespace einloom::detail;
+
+struct Job {
+  int index;
+  Variant variant;
+  int arch;
+  cuda::CompiledKernel kernel;
+  std::string error;
+};
+
+std::vector<Job> compile_all(const std::vector<std::string>& archs) {
+  const std::vector<Variant> variants = builtin_variants();
+  std::vector<Job> jobs;
+  for (const std::string& arch : archs) {
+    for (int i = 0; i < std::ssize(variants); ++i) {
+      if (runs_on(variants[i], std::stoi(arch))) {
+        jobs.push_back({i, variants[i], std::stoi(arch), {}, {}});
+      }
+    }
+  }
+#pragma omp parallel for schedule(dynamic)
+  for (Job& job : jobs) {
+    try {
+      job.kernel = cuda::compile(cuda::general_source(job.variant), job.arch);
+    } catch (const std::exception& error) {
+      job.error = error.what();
+    }
+  }
+  return jobs;
+}
+
+void check(const std::vector<Job>& jobs, bool fail_on_spill) {
+  bool spilled = false;
+  for (const Job& job : jobs) {
+    if (!job.error.empty()) {
+      fail(Status::InternalError, job.error);
+    }
+    if (const int bytes = job.kernel.spilled_bytes(); bytes != 0) {
+      spilled = true;
+      std::cerr << "sm_" << job.arch << ": built-in kernel " << job.index << " ("
+                << job.variant.shape.rows() << 'x' << job.variant.shape.columns() << ") spills "
+                << bytes << " bytes\n";
+    }
+  }
+  if (spilled && fail_on_spill) {
+    fail(Status::InternalError, "kernels spill registers");
+  }
+}
+
+void write(const std::vector<Job>& jobs, const std::string& stem) {
+  std::string blob;
+  std::string rows;
+  const auto add = [&](const Job& job, bool ptx) {
+    rows += concat("    {", job.index, ", ", job.arch, ", ", ptx ? "true" : "false",
+                   ", einloom_images + ", blob.size(), "},\n");
+    blob += ptx ? job.kernel.ptx : job.kernel.cubin;
+    blob.resize(round_up(std::ssize(blob), 64));
+  };
+  for (const Job& job : jobs) {
+    add(job, false);
+    if (job.arch == cuda::kPortableArch) {
+      add(job, true);
+    }
+  }
+  std::ofstream binary(stem + ".bin", std::ios::binary);
+  std::ofstream table(stem + ".cpp");
+  binary << blob << std::flush;
+  table << "#include \"cuda/builtin_images.hpp\"\n"
+        << R"(asm(".pushsection .rodata\n.balign 64\neinloom_images:\n.incbin \")" << stem
+        << R"(.bin\"\n.popsection");)" << '\n'
+        << "extern \"C\" __attribute__((visibility(\"hidden\"))) const char einloom_images[];\n"
+        << "namespace einloom::detail::cuda {\nconstexpr BuiltinImage kImages[] = {\n"
+        << rows << "};\nstd::span<const BuiltinImage> builtin_images() { return kImages; }\n}\n"
+        << std::flush;
+  if (!binary || !table) {
+    fail(Status::IoError, "cannot write ", stem, ".bin and .cpp");
+  }
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::vector<std::string> arguments(argv + 1, argv + argc);
+  if (arguments.size() < 3) {
+    reject("usage: build_images STEM fail-on-spill|allow-spill ARCH...");
+  }
+  const std::vector<Job> jobs = compile_all({arguments.begin() + 2, arguments.end()});
+  check(jobs, arguments[1] == "fail-on-spill");
+  write(jobs, arguments[0]);
+  return 0;
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return 1;
+}

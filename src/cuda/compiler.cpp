@@ -1,0 +1,91 @@
+#include "cuda/compiler.hpp"
+
+#include <cuda.h>
+#include <nvrtc.h>
+
+#include <memory>
+#include <vector>
+
+#include "cuda/kernel_source.hpp"
+#include "support/shared_library.hpp"
+
+namespace einloom::detail::cuda {
+namespace {
+
+const std::string kNvrtcName = concat("libnvrtc.so.", CUDA_VERSION / 1000);
+
+struct Nvrtc {
+  SharedLibrary library{{kNvrtcName, EINLOOM_CUDA_LIBRARY_DIR "/" + kNvrtcName},
+                        "NVRTC, which JIT compilation needs"};
+  EINLOOM_IMPORT(create, nvrtcCreateProgram);
+  EINLOOM_IMPORT(destroy, nvrtcDestroyProgram);
+  EINLOOM_IMPORT(compile, nvrtcCompileProgram);
+  EINLOOM_IMPORT(error_text, nvrtcGetErrorString);
+  EINLOOM_IMPORT(log_size, nvrtcGetProgramLogSize);
+  EINLOOM_IMPORT(log, nvrtcGetProgramLog);
+  EINLOOM_IMPORT(cubin_size, nvrtcGetCUBINSize);
+  EINLOOM_IMPORT(cubin, nvrtcGetCUBIN);
+  EINLOOM_IMPORT(ptx_size, nvrtcGetPTXSize);
+  EINLOOM_IMPORT(ptx, nvrtcGetPTX);
+};
+
+const Nvrtc& nvrtc() {
+  static const Nvrtc instance;
+  return instance;
+}
+
+void check(nvrtcResult result, const std::string& log = "") {
+  if (result != NVRTC_SUCCESS) {
+    fail(result == NVRTC_ERROR_OUT_OF_MEMORY ? Status::AllocFailed : Status::InternalError,
+         "NVRTC failed with ", nvrtc().error_text(result), '\n', log.c_str());
+  }
+}
+
+template <class GetSize, class Get>
+std::string read(nvrtcProgram program, GetSize get_size, Get get) {
+  std::size_t size = 0;
+  check(get_size(program, &size));
+  std::string text(size, '\0');
+  check(get(program, text.data()));
+  return text;
+}
+
+}  // namespace
+
+int CompiledKernel::spilled_bytes() const {
+  // An array that is indexed at run time shows as a stack frame, and is as slow as a spill.
+  const std::size_t end = report.find(" bytes stack frame");
+  if (end == std::string::npos) {
+    fail(Status::InternalError, "ptxas gave no resource report:\n", report.c_str());
+  }
+  return std::stoi(report.substr(report.rfind(' ', end - 1) + 1));
+}
+
+CompiledKernel compile(const std::string& source, int arch) {
+  const Nvrtc& api = nvrtc();
+  std::vector<const char*> names;
+  std::vector<const char*> texts;
+  for (const EmbeddedHeader& header : embedded_headers()) {
+    names.push_back(header.name);
+    texts.push_back(header.text);
+  }
+  nvrtcProgram program = nullptr;
+  check(api.create(&program, source.c_str(), "einloom.cu", static_cast<int>(names.size()),
+                   texts.data(), names.data()));
+  const std::unique_ptr<nvrtcProgram, decltype(api.destroy)> owner(&program, api.destroy);
+
+  const std::string target = concat("--gpu-architecture=sm_", arch, arch == 90 ? "a" : "");
+  std::vector<const char*> options = {target.c_str(), "--std=c++20", "--fmad=false",
+                                      "--device-as-default-execution-space",
+                                      "--no-source-include", "--ptxas-options=-v"};
+#if CUDA_VERSION >= 12090
+  options.push_back("--no-cache");  // a hit in the driver's cache would come without a report
+#endif
+  const nvrtcResult result = api.compile(program, static_cast<int>(options.size()), options.data());
+  std::string log = read(program, api.log_size, api.log);
+  check(result, log);
+  return {read(program, api.cubin_size, api.cubin), read(program, api.ptx_size, api.ptx),
+          std::move(log)};
+}
+
+}  // namespace einloom::detail::cuda

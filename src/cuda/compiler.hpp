@@ -1,0 +1,19 @@
+// NVRTC, loaded on first use. It needs no GPU and no driver.
+#pragma once
+
+#include <string>
+
+namespace einloom::detail::cuda {
+
+struct CompiledKernel {
+  std::string cubin;
+  std::string ptx;
+  std::string report;  // ptxas on registers and spills
+
+  int spilled_bytes() const;
+};
+
+// `arch` is 10 * major + minor. Safe to call from several threads.
+CompiledKernel compile(const std::string& source, int arch);
+
+}  // namespace einloom::detail::cuda

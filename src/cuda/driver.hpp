@@ -1,0 +1,56 @@
+// The CUDA driver, loaded on first use.
+#pragma once
+
+#include <cuda.h>
+
+#include "support/shared_library.hpp"
+
+namespace einloom::detail::cuda {
+
+struct Driver {
+  SharedLibrary library{{"libcuda.so.1"}, "the NVIDIA driver"};
+  EINLOOM_IMPORT(init, cuInit);
+  EINLOOM_IMPORT(version, cuDriverGetVersion);
+  EINLOOM_IMPORT(error_text, cuGetErrorString);
+  EINLOOM_IMPORT(device_count, cuDeviceGetCount);
+  EINLOOM_IMPORT(device, cuDeviceGet);
+  EINLOOM_IMPORT(device_name, cuDeviceGetName);
+  EINLOOM_IMPORT(device_attribute, cuDeviceGetAttribute);
+  EINLOOM_IMPORT(retain_primary_context, cuDevicePrimaryCtxRetain);
+  EINLOOM_IMPORT(current_context, cuCtxGetCurrent);
+  EINLOOM_IMPORT(push_context, cuCtxPushCurrent);
+  EINLOOM_IMPORT(pop_context, cuCtxPopCurrent);
+  EINLOOM_IMPORT(synchronize, cuStreamSynchronize);
+  EINLOOM_IMPORT(allocate, cuMemAlloc);
+  EINLOOM_IMPORT(free, cuMemFree);
+  EINLOOM_IMPORT(memory_info, cuMemGetInfo);
+  EINLOOM_IMPORT(copy, cuMemcpy);
+  EINLOOM_IMPORT(pointer_attribute, cuPointerGetAttribute);
+  EINLOOM_IMPORT(load_module, cuModuleLoadData);
+  EINLOOM_IMPORT(function, cuModuleGetFunction);
+  EINLOOM_IMPORT(set_function_attribute, cuFuncSetAttribute);
+  EINLOOM_IMPORT(launch, cuLaunchKernelEx);
+  EINLOOM_IMPORT(encode_tensor_map, cuTensorMapEncodeTiled);
+};
+
+const Driver& driver();
+
+void check(CUresult result, const char* action);
+
+// Makes a context current for a scope, and leaves the thread as it was.
+class ScopedContext {
+ public:
+  explicit ScopedContext(CUcontext context);
+  ~ScopedContext();
+  ScopedContext(const ScopedContext&) = delete;
+  ScopedContext& operator=(const ScopedContext&) = delete;
+
+ private:
+  bool pushed_ = false;
+};
+
+inline CUdeviceptr device_pointer(const void* pointer) {
+  return reinterpret_cast<CUdeviceptr>(pointer);
+}
+
+}  // namespace einloom::detail::cuda

@@ -1,0 +1,130 @@
+#include "cuda/gpu.hpp"
+
+#include <array>
+
+#include "cuda/builtin_images.hpp"
+#include "cuda/launcher.hpp"
+
+namespace einloom::detail::cuda {
+namespace {
+
+int attribute(CUdevice device, CUdevice_attribute which) {
+  int value = 0;
+  check(driver().device_attribute(&value, which, device), "query the GPU");
+  return value;
+}
+
+CUdevice find_device(int ordinal) {
+  int version = 0;
+  check(driver().version(&version), "query the NVIDIA driver");
+  if (version / 1000 < CUDA_VERSION / 1000) {
+    fail(Status::NotSupported, "the NVIDIA driver supports CUDA ", version / 1000,
+         ", but einloom was built with CUDA ", CUDA_VERSION / 1000);
+  }
+  check(driver().init(0), "start CUDA");
+  int count = 0;
+  check(driver().device_count(&count), "count GPUs");
+  if (ordinal < 0 || ordinal >= count) {
+    reject("there is no GPU ", ordinal, "; this machine has ", count);
+  }
+  CUdevice device = 0;
+  check(driver().device(&device, ordinal), "open the GPU");
+  return device;
+}
+
+DeviceModel query_model(CUdevice device) {
+  const auto get = [&](CUdevice_attribute which) { return attribute(device, which); };
+  const int arch = 10 * get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR) +
+                   get(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+  if (arch < kPortableArch) {
+    fail(Status::ArchMismatch, "the GPU is sm_", arch, "; einloom needs sm_", kPortableArch,
+         " or newer");
+  }
+  const double transfers_per_second = 2e3 * get(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
+  const double bandwidth = transfers_per_second * get(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+  const double clock_hz = 1e3 * get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
+  // Integrated GPUs may report no clocks.
+  return {.arch = arch,
+          .sm_count = get(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          .shared_bytes_per_sm = get(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+          .l2_bytes = get(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+          .clock_hz = clock_hz > 0 ? clock_hz : 1.5e9,
+          .dram_bytes_per_second = bandwidth > 0 ? bandwidth : 2.5e11};
+}
+
+class DriverGpu final : public Gpu {
+ public:
+  explicit DriverGpu(int ordinal)
+      : device_(find_device(ordinal)),
+        model_(query_model(device_)),
+        target_{nullptr, ordinal,
+                attribute(device_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0},
+        kernels_(model_.arch,
+                 attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)) {
+    // The primary context is the one that the CUDA runtime and the frameworks use.
+    check(driver().retain_primary_context(&target_.context, device_), "create a CUDA context");
+  }
+
+  std::string name() const override {
+    std::array<char, 256> text{};
+    check(driver().device_name(text.data(), text.size(), device_), "query the GPU");
+    return text.data();
+  }
+
+  const DeviceModel& model() const override { return model_; }
+
+  // Only sm_90a code is tied to one architecture.
+  bool runs(int arch) const override { return arch == 90 ? model_.arch == 90 : arch <= model_.arch; }
+
+  void synchronize(Stream stream) const override {
+    const ScopedContext scope(target_.context);
+    check(driver().synchronize(stream), "finish the GPU's work");
+  }
+
+  void* allocate(std::size_t bytes) const override {
+    const ScopedContext scope(target_.context);
+    CUdeviceptr memory = 0;
+    const CUresult result = driver().allocate(&memory, bytes);
+    std::size_t free = 0;
+    std::size_t total = 0;
+    if (result != CUDA_SUCCESS && driver().memory_info(&free, &total) == CUDA_SUCCESS &&
+        (result == CUDA_ERROR_OUT_OF_MEMORY || bytes > total)) {
+      fail(Status::AllocFailed, "out of GPU memory: ", bytes, " bytes are needed, and ", free,
+           " of ", total, " are free");
+    }
+    check(result, "allocate GPU memory");
+    return reinterpret_cast<void*>(memory);
+  }
+
+  void release(void* memory) const noexcept override { driver().free(device_pointer(memory)); }
+
+  void copy(void* destination, const void* source, std::size_t bytes) const override {
+    const ScopedContext scope(target_.context);
+    check(driver().copy(device_pointer(destination), device_pointer(source), bytes), "copy memory");
+    // An upload may return once it is staged; other streams must be able to rely on the data.
+    check(driver().synchronize(nullptr), "copy memory");
+  }
+
+  std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch, bool jit) const override {
+    const ScopedContext scope(target_.context);
+    return make_launcher(target_, kernels_, program, arch, jit);
+  }
+
+ private:
+  CUdevice device_;
+  DeviceModel model_;
+  LaunchTarget target_;
+  mutable KernelCache kernels_;
+};
+
+}  // namespace
+
+const Gpu& open_gpu(int ordinal) {
+  static std::mutex mutex;
+  // Never destroyed: a static Plan or Buffer may outlive any static object of the library.
+  static auto& gpus = *new std::map<int, DriverGpu>;
+  const std::lock_guard lock(mutex);
+  return gpus.try_emplace(ordinal, ordinal).first->second;
+}
+
+}  // namespace einloom::detail::cuda

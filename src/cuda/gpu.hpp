@@ -1,0 +1,41 @@
+// A GPU, as the rest of the library sees it. This header needs no CUDA toolkit.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "planner/gpu_program.hpp"
+
+namespace einloom::detail::cuda {
+
+// A program whose kernels are on the device.
+class LoadedProgram {
+ public:
+  virtual ~LoadedProgram() = default;
+  virtual void launch(const Problem& problem, const Call& call) const = 0;
+};
+
+class Gpu {
+ public:
+  virtual ~Gpu() = default;
+
+  virtual std::string name() const = 0;
+  virtual const DeviceModel& model() const = 0;
+
+  // Whether this card runs a plan for `arch`.
+  virtual bool runs(int arch) const = 0;
+
+  virtual void synchronize(Stream stream) const = 0;
+  virtual void* allocate(std::size_t bytes) const = 0;
+  virtual void release(void* memory) const noexcept = 0;
+  virtual void copy(void* destination, const void* source, std::size_t bytes) const = 0;
+
+  // With `jit`, the aligned route's tile kernel is compiled for its layout.
+  virtual std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch, bool jit) const = 0;
+};
+
+// Throws with the reason if there is no such GPU. It stays open, with its kernels, until exit, so
+// that captured CUDA graphs outlive their plans.
+const Gpu& open_gpu(int ordinal);
+
+}  // namespace einloom::detail::cuda

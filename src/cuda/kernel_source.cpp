@@ -1,0 +1,50 @@
+#include "cuda/kernel_source.hpp"
+
+#include <array>
+#include <bit>
+#include <type_traits>
+
+#include "support/fail.hpp"
+
+namespace einloom::detail::cuda {
+namespace {
+
+// Defines a constant by its bytes, so that new fields need no printer.
+template <class Value>
+std::string definition(const char* declaration, const char* type, const Value& value) {
+  static_assert(std::has_unique_object_representations_v<Value>, "padding would reach the source");
+  constexpr std::size_t kWords = sizeof(Value) / sizeof(kernels::u32);
+  const auto words = std::bit_cast<std::array<kernels::u32, kWords>>(value);
+  std::size_t used = kWords;
+  while (used > 0 && words[used - 1] == 0) {
+    --used;
+  }
+  std::string list;
+  for (std::size_t i = 0; i < used; ++i) {
+    list += std::to_string(words[i]) + "U,";
+  }
+  return concat(declaration, " = __builtin_bit_cast(", type, ", (Words<", kWords, ">{{", list,
+                "}}));\n");
+}
+
+std::string source(const char* macro, const kernels::Variant& variant, const std::string& layout) {
+  return concat("#define ", macro,
+                "\n#include \"layout.hpp\"\nnamespace einloom::kernels {\n"
+                "template <u32 Count> struct Words { u32 words[Count]; };\n",
+                definition("constexpr Variant kVariant", "Variant", variant), layout,
+                "}\n#include \"entry.cuh\"\n");
+}
+
+}  // namespace
+
+std::string general_source(const kernels::Variant& variant) {
+  return source(variant.engine == kernels::Engine::Finish ? "EINLOOM_FINISH" : "EINLOOM_GENERAL",
+                variant, "");
+}
+
+std::string specialized_source(const kernels::Variant& variant, const kernels::TileLayout& layout) {
+  return source("EINLOOM_SPECIALIZED", variant,
+                definition("__device__ constexpr TileLayout kLayout", "TileLayout", layout));
+}
+
+}  // namespace einloom::detail::cuda

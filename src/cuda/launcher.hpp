@@ -1,0 +1,18 @@
+#pragma once
+
+#include "cuda/gpu.hpp"
+#include "cuda/kernel_cache.hpp"
+
+namespace einloom::detail::cuda {
+
+struct LaunchTarget {
+  CUcontext context;
+  int ordinal;
+  bool reaches_all_host_memory;
+};
+
+// Call with the target's context current.
+std::unique_ptr<LoadedProgram> make_launcher(const LaunchTarget& target, KernelCache& kernels,
+                                             const GpuProgram& program, int arch, bool jit);
+
+}  // namespace einloom::detail::cuda

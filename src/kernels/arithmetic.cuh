@@ -1,0 +1,94 @@
+// Scalar arithmetic. Every rounding is spelled out, so that all builds of a kernel round alike.
+#pragma once
+
+#include "elements.cuh"
+#include "layout.hpp"
+#include "ptx/ptx.cuh"
+
+namespace einloom::kernels {
+
+template <class To, class From>
+EINLOOM_DEVICE To convert(From value) {
+  if constexpr (kIsComplex<To>) {
+    using Real = decltype(To::re);
+    return {static_cast<Real>(value.re), static_cast<Real>(value.im)};
+  } else if constexpr (sizeof(To) == 2 || sizeof(From) == 2) {
+    To result;
+    ptx::convert(value, result);
+    return result;
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+template <class T>
+EINLOOM_DEVICE T conjugate_if(bool conjugate, T value) {
+  if constexpr (kIsComplex<T>) {
+    value.im = conjugate ? -value.im : value.im;
+  }
+  return value;
+}
+
+// a * b + sum. Where only one factor is complex, it is `a`.
+template <class A, class B>
+EINLOOM_DEVICE A multiply_add(A a, B b, A sum) {
+  if constexpr (kIsComplex<B>) {
+    return {ptx::fma(-a.im, b.im, ptx::fma(a.re, b.re, sum.re)),
+            ptx::fma(a.im, b.re, ptx::fma(a.re, b.im, sum.im))};
+  } else if constexpr (kIsComplex<A>) {
+    return {ptx::fma(a.re, b, sum.re), ptx::fma(a.im, b, sum.im)};
+  } else {
+    return ptx::fma(a, b, sum);
+  }
+}
+
+template <class Sum>
+EINLOOM_DEVICE Sum add(Sum a, Sum b) {
+  if constexpr (kIsComplex<Sum>) {
+    return {a.re + b.re, a.im + b.im};
+  } else {
+    return a + b;
+  }
+}
+
+// Alpha and beta in the precision of the sums.
+template <class Sum>
+class Scaling {
+ public:
+  EINLOOM_DEVICE explicit Scaling(const Scalars& scalars)
+      : alpha_(factor(scalars.alpha_re, scalars.alpha_im)),
+        beta_(factor(scalars.beta_re, scalars.beta_im)),
+        reads_c_(scalars.beta_re != 0 || scalars.beta_im != 0) {}
+
+  EINLOOM_DEVICE bool reads_c() const { return reads_c_; }
+
+  // Adding +0 erases the sign of a zero sum, the one trace that a tile's zero padding can leave.
+  EINLOOM_DEVICE Sum scale(Sum sum) const { return scale_add(sum, alpha_, Sum{}); }
+
+  EINLOOM_DEVICE Sum add_c(Sum c, Sum scaled) const { return scale_add(c, beta_, scaled); }
+
+ private:
+  static EINLOOM_DEVICE Sum factor(double re, double im) {
+    if constexpr (kIsComplex<Sum>) {
+      return convert<Sum>(Complex<double>{re, im});
+    } else {
+      return static_cast<Sum>(re);
+    }
+  }
+
+  static EINLOOM_DEVICE Sum scale_add(Sum value, Sum factor, Sum addend) {
+    if constexpr (kIsComplex<Sum>) {
+      // A real factor must not turn Inf into NaN through Inf * 0.
+      if (factor.im == 0) {
+        return multiply_add(value, factor.re, addend);
+      }
+    }
+    return multiply_add(value, factor, addend);
+  }
+
+  Sum alpha_;
+  Sum beta_;
+  bool reads_c_;
+};
+
+}  // namespace einloom::kernels

@@ -1,0 +1,118 @@
+// Element types as the kernels see them.
+#pragma once
+
+#include "variant.hpp"
+
+#ifdef __CUDACC_RTC__
+#define EINLOOM_DEVICE __device__ __forceinline__
+#define EINLOOM_UNROLL _Pragma("unroll")
+#define EINLOOM_NO_UNROLL _Pragma("unroll 1")
+#else
+#define EINLOOM_DEVICE inline
+#define EINLOOM_UNROLL
+#define EINLOOM_NO_UNROLL
+#endif
+
+// Loops whose bounds come from the layout vanish in a JIT build and stay compact in a built-in one.
+#ifdef EINLOOM_SPECIALIZED
+#define EINLOOM_UNROLL_LAYOUT EINLOOM_UNROLL
+#else
+#define EINLOOM_UNROLL_LAYOUT EINLOOM_NO_UNROLL
+#endif
+
+namespace einloom::kernels {
+
+#ifdef EINLOOM_SPECIALIZED
+constexpr bool kSpecialized = true;
+#else
+constexpr bool kSpecialized = false;
+#endif
+
+struct Half {
+  u16 bits;
+};
+
+struct BFloat {
+  u16 bits;
+};
+
+template <class Real>
+struct alignas(2 * sizeof(Real)) Complex {
+  Real re;
+  Real im;
+};
+
+template <class T, u32 Count>
+struct alignas(sizeof(T) * Count) Vector {
+  T values[Count];
+};
+
+template <class T>
+constexpr bool kIsComplex = false;
+template <class Real>
+constexpr bool kIsComplex<Complex<Real>> = true;
+
+template <ElementType Type>
+constexpr auto element_of() {
+  if constexpr (Type == ElementType::F16) {
+    return Half{};
+  } else if constexpr (Type == ElementType::BF16) {
+    return BFloat{};
+  } else if constexpr (Type == ElementType::F32) {
+    return float{};
+  } else if constexpr (Type == ElementType::F64) {
+    return double{};
+  } else if constexpr (Type == ElementType::C64) {
+    return Complex<float>{};
+  } else {
+    return Complex<double>{};
+  }
+}
+
+template <ElementType Type>
+using Element = decltype(element_of<Type>());
+
+template <class T, class Real>
+constexpr auto with_precision() {
+  if constexpr (kIsComplex<T>) {
+    return Complex<Real>{};
+  } else {
+    return Real{};
+  }
+}
+
+// Real or Complex<Real>, whichever T is.
+template <class T, class Real>
+using WithPrecision = decltype(with_precision<T, Real>());
+
+// Untyped data that moves in one access.
+template <u32 Bytes>
+constexpr auto bits_of() {
+  if constexpr (Bytes == 2) {
+    return Vector<u16, 1>{};
+  } else {
+    return Vector<u32, Bytes / 4>{};
+  }
+}
+
+template <u32 Bytes>
+using Bits = decltype(bits_of<Bytes>());
+
+template <u32 Value>
+struct Constant {
+  static constexpr u32 kValue = Value;
+};
+
+// Calls `function` with the access width as a constant. Widths below MinBytes are not compiled.
+template <u32 MinBytes, class Function>
+EINLOOM_DEVICE void with_width(u32 bytes, Function function) {
+  if constexpr (MinBytes == 16) {
+    function(Constant<16>{});
+  } else if (bytes == MinBytes) {
+    function(Constant<MinBytes>{});
+  } else {
+    with_width<MinBytes * 2>(bytes, function);
+  }
+}
+
+}  // namespace einloom::kernels

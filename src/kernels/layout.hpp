@@ -1,0 +1,189 @@
+// The run-time half of a kernel's description. Built-in kernels get it as a launch parameter; JIT
+// kernels have it as a constant. No struct here has padding, because its bytes become JIT source.
+#pragma once
+
+#include "variant.hpp"
+
+namespace einloom::kernels {
+
+// Problems have fewer than 2^63 multiply-adds, and every mode that is left has an extent above 1.
+constexpr u32 kMaxLayoutModes = 62;
+constexpr u32 kTensorMapRank = 5;
+constexpr u32 kOutputDigits = 4;
+
+enum TensorIndex : u32 { kA, kB, kC, kD, kTensorCount };
+
+// magic = floor(2^(63 + s) / value) + 1 with s = ceil(log2(value)); exact below 2^63.
+struct Divisor {
+  u64 value;
+  u64 magic;
+};
+
+// magic = ceil(2^31 / value); exact while dividend * value < 2^31.
+struct SmallDivisor {
+  u32 value;
+  u32 magic;
+};
+
+struct LayoutMode {
+  Divisor extent;
+  i64 stride[kTensorCount];  // in bytes
+};
+
+// Consecutive entries of `modes` read as one long index, the first mode fastest.
+struct Axis {
+  u64 extent;
+  u32 first_mode;
+  u32 mode_count;
+};
+
+// The rows, the columns or the depth of a tile: a box over two axes. Position p of the tile lies
+// p % inner_box along the inner axis and p / inner_box along the outer one.
+struct Side {
+  Axis inner;
+  Axis outer;
+  SmallDivisor inner_box;
+  SmallDivisor outer_box;
+  Divisor leading_tiles;  // tiles along the axis on which consecutive tiles advance
+  u32 outer_leads;
+  u32 positions;  // inner_box * outer_box
+};
+
+// Work items run through a band of tile columns, then bands, then batches, then splits of K.
+struct Schedule {
+  u64 work_items;
+  Divisor tiles_per_batch;
+  Divisor batches;
+  Divisor tiles_per_band;
+  Divisor band_width;
+  Divisor last_band_width;
+  u64 last_band;
+  u64 steps;
+  u64 steps_per_split;
+  i64 split_bytes;  // between the partial sums of two splits; 0 when K is not split
+};
+
+enum class LoadMethod : u32 {
+  AsyncCopy,  // cp.async
+  Registers,  // 16-bit elements that cp.async cannot place: it moves 4 bytes at least
+  TensorMap,  // TMA
+};
+
+enum class AxisName : u32 { None, Free, Depth, Batch };
+
+struct TensorMapDimension {
+  AxisName axis;
+  u32 mode;  // counted within the axis
+};
+
+// An input's tile in shared memory is a stack of lines. A line runs along the depth if `k_major`,
+// else along the free side; loader threads form a grid of lanes along and across the lines.
+struct OperandLayout {
+  LoadMethod method;
+  u32 element_bytes;
+  u32 vector;  // elements per global access
+  u32 k_major;
+  u32 outer_depth_first;  // memory is contiguous along the depth's outer axis
+  u32 line_bytes;
+  u32 lines;
+  u32 vectors_per_line;
+  SmallDivisor lanes_along;
+  u32 lanes_across;
+  u32 stage_offset;
+  u32 conjugate;
+  u32 tensor_map_boxes;
+  u32 tensor_map_bytes;
+  u32 unused;
+  TensorMapDimension dimensions[kTensorMapRank];
+};
+
+// One of the tile's four axes, as a digit of a walk through the tile in the output's memory order.
+struct OutputDigit {
+  SmallDivisor count;
+  u32 position_step;  // row step + (column step << 16)
+  u32 staging_step;   // in bytes
+};
+
+struct OutputWalk {
+  OutputDigit digits[kOutputDigits];
+  u32 vector_bytes;
+  u32 vectors;
+};
+
+struct StagingSide {
+  u32 inner_step;  // in bytes
+  u32 outer_step;
+};
+
+// Which side's offsets get the XOR that spreads a warp's stores over the banks.
+enum class Twist : u32 { None, Rows, Columns };
+
+struct OutputLayout {
+  OutputWalk load_c;
+  OutputWalk store_d;
+  StagingSide rows;
+  StagingSide columns;
+  Twist twist;
+  u32 paired;  // neighbouring columns are neighbours in the staging buffer
+  u32 conjugate_c;
+  u32 overlays_stages;  // the staging buffer borrows the pipeline's memory
+};
+
+// Byte offsets in shared memory. The stages start at 0.
+struct SharedMap {
+  u32 stages;
+  u32 stage_bytes;
+  u32 staging;
+  u32 input_table;
+  u32 depth_table;
+  u32 depth_table_steps;
+  SmallDivisor depth_table_row;  // the depth's positions
+  u32 output_table;
+  u32 barriers;
+};
+
+struct TileLayout {
+  Side rows;
+  Side columns;
+  Side depth;
+  Axis batch;
+  Schedule schedule;
+  OperandLayout operands[2];
+  OutputLayout output;
+  SharedMap shared;
+  u64 wide;  // some index reaches 2^31
+  LayoutMode modes[kMaxLayoutModes];
+};
+
+// The output's modes in the order in which partial sums are packed.
+struct FinishLayout {
+  Axis output;
+  u64 splits;
+  u32 conjugate_c;
+  u32 wide;
+  LayoutMode modes[kMaxLayoutModes];
+};
+
+struct Scalars {
+  double alpha_re;
+  double alpha_im;
+  double beta_re;
+  double beta_im;
+};
+
+// What changes from one execution to the next. When K is split, the tile kernel's D and the finish
+// kernel's A are the workspace.
+struct Arguments {
+  i64 address[kTensorCount];
+  Scalars scalars;
+};
+
+struct alignas(64) TensorMap {
+  u64 opaque[16];
+};
+
+struct TensorMaps {
+  TensorMap operands[2];
+};
+
+}  // namespace einloom::kernels

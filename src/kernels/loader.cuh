@@ -1,0 +1,170 @@
+// The loader warps: they keep the offset tables current and the pipeline full.
+#pragma once
+
+#include "gather.cuh"
+#include "pipeline.cuh"
+#include "tensor_map_load.cuh"
+
+namespace einloom::kernels {
+
+template <Variant V>
+class Loader {
+ public:
+  EINLOOM_DEVICE Loader(const TileLayout& layout, const Arguments& arguments,
+                        const TensorMaps* maps, u32 thread)
+      : layout_(layout),
+        arguments_(arguments),
+        maps_(maps),
+        thread_(thread),
+        pipeline_(layout.shared) {}
+
+  static EINLOOM_DEVICE u32 arrivals_per_stage(const TileLayout& layout) {
+    return (uses(layout, LoadMethod::AsyncCopy) ? kLoaderThreads : 0) +
+           (uses(layout, LoadMethod::Registers) ? kLoaderThreads : 0) +
+           operands_loaded_by(layout, LoadMethod::TensorMap);
+  }
+
+  EINLOOM_DEVICE void run() {
+    const bool gathers = !kHopper || operands_loaded_by(layout_, LoadMethod::TensorMap) < 2;
+    if (!gathers && !issues_tensor_map(kA) && !issues_tensor_map(kB)) {
+      return;
+    }
+    u32 stored_parity = 1;
+    for (u64 index = ptx::block_index(); index < layout_.schedule.work_items;
+         index += ptx::block_count()) {
+      const WorkItem item = work_item(layout_, index);
+      if (gathers) {
+        fill_free_tables(item);
+      }
+      if (layout_.output.overlays_stages != 0) {
+        ptx::wait(pipeline_.stored(), stored_parity);
+        stored_parity ^= 1;
+      }
+      for (u32 i = 0; i < item.steps; ++i) {
+        if (gathers) {
+          cover_in_depth_table(item.first_step + i);
+        }
+        pipeline_.wait_until_emptied();
+        load_stage(item, item.first_step + i);
+        pipeline_.advance();
+      }
+    }
+    ptx::wait_for_copies();
+  }
+
+ private:
+  static constexpr bool kHopper = V.engine == Engine::Wgmma;
+  static constexpr u32 kSmallestElement = sizeof(Element<V.b>);
+  static constexpr bool kRoomyRegisters = kSpecialized && V.shape.loader_registers() > 56;
+
+  static EINLOOM_DEVICE bool uses(const TileLayout& layout, LoadMethod method) {
+    return operands_loaded_by(layout, method) != 0;
+  }
+
+  // Each operand's TMA copies come from a warp of their own.
+  EINLOOM_DEVICE bool issues_tensor_map(u32 which) const {
+    return layout_.operands[which].method == LoadMethod::TensorMap && thread_ == which * kWarpSize;
+  }
+
+  EINLOOM_DEVICE i64* free_table(u32 which) const {
+    return shared_at<i64>(layout_.shared.input_table) + (which == kA ? 0 : layout_.rows.positions);
+  }
+
+  EINLOOM_DEVICE u32 depth_table_size() const {
+    return layout_.shared.depth_table_steps * layout_.depth.positions;
+  }
+
+  EINLOOM_DEVICE i64* depth_table(u32 which) const {
+    return shared_at<i64>(layout_.shared.depth_table) + (which == kA ? 0 : depth_table_size());
+  }
+
+  EINLOOM_DEVICE void fill_free_tables(const WorkItem& item) const {
+    const OffsetPair batch = axis_offsets(layout_, layout_.batch, item.batch, kA, kB);
+    ptx::sync_threads(kLoaders, kLoaderThreads);
+    EINLOOM_UNROLL_LAYOUT
+    for (u32 which = kA; which <= kB; ++which) {
+      const Side& side = which == kA ? layout_.rows : layout_.columns;
+      const u64 tile = which == kA ? item.row_tile : item.column_tile;
+      const i64 base = arguments_.address[which] + (which == kA ? batch.first : batch.second);
+      share_out<kLoaderThreads>(thread_, side.positions, [&](u32 position) {
+        free_table(which)[position] =
+            base + side_offsets(layout_, side, tile, position, which, which).first;
+      });
+    }
+    ptx::sync_threads(kLoaders, kLoaderThreads);
+  }
+
+  // The table holds a window of steps. When K is short, it is filled once for the block's life.
+  EINLOOM_DEVICE void cover_in_depth_table(u64 step) {
+    if (step - window_start_ < layout_.shared.depth_table_steps) {
+      return;
+    }
+    window_start_ = step;
+    ptx::sync_threads(kLoaders, kLoaderThreads);
+    share_out<kLoaderThreads>(thread_, depth_table_size(), [&](u32 entry) {
+      const Division<u32> at = divide(entry, layout_.shared.depth_table_row);
+      const OffsetPair offsets =
+          side_offsets(layout_, layout_.depth, step + at.quotient, at.remainder, kA, kB);
+      depth_table(kA)[entry] = offsets.first;
+      depth_table(kB)[entry] = offsets.second;
+    });
+    ptx::sync_threads(kLoaders, kLoaderThreads);
+  }
+
+  template <class Function>
+  EINLOOM_DEVICE void for_operands_loaded_by(LoadMethod method, u64 step, Function function) const {
+    const u32 first_entry = static_cast<u32>(step - window_start_) * layout_.depth.positions;
+    EINLOOM_UNROLL_LAYOUT
+    for (u32 which = kA; which <= kB; ++which) {
+      const OperandLayout& operand = layout_.operands[which];
+      if (operand.method == method) {
+        function(GatherJob{.operand = operand,
+                           .depth = layout_.depth,
+                           .free_table = free_table(which),
+                           .depth_table = depth_table(which) + first_entry,
+                           .tile = pipeline_.stage() + operand.stage_offset,
+                           .thread = thread_});
+      }
+    }
+  }
+
+  // Asynchronous loads go first, so that they fly while loads through registers stall.
+  EINLOOM_DEVICE void load_stage(const WorkItem& item, u64 step) const {
+    if constexpr (kHopper) {
+      EINLOOM_UNROLL
+      for (u32 which = kA; which <= kB; ++which) {
+        if (issues_tensor_map(which)) {
+          load_by_tensor_map(layout_, which, maps_->operands[which], item, step, pipeline_.stage(),
+                             pipeline_.filled());
+        }
+      }
+    }
+    if (uses(layout_, LoadMethod::AsyncCopy)) {
+      for_operands_loaded_by(LoadMethod::AsyncCopy, step, [](const GatherJob& job) {
+        gather_async<(kSmallestElement < 4 ? 4 : kSmallestElement), kHopper>(job);
+      });
+      ptx::arrive_after_copies(pipeline_.filled());
+    }
+    if constexpr (kSmallestElement == 2) {
+      if (uses(layout_, LoadMethod::Registers)) {
+        for_operands_loaded_by(LoadMethod::Registers, step, [](const GatherJob& job) {
+          if (job.operand.vector == 1) {
+            gather_through_registers<1, kRoomyRegisters ? 16 : 8, kHopper>(job);
+          } else {
+            gather_through_registers<8, kRoomyRegisters ? 8 : 4, kHopper>(job);
+          }
+        });
+        ptx::arrive(pipeline_.filled());
+      }
+    }
+  }
+
+  const TileLayout& layout_;
+  const Arguments& arguments_;
+  const TensorMaps* maps_;
+  u32 thread_;
+  Pipeline pipeline_;
+  u64 window_start_ = u64{1} << 63;  // far from any step
+};
+
+}  // namespace einloom::kernels

@@ -1,0 +1,69 @@
+// The ring of shared-memory stages between the loader warps and the math warps.
+#pragma once
+
+#include "elements.cuh"
+#include "layout.hpp"
+#include "ptx/ptx.cuh"
+
+namespace einloom::kernels {
+
+enum NamedBarrier : u32 { kWholeBlock, kLoaders, kMathWarps };
+
+template <class T>
+EINLOOM_DEVICE T* shared_at(u32 offset) {
+  return reinterpret_cast<T*>(ptx::shared_memory() + offset);
+}
+
+EINLOOM_DEVICE u32 operands_loaded_by(const TileLayout& layout, LoadMethod method) {
+  return static_cast<u32>(layout.operands[kA].method == method) +
+         static_cast<u32>(layout.operands[kB].method == method);
+}
+
+// One side's place in the ring. It runs on across tiles, so the next tile loads during a store.
+class Pipeline {
+ public:
+  EINLOOM_DEVICE explicit Pipeline(const SharedMap& shared) : shared_(shared) {}
+
+  EINLOOM_DEVICE void init_barriers(u32 loader_arrivals, u32 math_warps) const {
+    for (u32 slot = 0; slot < shared_.stages; ++slot) {
+      ptx::init_barrier(filled(slot), loader_arrivals);
+      ptx::init_barrier(emptied(slot), math_warps);
+    }
+    ptx::init_barrier(stored(), math_warps);
+  }
+
+  EINLOOM_DEVICE u32 slot() const { return slot_; }
+  EINLOOM_DEVICE char* stage() const { return shared_at<char>(slot_ * shared_.stage_bytes); }
+  EINLOOM_DEVICE u64* filled() const { return filled(slot_); }
+
+  // Completes a phase when a tile has left a staging buffer that overlays the stages.
+  EINLOOM_DEVICE u64* stored() const { return shared_at<u64>(shared_.barriers); }
+
+  EINLOOM_DEVICE void wait_until_filled() const { ptx::wait(filled(slot_), parity_); }
+  EINLOOM_DEVICE void wait_until_emptied() const { ptx::wait(emptied(slot_), parity_ ^ 1); }
+  EINLOOM_DEVICE void release(u32 slot) const { arrive_as_warp(emptied(slot)); }
+
+  EINLOOM_DEVICE void advance() {
+    if (++slot_ == shared_.stages) {
+      slot_ = 0;
+      parity_ ^= 1;
+    }
+  }
+
+  static EINLOOM_DEVICE void arrive_as_warp(u64* barrier) {
+    ptx::sync_warp();
+    if (ptx::thread_index() % kWarpSize == 0) {
+      ptx::arrive(barrier);
+    }
+  }
+
+ private:
+  EINLOOM_DEVICE u64* filled(u32 slot) const { return stored() + 1 + u64{2} * slot; }
+  EINLOOM_DEVICE u64* emptied(u32 slot) const { return filled(slot) + 1; }
+
+  const SharedMap& shared_;
+  u32 slot_ = 0;
+  u32 parity_ = 0;
+};
+
+}  // namespace einloom::kernels

@@ -1,0 +1,96 @@
+// Global and shared memory access.
+#pragma once
+
+#include "elements.cuh"
+
+namespace einloom::kernels::ptx {
+
+EINLOOM_DEVICE char* shared_memory() {
+  extern __shared__ __align__(1024) char memory[];
+  return memory;
+}
+
+EINLOOM_DEVICE u32 shared_address(const void* pointer) {
+  return static_cast<u32>(__cvta_generic_to_shared(pointer));
+}
+
+// Addresses are integers, and __cvta_global_to_generic sends NVRTC 13.0's optimizer into an endless
+// loop on these kernels. So the accesses name their address space themselves.
+template <class T>
+EINLOOM_DEVICE T load_global(i64 address) {
+  Bits<sizeof(T)> bits;
+  auto& w = bits.values;
+  if constexpr (sizeof(T) == 2) {
+    asm volatile("ld.global.b16 %0, [%1];" : "=h"(w[0]) : "l"(address));
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("ld.global.b32 %0, [%1];" : "=r"(w[0]) : "l"(address));
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile("ld.global.v2.b32 {%0, %1}, [%2];" : "=r"(w[0]), "=r"(w[1]) : "l"(address));
+  } else {
+    asm volatile("ld.global.v4.b32 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
+                 : "l"(address));
+  }
+  return __builtin_bit_cast(T, bits);
+}
+
+template <class T>
+EINLOOM_DEVICE void store_global(i64 address, T value) {
+  const auto bits = __builtin_bit_cast(Bits<sizeof(T)>, value);
+  const auto& w = bits.values;
+  if constexpr (sizeof(T) == 2) {
+    asm volatile("st.global.b16 [%0], %1;" ::"l"(address), "h"(w[0]));
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile("st.global.b32 [%0], %1;" ::"l"(address), "r"(w[0]));
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile("st.global.v2.b32 [%0], {%1, %2};" ::"l"(address), "r"(w[0]), "r"(w[1]));
+  } else {
+    asm volatile("st.global.v4.b32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(w[0]), "r"(w[1]),
+                 "r"(w[2]), "r"(w[3]));
+  }
+}
+
+// Writes zeros, and reads nothing, unless `valid`.
+template <u32 Bytes>
+EINLOOM_DEVICE void copy_async(void* destination, i64 source, bool valid) {
+  const u32 target = shared_address(destination);
+  const u32 read_bytes = valid ? Bytes : 0;
+  if constexpr (Bytes == 16) {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(source),
+                 "r"(read_bytes));
+  } else {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(target), "l"(source),
+                 "n"(Bytes), "r"(read_bytes));
+  }
+}
+
+EINLOOM_DEVICE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
+
+// ldmatrix: lanes 8i to 8i + 7 name the 16-byte lines of matrix i.
+template <bool Transpose>
+EINLOOM_DEVICE void load_matrices(u32 (&out)[4], const void* line) {
+  if constexpr (Transpose) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(out[0]), "=r"(out[1]), "=r"(out[2]), "=r"(out[3])
+                 : "r"(shared_address(line)));
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(out[0]), "=r"(out[1]), "=r"(out[2]), "=r"(out[3])
+                 : "r"(shared_address(line)));
+  }
+}
+
+template <bool Transpose>
+EINLOOM_DEVICE void load_matrices(u32 (&out)[2], const void* line) {
+  if constexpr (Transpose) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.trans.shared.b16 {%0, %1}, [%2];"
+                 : "=r"(out[0]), "=r"(out[1])
+                 : "r"(shared_address(line)));
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x2.shared.b16 {%0, %1}, [%2];"
+                 : "=r"(out[0]), "=r"(out[1])
+                 : "r"(shared_address(line)));
+  }
+}
+
+}  // namespace einloom::kernels::ptx

@@ -1,0 +1,60 @@
+// The contraction kernel of the gather-tile and Hopper families. A persistent block has four loader
+// warps and four or eight math warps, which meet only at the pipeline's barriers.
+#pragma once
+
+#include "loader.cuh"
+#include "tile_writer.cuh"
+#include "warp_math.cuh"
+#include "warpgroup_math.cuh"
+
+namespace einloom::kernels {
+
+template <Variant V>
+EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arguments,
+                                  MathThread<V.shape> thread) {
+  Pipeline pipeline(layout.shared);
+  const TileWriter<V> writer(layout, arguments, thread);
+  for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
+       index += ptx::block_count()) {
+    Sums<V> sums = {};
+    const u32 steps = work_item(layout, index).steps;
+    if constexpr (V.engine == Engine::Wgmma) {
+      WarpgroupMath<V>::accumulate(layout, thread, pipeline, steps, sums);
+    } else {
+      WarpMath<V>::accumulate(layout, thread, pipeline, steps, sums);
+    }
+    writer.write(work_item(layout, index), sums);
+    if (layout.output.overlays_stages != 0) {
+      if constexpr (V.engine == Engine::Wgmma) {
+        ptx::fence_async_proxy();
+      }
+      Pipeline::arrive_as_warp(pipeline.stored());
+    }
+  }
+}
+
+template <Variant V>
+EINLOOM_DEVICE void run_tile_kernel(const TileLayout& layout, const Arguments& arguments,
+                                    const TensorMaps* maps) {
+  constexpr TileShape kShape = V.shape;
+  if (ptx::thread_index() == 0) {
+    Pipeline(layout.shared)
+        .init_barriers(Loader<V>::arrivals_per_stage(layout), kShape.math_warps());
+    if constexpr (V.engine == Engine::Wgmma) {
+      ptx::fence_async_proxy();
+    }
+  }
+  ptx::sync_threads(kWholeBlock, kShape.threads());
+  ptx::wait_for_earlier_kernels();
+  const u32 warp = ptx::warp_index();
+  if (warp >= kShape.math_warps()) {
+    ptx::shrink_registers<kShape.loader_registers()>();
+    Loader<V>(layout, arguments, maps, ptx::thread_index() % kLoaderThreads).run();
+  } else {
+    ptx::grow_registers<kShape.math_registers()>();
+    run_math_warp<V>(layout, arguments,
+                     {warp % kShape.math_warps(), ptx::thread_index() % kWarpSize});
+  }
+}
+
+}  // namespace einloom::kernels

@@ -1,0 +1,197 @@
+// Takes a finished tile from the math warps' registers to D, or to the workspace when K is split.
+#pragma once
+
+#include "arithmetic.cuh"
+#include "fragments.cuh"
+#include "output_walk.cuh"
+#include "pipeline.cuh"
+
+namespace einloom::kernels {
+
+template <Variant V>
+class TileWriter {
+ public:
+  EINLOOM_DEVICE TileWriter(const TileLayout& layout, const Arguments& arguments,
+                            MathThread<V.shape> thread)
+      : layout_(layout), output_(layout.output), arguments_(arguments), thread_(thread) {}
+
+  EINLOOM_DEVICE void write(const WorkItem& item, Sums<V>& sums) const {
+    // The last tile's stores have read their tables, and this tile's products their stages.
+    sync();
+    fill_tables(item);
+    if (layout_.schedule.split_bytes != 0) {
+      sync();
+      write_partial_sums(sums);
+      return;
+    }
+    const Scaling<Sum> scaling(arguments_.scalars);
+    for_each_sum<V>(sums, [&](Sum& sum) { sum = scaling.scale(sum); });
+    if (scaling.reads_c()) {
+      add_c(scaling, sums);
+    }
+    stage(sums);
+    sync();
+    store_output_tile<sizeof(D), kThreads>(output_.store_d, tables(kD),
+                                           output_.twist != Twist::None, staging(),
+                                           thread_.index());
+  }
+
+ private:
+  using Sum = SumOf<V>;
+  using D = Element<V.d>;
+  static constexpr u32 kThreads = V.shape.math_threads();
+
+  static EINLOOM_DEVICE void sync() { ptx::sync_threads(kMathWarps, kThreads); }
+
+  EINLOOM_DEVICE char* staging() const { return shared_at<char>(layout_.shared.staging); }
+
+  EINLOOM_DEVICE OutputTables tables(u32 tensor) const {
+    const u32 size = layout_.rows.positions + layout_.columns.positions;
+    i64* rows = shared_at<i64>(layout_.shared.output_table) + (tensor == kC ? size : 0);
+    return {rows, rows + layout_.rows.positions};
+  }
+
+  EINLOOM_DEVICE void fill_tables(const WorkItem& item) const {
+    const OffsetPair batch = axis_offsets(layout_, layout_.batch, item.batch, kC, kD);
+    const i64 base_c = arguments_.address[kC] + batch.first;
+    const i64 base_d = arguments_.address[kD] + batch.second +
+                       static_cast<i64>(item.split) * layout_.schedule.split_bytes;
+    share_out<kThreads>(thread_.index(), layout_.rows.positions, [&](u32 row) {
+      const OffsetPair offsets = side_offsets(layout_, layout_.rows, item.row_tile, row, kC, kD);
+      tables(kC).rows[row] = base_c + offsets.first;
+      tables(kD).rows[row] = base_d + offsets.second;
+    });
+    // From the far end, so that other warps take the columns than took the rows.
+    share_out<kThreads>(kThreads - 1 - thread_.index(), layout_.columns.positions, [&](u32 column) {
+      const OffsetPair offsets =
+          side_offsets(layout_, layout_.columns, item.column_tile, column, kC, kD);
+      tables(kC).columns[column] = offsets.first;
+      tables(kD).columns[column] = offsets.second;
+    });
+  }
+
+  static EINLOOM_DEVICE bool holds(const Side& side, u32 capacity, u32 position) {
+    return (kSpecialized && side.positions == capacity) || position < side.positions;
+  }
+
+  // Calls function(pair, row, columns, left, right) for each pair of neighbouring sums; the flags say
+  // which of the two lie in the tile. `row` and `columns` are what row_of and column_of make of a
+  // position given as (a multiple of 8, the thread's offset from it).
+  template <class RowOf, class ColumnOf, class Function>
+  EINLOOM_DEVICE void for_each_pair(Sums<V>& sums, RowOf row_of, ColumnOf column_of,
+                                    Function function) const {
+    constexpr u32 kRows = 2 * V.shape.fragments_m;
+    const auto first_row = [&](u32 m) { return thread_.first_row(m / 2) + m % 2 * 8; };
+    decltype(row_of(0, 0)) rows[kRows];
+    repeat<kRows>([&](u32 m) { rows[m] = row_of(first_row(m), thread_.group()); });
+    repeat<V.shape.fragments_n>([&](u32 j) {
+      const u32 first = thread_.first_column(j);
+      const u32 offset = 2 * thread_.member();
+      const decltype(column_of(0, 0)) columns[2] = {column_of(first, offset),
+                                                    column_of(first, offset + 1)};
+      const bool left = holds(layout_.columns, V.shape.columns(), first + offset);
+      const bool right = holds(layout_.columns, V.shape.columns(), first + offset + 1);
+      repeat<kRows>([&](u32 m) {
+        const bool row = holds(layout_.rows, V.shape.rows(), first_row(m) + thread_.group());
+        function(&sums[m / 2][j][m % 2 * 2], rows[m], columns, row && left, row && right);
+      });
+    });
+  }
+
+  static EINLOOM_DEVICE u32 staging_offset(const Side& side, const StagingSide& steps,
+                                           u32 position) {
+    if (kSpecialized && side.outer.mode_count == 0) {
+      return position * steps.inner_step;
+    }
+    const Division<u32> within = divide(position, side.inner_box);
+    return within.remainder * steps.inner_step + within.quotient * steps.outer_step;
+  }
+
+  // An inner box divides 8 or is a multiple of it, so the two parts of a position add up here too.
+  template <class Function>
+  EINLOOM_DEVICE void for_each_staged_pair(Sums<V>& sums, Twist twist, Function function) const {
+    const auto offsets_of = [&](const Side& side, const StagingSide& steps, Twist name) {
+      const u32 key = twist == name ? twist_of(2 * thread_.member()) : 0;
+      return [&side, &steps, key](u32 first, u32 offset) {
+        return (staging_offset(side, steps, first) + staging_offset(side, steps, offset)) ^ key;
+      };
+    };
+    for_each_pair(sums, offsets_of(layout_.rows, output_.rows, Twist::Rows),
+                  offsets_of(layout_.columns, output_.columns, Twist::Columns),
+                  [&](Sum* pair, u32 row, const u32(&columns)[2], bool left, bool right) {
+                    function(pair, reinterpret_cast<D*>(staging() + (row + columns[0])),
+                             reinterpret_cast<D*>(staging() + (row + columns[1])), left, right);
+                  });
+  }
+
+  // C passes through the staging buffer: its loads coalesce, and the result is rounded once.
+  EINLOOM_DEVICE void add_c(const Scaling<Sum>& scaling, Sums<V>& sums) const {
+    sync();
+    load_output_tile<sizeof(D), kThreads>(output_.load_c, tables(kC), staging(), thread_.index());
+    sync();
+    const auto add = [&](Sum& sum, D c) {
+      sum = scaling.add_c(convert<Sum>(conjugate_if(output_.conjugate_c != 0, c)), sum);
+    };
+    for_each_staged_pair(sums, Twist::None, [&](Sum* pair, D* at, D* next, bool left, bool right) {
+      add(pair[0], left ? *at : D{});
+      add(pair[1], right ? *next : D{});
+    });
+    if (output_.twist != Twist::None) {
+      sync();
+    }
+  }
+
+  EINLOOM_DEVICE void stage(Sums<V>& sums) const {
+    if constexpr (sizeof(D) <= 8) {
+      if (output_.paired != 0) {
+        for_each_staged_pair(sums, Twist::None, [](Sum* pair, D* at, D*, bool left, bool) {
+          if (left) {
+            stage_pair(pair, at);
+          }
+        });
+        return;
+      }
+    }
+    for_each_staged_pair(sums, output_.twist, [](Sum* pair, D* at, D* next, bool left, bool right) {
+      if (left) {
+        *at = convert<D>(pair[0]);
+      }
+      if (right) {
+        *next = convert<D>(pair[1]);
+      }
+    });
+  }
+
+  static EINLOOM_DEVICE void stage_pair(const Sum* pair, D* at) {
+    if constexpr (sizeof(D) == 2) {
+      *reinterpret_cast<u32*>(at) = ptx::convert_pair(pair[0], pair[1], D{});
+    } else {
+      *reinterpret_cast<Vector<D, 2>*>(at) = {{convert<D>(pair[0]), convert<D>(pair[1])}};
+    }
+  }
+
+  // The workspace is packed with the rows fastest, so these stores fill whole sectors unstaged.
+  EINLOOM_DEVICE void write_partial_sums(Sums<V>& sums) const {
+    const auto offsets_of = [](const Side& side, const i64* table) {
+      return [&side, table](u32 first, u32 offset) {
+        return first + offset < side.positions ? table[first + offset] : kOutside;
+      };
+    };
+    for_each_pair(sums, offsets_of(layout_.rows, tables(kD).rows),
+                  offsets_of(layout_.columns, tables(kD).columns),
+                  [](Sum* pair, i64 row, const i64(&columns)[2], bool, bool) {
+                    repeat<2>([&](u32 i) {
+                      if (row + columns[i] >= 0) {
+                        ptx::store_global(row + columns[i], pair[i]);
+                      }
+                    });
+                  });
+  }
+
+  const TileLayout& layout_;
+  const OutputLayout& output_;
+  const Arguments& arguments_;
+  MathThread<V.shape> thread_;
+};
+
+}  // namespace einloom::kernels

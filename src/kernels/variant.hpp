@@ -1,0 +1,68 @@
+// The compile-time half of a kernel's description. Host and device code share this file, so it
+// includes nothing: a standard header would triple the time of a JIT compilation.
+#pragma once
+
+namespace einloom::kernels {
+
+using u16 = unsigned short;
+using u32 = unsigned int;
+using u64 = unsigned long long;
+using i64 = long long;
+
+enum class ElementType : u32 { F16, BF16, F32, F64, C64, C128 };
+
+enum class Engine : u32 {
+  Fma,      // FP32 fused multiply-adds
+  Fp64Mma,  // FP64 tensor cores; FP32 inputs are widened
+  HalfMma,  // 16-bit mma.sync
+  Wgmma,    // 16-bit warpgroup MMA, sm_90a only
+  Finish,   // no products: adds partial sums of type `a` and writes the output
+};
+
+constexpr u32 kWarpSize = 32;
+constexpr u32 kLoaderThreads = 128;
+constexpr u32 kFragmentRows = 16;
+constexpr u32 kFragmentColumns = 8;
+constexpr u32 kFinishThreads = 256;
+
+// wgmma reads operand tiles as 64 x 64 blocks of 128-byte swizzled lines.
+constexpr u32 kSwizzleWidth = 64;
+constexpr u32 kSwizzleLineBytes = 128;
+constexpr u32 kSwizzleBlockBytes = kSwizzleWidth * kSwizzleLineBytes;
+
+// A tile is a grid of math warps, each of which holds a grid of 16 x 8 fragments of sums.
+struct TileShape {
+  u32 warps_m;
+  u32 warps_n;
+  u32 fragments_m;
+  u32 fragments_n;
+  u32 blocks_per_sm;
+
+  constexpr u32 rows() const { return warps_m * fragments_m * kFragmentRows; }
+  constexpr u32 columns() const { return warps_n * fragments_n * kFragmentColumns; }
+  constexpr u32 math_warps() const { return warps_m * warps_n; }
+  constexpr u32 math_threads() const { return math_warps() * kWarpSize; }
+  constexpr u32 threads() const { return math_threads() + kLoaderThreads; }
+
+  // Registers per thread at launch, and after the loaders have handed theirs over on sm_90a.
+  constexpr u32 launch_registers() const { return 65536 / (blocks_per_sm * threads()) / 8 * 8; }
+  constexpr u32 loader_registers() const { return launch_registers() >= 128 ? 72 : 56; }
+  constexpr u32 math_registers() const {
+    const u32 left = launch_registers() * threads() - loader_registers() * kLoaderThreads;
+    return left / math_threads() / 8 * 8;
+  }
+
+  constexpr bool operator==(const TileShape&) const = default;
+};
+
+struct Variant {
+  Engine engine;
+  ElementType a;
+  ElementType b;
+  ElementType d;
+  TileShape shape;
+
+  constexpr bool operator==(const Variant&) const = default;
+};
+
+}  // namespace einloom::kernels

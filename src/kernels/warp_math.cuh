@@ -1,0 +1,156 @@
+// The engines of the gather-tile family: each warp multiplies its part of a stage by itself.
+#pragma once
+
+#include "arithmetic.cuh"
+#include "fragments.cuh"
+#include "pipeline.cuh"
+
+namespace einloom::kernels {
+
+// An operand's tile in one stage.
+template <class T>
+class TileView {
+ public:
+  EINLOOM_DEVICE TileView(const OperandLayout& operand, const char* stage)
+      : operand_(operand), tile_(stage + operand.stage_offset) {}
+
+  EINLOOM_DEVICE bool k_major() const { return operand_.k_major != 0; }
+
+  EINLOOM_DEVICE const char* at(u32 free, u32 k) const {
+    constexpr u32 kBytes = sizeof(T);
+    const u32 free_step = k_major() ? operand_.line_bytes : kBytes;
+    const u32 depth_step = k_major() ? kBytes : operand_.line_bytes;
+    return tile_ + (free * free_step + k * depth_step);
+  }
+
+  template <class Real>
+  EINLOOM_DEVICE WithPrecision<T, Real> load(u32 free, u32 k) const {
+    const T value = *reinterpret_cast<const T*>(at(free, k));
+    return convert<WithPrecision<T, Real>>(conjugate_if(operand_.conjugate != 0, value));
+  }
+
+ private:
+  const OperandLayout& operand_;
+  const char* tile_;
+};
+
+template <Variant V>
+class WarpMath {
+ public:
+  static EINLOOM_DEVICE void accumulate(const TileLayout& layout, MathThread<V.shape> thread,
+                                        Pipeline& pipeline, u32 steps, Sums<V>& sums) {
+    EINLOOM_NO_UNROLL
+    for (u32 step = 0; step < steps; ++step) {
+      pipeline.wait_until_filled();
+      const ViewA a(layout.operands[kA], pipeline.stage());
+      const ViewB b(layout.operands[kB], pipeline.stage());
+      EINLOOM_UNROLL_LAYOUT
+      for (u32 k = 0; k < layout.depth.positions; k += V.engine == Engine::HalfMma ? 16 : 4) {
+        if constexpr (V.engine == Engine::HalfMma) {
+          half_mma(a, b, k, thread, sums);
+        } else if constexpr (V.engine == Engine::Fp64Mma) {
+          fp64_mma(a, b, k, thread, sums);
+        } else {
+          repeat<4>([&](u32 i) { fma(a, b, k + i, thread, sums); });
+        }
+      }
+      pipeline.release(pipeline.slot());
+      pipeline.advance();
+    }
+  }
+
+ private:
+  using ViewA = TileView<Element<V.a>>;
+  using ViewB = TileView<Element<V.b>>;
+  using Thread = MathThread<V.shape>;
+  static constexpr u32 kFragmentsM = V.shape.fragments_m;
+  static constexpr u32 kFragmentsN = V.shape.fragments_n;
+
+  // The lane names a line of the 8 x 8 matrix that starts at (free, k).
+  template <class View, u32 Count>
+  static EINLOOM_DEVICE void load_matrices(const View& view, u32 free, u32 k, u32 lane,
+                                           u32 (&out)[Count]) {
+    if (view.k_major()) {
+      ptx::load_matrices<false>(out, view.at(free + lane % 8, k));
+    } else {
+      ptx::load_matrices<true>(out, view.at(free, k + lane % 8));
+    }
+  }
+
+  static EINLOOM_DEVICE void half_mma(const ViewA& a, const ViewB& b, u32 k, Thread thread,
+                                      Sums<V>& sums) {
+    const u32 odd_matrix = thread.lane / 8 % 2 * 8;
+    const u32 upper_matrices = thread.lane / 16 * 8;
+    u32 a_parts[kFragmentsM][4];
+    repeat<kFragmentsM>([&](u32 i) {
+      load_matrices(a, thread.first_row(i) + odd_matrix, k + upper_matrices, thread.lane,
+                    a_parts[i]);
+    });
+    const auto multiply = [&](u32 j, const u32(&b_part)[2]) {
+      repeat<kFragmentsM>([&](u32 i) { ptx::mma(sums[i][j], a_parts[i], b_part, Element<V.a>{}); });
+    };
+    repeat<kFragmentsN / 2>([&](u32 pair) {
+      u32 parts[4];
+      load_matrices(b, thread.first_column(2 * pair) + upper_matrices, k + odd_matrix, thread.lane,
+                    parts);
+      multiply(2 * pair, {parts[0], parts[1]});
+      multiply(2 * pair + 1, {parts[2], parts[3]});
+    });
+    if constexpr (kFragmentsN % 2 != 0) {
+      u32 part[2];
+      load_matrices(b, thread.first_column(kFragmentsN - 1), k + odd_matrix, thread.lane, part);
+      multiply(kFragmentsN - 1, part);
+    }
+  }
+
+  template <class A, class B>
+  static EINLOOM_DEVICE void fp64_product(A (&c)[4], const A (&a)[2], B b) {
+    if constexpr (kIsComplex<B>) {
+      fp64_product(c, a, b.re);
+      ptx::mma(c[0].re, c[1].re, c[2].re, c[3].re, a[0].im, a[1].im, -b.im);
+      ptx::mma(c[0].im, c[1].im, c[2].im, c[3].im, a[0].re, a[1].re, b.im);
+    } else if constexpr (kIsComplex<A>) {
+      ptx::mma(c[0].re, c[1].re, c[2].re, c[3].re, a[0].re, a[1].re, b);
+      ptx::mma(c[0].im, c[1].im, c[2].im, c[3].im, a[0].im, a[1].im, b);
+    } else {
+      ptx::mma(c[0], c[1], c[2], c[3], a[0], a[1], b);
+    }
+  }
+
+  template <class Real>
+  static EINLOOM_DEVICE void load_rows(const ViewA& a, u32 k, Thread thread,
+                                       SumOf<V> (&rows)[kFragmentsM][2]) {
+    repeat<kFragmentsM>([&](u32 i) {
+      repeat<2>([&](u32 half) {
+        rows[i][half] = a.template load<Real>(thread.first_row(i) + 8 * half + thread.group(), k);
+      });
+    });
+  }
+
+  static EINLOOM_DEVICE void fp64_mma(const ViewA& a, const ViewB& b, u32 k, Thread thread,
+                                      Sums<V>& sums) {
+    SumOf<V> rows[kFragmentsM][2];
+    load_rows<double>(a, k + thread.member(), thread, rows);
+    repeat<kFragmentsN>([&](u32 j) {
+      const auto column =
+          b.template load<double>(thread.first_column(j) + thread.group(), k + thread.member());
+      repeat<kFragmentsM>([&](u32 i) { fp64_product(sums[i][j], rows[i], column); });
+    });
+  }
+
+  static EINLOOM_DEVICE void fma(const ViewA& a, const ViewB& b, u32 k, Thread thread,
+                                 Sums<V>& sums) {
+    SumOf<V> rows[kFragmentsM][2];
+    load_rows<float>(a, k, thread, rows);
+    repeat<2 * kFragmentsN>([&](u32 n) {
+      const auto column =
+          b.template load<float>(thread.first_column(n / 2) + 2 * thread.member() + n % 2, k);
+      repeat<2 * kFragmentsM>([&](u32 m) {
+        SumOf<V>& sum = sums[m / 2][n / 2][m % 2 * 2 + n % 2];
+        sum = multiply_add(rows[m / 2][m % 2], column, sum);
+      });
+    });
+  }
+};
+
+}  // namespace einloom::kernels

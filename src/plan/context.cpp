@@ -1,0 +1,101 @@
+#include "einloom/context.hpp"
+
+#include <cstdlib>
+#include <cstring>
+
+#include "cpu/contraction.hpp"
+#include "cuda/gpu.hpp"
+#include "plan/access.hpp"
+#include "support/fail.hpp"
+
+namespace einloom {
+namespace {
+
+void* allocate(const detail::cuda::Gpu* gpu, std::size_t bytes) {
+  if (bytes == 0) {
+    return nullptr;
+  }
+  if (gpu != nullptr) {
+    return gpu->allocate(bytes);
+  }
+  constexpr std::size_t kCacheLine = 64;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, kCacheLine, bytes) != 0) {
+    detail::fail(Status::AllocFailed, "out of host memory: ", bytes, " bytes are needed");
+  }
+  return memory;
+}
+
+void copy(const detail::cuda::Gpu* gpu, void* destination, const void* source, std::size_t bytes,
+          std::size_t capacity) {
+  if (bytes > capacity) {
+    detail::reject("cannot copy ", bytes, " bytes with a buffer of ", capacity);
+  }
+  if (bytes == 0) {
+    return;
+  }
+  if (destination == nullptr || source == nullptr) {
+    detail::reject("cannot copy with a null host pointer");
+  }
+  if (gpu != nullptr) {
+    gpu->copy(destination, source, bytes);
+  } else {
+    std::memcpy(destination, source, bytes);
+  }
+}
+
+}  // namespace
+
+std::string version() { return EINLOOM_VERSION; }
+
+Context::Context() {
+  try {
+    gpu_ = &detail::cuda::open_gpu(0);
+  } catch (const Error&) {
+    gpu_ = nullptr;
+  }
+}
+
+Context::Context(Backend backend, int ordinal) {
+  if (from_integer<Backend>(static_cast<std::int64_t>(backend)) == Backend::Cuda) {
+    gpu_ = &detail::cuda::open_gpu(ordinal);
+  } else if (ordinal != 0) {
+    detail::reject("the CPU back end has only device 0, not ", ordinal);
+  }
+}
+
+Backend Context::backend() const { return gpu_ != nullptr ? Backend::Cuda : Backend::Cpu; }
+
+std::string Context::device_name() const {
+  return gpu_ != nullptr ? gpu_->name() : detail::cpu::describe_processor();
+}
+
+int Context::gpu_arch() const { return gpu_ != nullptr ? gpu_->model().arch : 0; }
+
+void Context::synchronize(Stream stream) const {
+  if (gpu_ != nullptr) {
+    gpu_->synchronize(stream);
+  }
+}
+
+Buffer::Buffer(const Context& context, std::size_t bytes)
+    : memory_(allocate(detail::Access::gpu(context), bytes), {detail::Access::gpu(context)}),
+      size_(bytes) {}
+
+void Buffer::Release::operator()(void* memory) const noexcept {
+  if (gpu != nullptr) {
+    gpu->release(memory);
+  } else {
+    std::free(memory);
+  }
+}
+
+void Buffer::copy_from_host(const void* source, std::size_t bytes) {
+  copy(memory_.get_deleter().gpu, data(), source, bytes, size());
+}
+
+void Buffer::copy_to_host(void* destination, std::size_t bytes) const {
+  copy(memory_.get_deleter().gpu, destination, data(), bytes, size());
+}
+
+}  // namespace einloom

@@ -1,0 +1,70 @@
+// The kernels that are compiled with the library. Each serves every layout of its types.
+#pragma once
+
+#include <vector>
+
+#include "kernels/variant.hpp"
+
+namespace einloom::detail {
+
+using kernels::ElementType;
+using kernels::Engine;
+using kernels::TileShape;
+using kernels::Variant;
+
+namespace shapes {
+constexpr TileShape k64x64 = {2, 2, 2, 4, 2};
+constexpr TileShape k64x32 = {2, 2, 2, 2, 2};
+constexpr TileShape k128x32 = {4, 1, 2, 4, 2};
+constexpr TileShape k128x64 = {4, 2, 2, 4, 1};
+constexpr TileShape k128x128 = {2, 4, 4, 4, 1};
+constexpr TileShape k128x64Paired = {2, 2, 4, 4, 2};
+constexpr TileShape kHopper128x128 = {8, 1, 1, 16, 1};
+constexpr TileShape kHopper128x256 = {8, 1, 1, 32, 1};
+}  // namespace shapes
+
+// Those for which runs_on() in variants.hpp holds are compiled for an architecture.
+constexpr std::vector<Variant> builtin_variants() {
+  using Type = ElementType;
+  using namespace shapes;
+  std::vector<Variant> all;
+  const auto add = [&](Engine engine, Type a, Type b, Type d,
+                       std::initializer_list<TileShape> tile_shapes) {
+    for (const TileShape& shape : tile_shapes) {
+      all.push_back({engine, a, b, d, shape});
+    }
+  };
+  for (const Type half : {Type::F16, Type::BF16}) {
+    add(Engine::HalfMma, half, half, half, {k128x32, k128x64Paired, k128x128});
+    add(Engine::HalfMma, half, half, Type::F32, {k128x32, k128x128});
+    add(Engine::Wgmma, half, half, half, {kHopper128x128, kHopper128x256});
+    add(Engine::Wgmma, half, half, Type::F32, {kHopper128x128});
+  }
+  add(Engine::Fma, Type::F32, Type::F32, Type::F32, {k64x64, k128x32, k128x128});
+  add(Engine::Fma, Type::C64, Type::C64, Type::C64, {k64x32, k128x64});
+  add(Engine::Fma, Type::C64, Type::F32, Type::C64, {k64x32});
+  for (const Type real : {Type::F32, Type::F64}) {
+    add(Engine::Fp64Mma, real, real, real, {k64x64, k128x32, k128x64, k128x128});
+  }
+  for (const Type complex : {Type::C64, Type::C128}) {
+    add(Engine::Fp64Mma, complex, complex, complex, {k64x32, k128x64});
+  }
+  add(Engine::Fp64Mma, Type::F32, Type::F32, Type::F64, {k64x64});
+  add(Engine::Fp64Mma, Type::C64, Type::C64, Type::C128, {k64x32});
+  add(Engine::Fp64Mma, Type::C64, Type::F32, Type::C64, {k64x32});
+  add(Engine::Fp64Mma, Type::C64, Type::F32, Type::C128, {k64x32});
+  add(Engine::Fp64Mma, Type::C128, Type::F64, Type::C128, {k64x32});
+
+  const auto add_finish = [&](Type sum, std::initializer_list<Type> outputs) {
+    for (const Type d : outputs) {
+      all.push_back({Engine::Finish, sum, sum, d, {}});
+    }
+  };
+  add_finish(Type::F32, {Type::F16, Type::BF16, Type::F32});
+  add_finish(Type::F64, {Type::F32, Type::F64});
+  add_finish(Type::C64, {Type::C64});
+  add_finish(Type::C128, {Type::C64, Type::C128});
+  return all;
+}
+
+}  // namespace einloom::detail

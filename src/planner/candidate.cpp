@@ -1,0 +1,196 @@
+#include "planner/candidate.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace einloom::detail {
+namespace {
+
+using kernels::kSwizzleWidth;
+
+constexpr int kMaxStages = 8;
+constexpr int kReservedSharedBytes = 1024;  // per block, by the driver
+constexpr int kDepthTableEntries = 256;
+
+// No box of the tensor map may run past a mode's end, except at the end of the whole axis.
+bool boxes_stay_in_modes(const TiledAxis& axis, int box) {
+  return axis.modes.size() == 1 ||
+         (!axis.modes.empty() && axis.modes[0].extent % box == 0 && axis.box % box == 0);
+}
+
+bool fits_tensor_map(const PlanningScope& scope, Tensor input, const Tiling& free,
+                     const Tiling& depth, bool k_major) {
+  const Alignment& alignment = scope.alignments[input];
+  const Modes& batch = scope.problem.batch;
+  if (!free.outer.modes.empty() || !depth.outer.modes.empty() ||
+      !boxes_stay_in_modes(free.inner, k_major ? free.inner.box : int{kSwizzleWidth}) ||
+      !boxes_stay_in_modes(depth.inner, kSwizzleWidth) ||
+      (k_major ? depth : free).inner.modes[0].stride[input] != 1 || alignment.max_vector < 8 ||
+      alignment.unaligned_modes[3] != 1 || (!k_major && free.tiles() > 1 && free.inner.box % 8 != 0) ||
+      free.inner.modes.size() + depth.inner.modes.size() + batch.size() > kernels::kTensorMapRank) {
+    return false;
+  }
+  for (const Modes* modes : {&free.inner.modes, &depth.inner.modes, &batch}) {
+    const bool strides_fit = std::all_of(modes->begin(), modes->end(), [&](const Mode& mode) {
+      return mode.stride[input] > 0 && mode.stride[input] < int64_t{1} << 39;
+    });
+    if (!strides_fit || total_extent(*modes) >= int64_t{1} << 30) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// The padding that lets a warp read an MMA fragment without bank conflicts.
+int padded_line_bytes(int positions, int bytes, bool k_major) {
+  const int unit = bytes == 2 ? 16 : (k_major ? 4 * bytes : 32);
+  return static_cast<int>(round_up_to_odd(int64_t{positions} * bytes, unit));
+}
+
+// Whole lines where that keeps the loader threads busy, else equal parts of lines.
+int choose_lanes_along(InputAccess access) {
+  int best_lanes = 0;
+  int fewest_accesses = 0;
+  const int least_parts = static_cast<int>(ceil_div(access.vectors_per_line, kernels::kLoaderThreads));
+  for (int parts = least_parts; parts < least_parts + 3; ++parts) {
+    access.lanes_along = static_cast<int>(ceil_div(access.vectors_per_line, parts));
+    if (best_lanes == 0 || (access.lanes_along >= 8 && access.accesses_per_thread() < fewest_accesses)) {
+      best_lanes = access.lanes_along;
+      fewest_accesses = access.accesses_per_thread();
+    }
+  }
+  return best_lanes;
+}
+
+std::string describe_box(const Tiling& tiling) {
+  return tiling.outer.modes.empty() ? concat(tiling.inner.box)
+                                    : concat(tiling.inner.box, '*', tiling.outer.box);
+}
+
+std::string describe_load(const InputAccess& access) {
+  if (access.method == LoadMethod::TensorMap) {
+    return "tma";
+  }
+  return concat(access.method == LoadMethod::AsyncCopy ? "async" : "regs", access.vector);
+}
+
+}  // namespace
+
+PlanningScope::PlanningScope(const Problem& planned, const DeviceModel& target, bool specialize,
+                             bool aligned_pointers)
+    : problem(planned),
+      device(target),
+      arithmetic(choose_arithmetic(planned, target)),
+      alignments(alignments_of(planned, aligned_pointers)),
+      bytes{tensor_bytes(planned, kA), tensor_bytes(planned, kB), tensor_bytes(planned, kC),
+            tensor_bytes(planned, kD)},
+      jit(specialize) {}
+
+InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input,
+                         const Tiling& free, int capacity, const Tiling& depth) {
+  const Alignment& alignment = scope.alignments[input];
+  const int bytes = scope.problem.bytes_per_element(input);
+  const int64_t inner_stride = depth.inner.leading_stride(input);
+  const int64_t outer_stride = depth.outer.leading_stride(input);
+  InputAccess access{};
+  access.k_major = std::min(inner_stride, outer_stride) < free.inner.leading_stride(input);
+  access.outer_depth_first = access.k_major && outer_stride < inner_stride;
+  if (access.outer_depth_first) {
+    // Neighbours in memory are not neighbours in the tile, so only registers can carry a vector.
+    access.vector = depth.outer.vector_width(input, alignment) == 8 ? 8 : 1;
+  } else {
+    access.vector = (access.k_major ? depth : free).inner.vector_width(input, alignment);
+  }
+  const bool copyable = bytes > 2 || (access.vector > 1 && !access.outer_depth_first);
+  access.method = copyable ? LoadMethod::AsyncCopy : LoadMethod::Registers;
+  access.lines = (access.k_major ? free : depth).positions();
+  access.vectors_per_line = (access.k_major ? depth : free).positions() / access.vector;
+  access.lanes_along = choose_lanes_along(access);
+  access.run_bytes = contiguous_run(input, free, depth) * bytes;
+  if (engine == Engine::Wgmma) {
+    access.line_bytes = kernels::kSwizzleLineBytes;
+    access.tile_bytes =
+        static_cast<int>(round_up(capacity, access.k_major ? 8 : kSwizzleWidth)) * access.line_bytes;
+    if (fits_tensor_map(scope, input, free, depth, access.k_major)) {
+      access.method = LoadMethod::TensorMap;
+    }
+  } else {
+    access.line_bytes =
+        padded_line_bytes(access.k_major ? depth.positions() : capacity, bytes, access.k_major);
+    access.tile_bytes = (access.k_major ? capacity : depth.positions()) * access.line_bytes;
+  }
+  return access;
+}
+
+OutputAccess output_access(const PlanningScope& scope, const Candidate& candidate) {
+  const int bytes = scope.problem.bytes_per_element(kD);
+  OutputAccess access{};
+  access.order = {kRowInner, kRowOuter, kColumnInner, kColumnOuter};
+  std::sort(access.order.begin(), access.order.end(), [&](TileAxis left, TileAxis right) {
+    return std::pair(candidate.axis(left).leading_stride(kD), left) <
+           std::pair(candidate.axis(right).leading_stride(kD), right);
+  });
+  const TileAxis fastest = access.order[0];
+  access.vector = candidate.axis(fastest).vector_width(kD, scope.alignments[kD]);
+  access.run_bytes = contiguous_run(kD, *candidate.rows, *candidate.columns) * bytes;
+
+  // A warp's lanes differ along the two inner axes, so their steps are padded to differ in banks.
+  const int unit = fastest == kColumnInner && bytes <= 8 ? 8 * bytes : 16;
+  int step = bytes;
+  for (const TileAxis which : access.order) {
+    const int box = candidate.axis(which).box;
+    if ((which == kRowInner || which == kColumnInner) && box > 1 && step >= 2 * unit) {
+      step = static_cast<int>(round_up_to_odd(step, unit));
+    }
+    access.staging_step[which] = step;
+    step *= box;
+  }
+  access.staging_bytes = candidate.splits > 1 ? 0 : static_cast<int>(round_up(step, 16));
+  return access;
+}
+
+bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
+  const int blocks = static_cast<int>(candidate.variant.shape.blocks_per_sm);
+  const int limit = device.shared_bytes_per_sm / blocks / 128 * 128 - kReservedSharedBytes;
+  const int depth = candidate.depth->positions();
+  const int table_steps = static_cast<int>(
+      std::min<int64_t>(candidate.steps_per_split, std::max(kDepthTableEntries / depth, 1)));
+  constexpr int kEntryBytes = sizeof(int64_t);
+  const int free_table = (candidate.rows->positions() + candidate.columns->positions()) * kEntryBytes;
+  const int depth_table = 2 * table_steps * depth * kEntryBytes;
+  const int barriers = (2 * kMaxStages + 1) * kEntryBytes;
+  const int tables = 3 * free_table + depth_table + barriers;
+  const int staging = candidate.output.staging_bytes;
+  const int stage = candidate.inputs[0].tile_bytes + candidate.inputs[1].tile_bytes;
+  const int stages =
+      std::min(kMaxStages, (limit - tables - (candidate.overlays_stages ? 0 : staging)) / stage);
+  const int buffers =
+      candidate.overlays_stages ? std::max(stages * stage, staging) : stages * stage + staging;
+  if (stages < 2 || buffers + tables > limit) {
+    return false;
+  }
+  kernels::SharedMap& shared = candidate.shared;
+  shared.stages = stages;
+  shared.stage_bytes = stage;
+  shared.staging = candidate.overlays_stages ? 0 : stages * stage;
+  shared.input_table = buffers;
+  shared.output_table = shared.input_table + free_table;
+  shared.depth_table = shared.output_table + 2 * free_table;
+  shared.depth_table_steps = table_steps;
+  shared.barriers = shared.depth_table + depth_table;
+  candidate.shared_bytes = buffers + tables;
+  return true;
+}
+
+std::string Candidate::describe() const {
+  const TileShape& shape = variant.shape;
+  return concat(variant.engine == Engine::Wgmma ? "hopper " : "gather ", shape.rows(), 'x',
+                shape.columns(), " rows=", name_of(row_input), " box=", describe_box(*rows), 'x',
+                describe_box(*columns), 'x', describe_box(*depth), " warps=", shape.warps_m, 'x',
+                shape.warps_n, " blocks=", shape.blocks_per_sm, " stages=", shared.stages,
+                overlays_stages ? "o" : "", " load=", describe_load(inputs[0]), ',',
+                describe_load(inputs[1]), splits > 1 ? concat(" splits=", splits) : "");
+}
+
+}  // namespace einloom::detail

@@ -1,0 +1,89 @@
+// One way to run a problem on a tile kernel, worked out far enough to predict its time.
+#pragma once
+
+#include <string>
+
+#include "kernels/layout.hpp"
+#include "planner/summation_order.hpp"
+#include "planner/variants.hpp"
+
+namespace einloom::detail {
+
+using kernels::LoadMethod;
+
+// What all candidates of a problem share.
+struct PlanningScope {
+  const Problem& problem;
+  DeviceModel device;
+  Arithmetic arithmetic;
+  PerTensor<Alignment> alignments;
+  PerTensor<double> bytes;  // see tensor_bytes()
+  bool jit;
+
+  PlanningScope(const Problem& planned, const DeviceModel& target, bool specialize,
+                bool aligned_pointers);
+};
+
+// kernels::OperandLayout explains most fields.
+struct InputAccess {
+  LoadMethod method;
+  int vector;
+  bool k_major;
+  bool outer_depth_first;
+  int line_bytes;
+  int lines;
+  int vectors_per_line;
+  int lanes_along;
+  int tile_bytes;
+  int64_t run_bytes;
+
+  int lanes_across() const { return static_cast<int>(kernels::kLoaderThreads) / lanes_along; }
+  int accesses_per_thread() const {
+    return static_cast<int>(ceil_div(vectors_per_line, lanes_along) * ceil_div(lines, lanes_across()));
+  }
+};
+
+enum TileAxis : int { kRowInner, kRowOuter, kColumnInner, kColumnOuter };
+
+struct OutputAccess {
+  std::array<TileAxis, 4> order;   // D's fastest first
+  std::array<int, 4> staging_step;  // bytes, by TileAxis
+  int staging_bytes;
+  int vector;
+  int64_t run_bytes;
+};
+
+struct Candidate {
+  Variant variant;
+  Tensor row_input;
+  SharedTiling rows;
+  SharedTiling columns;
+  SharedTiling depth;
+  int64_t splits;
+  int64_t steps_per_split;
+  std::array<InputAccess, 2> inputs;  // of the rows, then of the columns
+  OutputAccess output;
+  bool overlays_stages;
+  kernels::SharedMap shared;
+  int shared_bytes;
+  int64_t work_items;
+  double predicted_seconds;
+
+  const TiledAxis& axis(TileAxis which) const {
+    const Tiling& side = which < kColumnInner ? *rows : *columns;
+    return which % 2 == 0 ? side.inner : side.outer;
+  }
+
+  std::string describe() const;
+};
+
+InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input,
+                         const Tiling& free, int capacity, const Tiling& depth);
+
+// Needs the candidate's rows and columns.
+OutputAccess output_access(const PlanningScope& scope, const Candidate& candidate);
+
+// Fills in `shared` and `shared_bytes`. False if not even two stages fit.
+bool fit_shared_memory(const DeviceModel& device, Candidate& candidate);
+
+}  // namespace einloom::detail

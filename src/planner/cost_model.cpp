@@ -1,0 +1,145 @@
+#include "planner/cost_model.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace einloom::detail {
+namespace {
+
+// The units of `unit` bytes that `bytes` touch, if they lie in runs of `run_bytes`.
+double units_touched(double bytes, int64_t run_bytes, int64_t unit) {
+  const int64_t alignment = std::min(run_bytes & -run_bytes, unit);
+  return bytes * static_cast<double>(run_bytes + unit - alignment) /
+         static_cast<double>(run_bytes * unit);
+}
+
+double multiply_adds_per_cycle(const PlanningScope& scope, Engine engine) {
+  const double products = (is_complex(scope.problem.type(kA)) ? 2 : 1) *
+                          (is_complex(scope.problem.type(kB)) ? 2 : 1);
+  switch (engine) {
+    case Engine::Wgmma:
+      return 2048;
+    case Engine::HalfMma:
+      return scope.device.half_mma_rate();
+    case Engine::Fp64Mma:
+      return scope.device.fp64_rate() / products;
+    default:
+      return scope.device.fp32_rate() / products;
+  }
+}
+
+// Shared-memory bytes that the math warps read per position of the depth.
+double fragment_bytes(const PlanningScope& scope, const Candidate& candidate) {
+  const TileShape& shape = candidate.variant.shape;
+  const double row_bytes = scope.problem.bytes_per_element(candidate.row_input);
+  const double column_bytes = scope.problem.bytes_per_element(other_input(candidate.row_input));
+  const double rows = shape.rows() * shape.warps_n * row_bytes;
+  const double columns = shape.columns() * column_bytes;
+  switch (candidate.variant.engine) {
+    case Engine::Wgmma:
+      return rows + columns * shape.rows() / 64;
+    case Engine::Fma:
+      return 4 * rows + 8 * columns * shape.warps_m;
+    default:
+      return rows + columns * shape.warps_m;
+  }
+}
+
+// A smooth maximum: resources that are nearly as busy as the busiest one still cost some time.
+double overlapped(std::initializer_list<double> times) {
+  double sum = 0;
+  for (const double time : times) {
+    sum += (time * time) * (time * time);
+  }
+  return std::sqrt(std::sqrt(sum));
+}
+
+}  // namespace
+
+Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
+  const Problem& problem = scope.problem;
+  const TileShape& shape = candidate.variant.shape;
+  const double depth = candidate.depth->positions();
+  const double dram_bytes_per_cycle = scope.device.dram_bytes_per_second / scope.device.clock_hz;
+  Workload load{};
+  load.steps = static_cast<double>(candidate.steps_per_split);
+  load.items_per_sm = static_cast<double>(ceil_div(candidate.work_items, scope.device.sm_count));
+  load.blocks_per_sm = shape.blocks_per_sm;
+  load.math_warps = shape.math_warps();
+  load.stages = candidate.shared.stages;
+  load.overlays = candidate.overlays_stages ? 1 : 0;
+  load.warpgroup_math = candidate.variant.engine == Engine::Wgmma ? 1 : 0;
+  load.step_math_cycles = depth * shape.rows() * shape.columns() /
+                          multiply_adds_per_cycle(scope, candidate.variant.engine);
+  load.step_fragment_bytes = depth * fragment_bytes(scope, candidate);
+
+  for (const int which : {0, 1}) {
+    const InputAccess& access = candidate.inputs[which];
+    const Tensor input = which == 0 ? candidate.row_input : other_input(candidate.row_input);
+    const Tiling& free = which == 0 ? *candidate.rows : *candidate.columns;
+    const double bytes = depth * free.positions() * problem.bytes_per_element(input);
+    load.step_stage_bytes += bytes;
+    load.step_sector_bytes += 32 * units_touched(bytes, access.run_bytes, 32);
+    load.step_lines += units_touched(bytes, access.run_bytes, 128);
+    if (access.method == LoadMethod::AsyncCopy) {
+      load.step_async_accesses += access.accesses_per_thread();
+    } else if (access.method == LoadMethod::Registers) {
+      const int batch = (access.vector == 1 ? 8 : 4) * (scope.jit && shape.loader_registers() > 56 ? 2 : 1);
+      load.step_register_accesses += access.accesses_per_thread() * access.vector;
+      load.step_register_batches += static_cast<double>(ceil_div(access.accesses_per_thread(), batch));
+    }
+    const double cycles = scope.bytes[input] / dram_bytes_per_cycle;
+    load.read_cycles += cycles;
+    load.read_run_cycles += cycles / static_cast<double>(access.run_bytes);
+  }
+
+  const double outputs = candidate.rows->positions() * candidate.columns->positions();
+  load.tile_sums_per_thread = 4.0 * shape.fragments_m * shape.fragments_n;
+  load.write_cycles = scope.bytes[kD] / dram_bytes_per_cycle;
+  if (candidate.splits > 1) {
+    const double sum_bytes = element_bytes(scope.arithmetic.sum_type);
+    load.tile_stores_per_thread = load.tile_sums_per_thread / 4;
+    load.tile_sector_bytes = outputs * sum_bytes;
+    load.tile_lines = outputs / 8;
+    load.partial_sum_cycles = load.write_cycles * static_cast<double>(candidate.splits) *
+                              sum_bytes / problem.bytes_per_element(kD);
+  } else {
+    const OutputAccess& access = candidate.output;
+    load.tile_stores_per_thread = std::ceil(outputs / access.vector / shape.math_threads());
+    load.tile_staged_bytes = outputs * problem.bytes_per_element(kD);
+    load.tile_sector_bytes = 32 * units_touched(load.tile_staged_bytes, access.run_bytes, 32);
+    load.tile_lines = units_touched(load.tile_staged_bytes, access.run_bytes, 128);
+    load.write_run_cycles = load.write_cycles / static_cast<double>(access.run_bytes);
+  }
+  return load;
+}
+
+double predict_seconds(const PlanningScope& scope, const Candidate& candidate) {
+  const Workload w = workload_of(scope, candidate);
+  const double interpreted = scope.jit ? 1 : 2.5;
+  const double rounds = std::ceil(w.items_per_sm / w.blocks_per_sm);
+
+  // What the blocks of an SM compete for.
+  const double math = w.items_per_sm * w.steps * (1.05 * w.step_math_cycles);
+  const double shared_memory =
+      w.items_per_sm * (w.steps * (w.step_fragment_bytes + w.step_stage_bytes) + 3 * w.tile_staged_bytes) / 140;
+  const double l2 = w.items_per_sm * (w.steps * (w.step_sector_bytes / 80 + 0.7 * w.step_lines) +
+                                      w.tile_sector_bytes / 40 + w.tile_lines);
+  const double dram = 1.1 * (w.read_cycles + w.write_cycles) + 24 * w.read_run_cycles + 48 * w.write_run_cycles;
+
+  // What a block does in sequence.
+  const double epilogue = interpreted * (400 + 25 * w.tile_stores_per_thread) + 8 * w.tile_sums_per_thread +
+                          w.tile_sector_bytes / 64 + 1500 * w.overlays;
+  const double math_step = std::max(w.step_math_cycles, w.step_fragment_bytes / 128) * (w.math_warps < 8 ? 1.2 : 1) +
+                           (w.warpgroup_math != 0 ? 20 : 100);
+  const double math_warps = rounds * (w.steps * math_step + epilogue);
+  const double load_step = interpreted * (60 + 15 * w.step_async_accesses + 8 * w.step_register_accesses) +
+                           700 * w.step_register_batches;
+  const double loaders = rounds * (w.steps * std::max(load_step, 1200 / (w.stages - 1)) + interpreted * 300);
+
+  const double finish = w.partial_sum_cycles > 0 ? 4000 + w.partial_sum_cycles : 0;
+  const double cycles = overlapped({std::max(math, math_warps), shared_memory, l2, dram, loaders}) + finish + 4000;
+  return cycles / scope.device.clock_hz;
+}
+
+}  // namespace einloom::detail

@@ -1,0 +1,25 @@
+// What the planner knows of a GPU.
+#pragma once
+
+namespace einloom::detail {
+
+struct DeviceModel {
+  int arch;  // 10 * major + minor
+  int sm_count;
+  int shared_bytes_per_sm;
+  int l2_bytes;
+  double clock_hz;
+  double dram_bytes_per_second;
+
+  // Multiply-adds per cycle and SM.
+  double fp64_rate() const;
+  double fp32_rate() const;
+  double half_mma_rate() const;
+
+  bool has_wgmma() const { return arch == 90; }
+};
+
+// The best-known card of an architecture, for planning with no GPU. Throws for an unknown one.
+DeviceModel typical_device(int arch);
+
+}  // namespace einloom::detail

@@ -1,0 +1,302 @@
+#include "planner/launches.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace einloom::detail {
+namespace {
+
+using kernels::u32;
+using kernels::u64;
+
+// Indices below this still fit in 31 bits after a tile's padding is added.
+constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - 1024;
+
+// Appends axes to a layout's list of modes.
+class ModeWriter {
+ public:
+  ModeWriter(const Problem& problem, Tensor row_input, kernels::LayoutMode* modes)
+      : problem_(problem), source_{row_input, other_input(row_input), kC, kD}, modes_(modes) {}
+
+  // From now on D stands for the workspace, in which the axes are packed as they are appended.
+  void pack_output(int sum_bytes) { packed_stride_ = sum_bytes; }
+  int64_t packed_bytes() const { return packed_stride_; }
+
+  bool wide() const { return wide_; }
+
+  kernels::Axis append(const Modes& modes) {
+    const int64_t extent = total_extent(modes);
+    const kernels::Axis axis{static_cast<u64>(extent), count_, static_cast<u32>(modes.size())};
+    wide_ = wide_ || extent >= kNarrowLimit;
+    for (const Mode& mode : modes) {
+      kernels::LayoutMode& entry = modes_[count_++];
+      entry.extent = make_divisor(mode.extent);
+      for (const Tensor slot : kTensors) {
+        entry.stride[slot] = mode.stride[source_[slot]] * problem_.bytes_per_element(source_[slot]);
+      }
+      if (packed_stride_ != 0 && mode.stride[kD] != 0) {
+        entry.stride[kD] = packed_stride_;
+        packed_stride_ *= mode.extent;
+      }
+    }
+    return axis;
+  }
+
+  kernels::Side append(const Tiling& tiling) {
+    wide_ = wide_ || tiling.tiles() >= kNarrowLimit;
+    return {.inner = append(tiling.inner.modes),
+            .outer = append(tiling.outer.modes),
+            .inner_box = make_small_divisor(tiling.inner.box),
+            .outer_box = make_small_divisor(tiling.outer.box),
+            .leading_tiles = make_divisor((tiling.outer_leads ? tiling.outer : tiling.inner).tiles()),
+            .outer_leads = tiling.outer_leads,
+            .positions = static_cast<u32>(tiling.positions())};
+  }
+
+ private:
+  const Problem& problem_;
+  PerTensor<Tensor> source_;
+  kernels::LayoutMode* modes_;
+  u32 count_ = 0;
+  int64_t packed_stride_ = 0;
+  bool wide_ = false;
+};
+
+// Tiles that run at the same time should share inputs through L2, which a square patch does best.
+// When the inputs stay in L2 anyway, they should instead be neighbours in the output.
+int64_t band_width(const PlanningScope& scope, const Candidate& candidate, int64_t blocks) {
+  const int64_t column_tiles = candidate.columns->tiles();
+  if (scope.bytes[kA] + scope.bytes[kB] < std::min(scope.device.l2_bytes / 4.0, scope.bytes[kD])) {
+    return candidate.output.order[0] < kColumnInner ? 1 : column_tiles;
+  }
+  const double square = std::sqrt(static_cast<double>(blocks * candidate.rows->positions()) /
+                                  candidate.columns->positions());
+  const int64_t bands = std::llround(static_cast<double>(column_tiles) / square);
+  return ceil_div(column_tiles, std::max<int64_t>(bands, 1));
+}
+
+kernels::Schedule make_schedule(const PlanningScope& scope, const Candidate& candidate,
+                                int64_t blocks) {
+  const int64_t row_tiles = candidate.rows->tiles();
+  const int64_t column_tiles = candidate.columns->tiles();
+  const int64_t width = band_width(scope, candidate, blocks);
+  const int64_t last_band = (column_tiles - 1) / width;
+  return {.work_items = static_cast<u64>(candidate.work_items),
+          .tiles_per_batch = make_divisor(row_tiles * column_tiles),
+          .batches = make_divisor(total_extent(scope.problem.batch)),
+          .tiles_per_band = make_divisor(row_tiles * width),
+          .band_width = make_divisor(width),
+          .last_band_width = make_divisor(column_tiles - last_band * width),
+          .last_band = static_cast<u64>(last_band),
+          .steps = static_cast<u64>(candidate.depth->tiles()),
+          .steps_per_split = static_cast<u64>(candidate.steps_per_split),
+          .split_bytes = 0};
+}
+
+kernels::OperandLayout make_operand(const InputAccess& access, const TensorInfo& tensor) {
+  kernels::OperandLayout operand{};
+  operand.method = access.method;
+  operand.element_bytes = element_bytes(tensor.type);
+  operand.vector = access.vector;
+  operand.k_major = access.k_major;
+  operand.outer_depth_first = access.outer_depth_first;
+  operand.line_bytes = access.line_bytes;
+  operand.lines = access.lines;
+  operand.vectors_per_line = access.vectors_per_line;
+  operand.lanes_along = make_small_divisor(access.lanes_along);
+  operand.lanes_across = access.lanes_across();
+  operand.conjugate = tensor.conjugate;
+  return operand;
+}
+
+// The box spans the first two dimensions: the leading modes along and across the tile's lines.
+TensorMapShape make_tensor_map(const Problem& problem, Tensor input, const TiledAxis& free,
+                               const TiledAxis& depth, kernels::OperandLayout& operand) {
+  using kernels::AxisName;
+  TensorMapShape shape{};
+  shape.extents.fill(1);
+  shape.stride_bytes.fill(16);
+  shape.box.fill(1);
+  std::size_t next = 2;
+  const auto add_axis = [&](AxisName name, const Modes& modes, std::size_t leading_dimension) {
+    for (u32 i = 0; i < modes.size(); ++i) {
+      const std::size_t dimension = i == 0 && name != AxisName::Batch ? leading_dimension : next++;
+      operand.dimensions[dimension] = {name, i};
+      shape.extents[dimension] = modes[i].extent;
+      shape.stride_bytes[dimension] = modes[i].stride[input] * 2;
+    }
+  };
+  const bool k_major = operand.k_major != 0;
+  add_axis(AxisName::Free, free.modes, k_major ? 1 : 0);
+  add_axis(AxisName::Depth, depth.modes, k_major ? 0 : 1);
+  add_axis(AxisName::Batch, problem.batch, 0);
+  shape.box[0] = kernels::kSwizzleWidth;
+  shape.box[1] = operand.lines;
+  operand.tensor_map_boxes = k_major ? 1 : ceil_div(free.box, kernels::kSwizzleWidth);
+  operand.tensor_map_bytes = operand.tensor_map_boxes * operand.lines * kernels::kSwizzleLineBytes;
+  return shape;
+}
+
+kernels::OutputWalk make_walk(const Candidate& candidate, int vector, int bytes) {
+  kernels::OutputWalk walk{};
+  walk.vector_bytes = vector * bytes;
+  walk.vectors = candidate.rows->positions() * candidate.columns->positions() / vector;
+  const std::array<int, 4> position_step = {1, candidate.rows->inner.box, 1 << 16,
+                                            candidate.columns->inner.box << 16};
+  for (std::size_t i = 0; i < kernels::kOutputDigits; ++i) {
+    const TileAxis which = candidate.output.order[i];
+    const int unit = i == 0 ? vector : 1;
+    walk.digits[i] = {make_small_divisor(candidate.axis(which).box / unit),
+                      static_cast<u32>(position_step[which] * unit),
+                      static_cast<u32>(candidate.output.staging_step[which] * unit)};
+  }
+  return walk;
+}
+
+// When D is contiguous along an outer axis, all lanes of a warp stage the same word of different
+// vectors, and so reach a quarter of the banks. The twist depends on the column, which therefore
+// must change by multiples of 8 within a vector.
+kernels::Twist choose_twist(const Candidate& candidate, int bytes) {
+  const OutputAccess& access = candidate.output;
+  if (bytes > 4 || access.vector * bytes != kMaxVectorBytes) {
+    return kernels::Twist::None;
+  }
+  if (access.order[0] == kRowOuter) {
+    return kernels::Twist::Rows;
+  }
+  const bool keeps_key = access.order[0] == kColumnOuter && candidate.columns->inner.box % 8 == 0;
+  return keeps_key ? kernels::Twist::Columns : kernels::Twist::None;
+}
+
+kernels::OutputLayout make_output(const PlanningScope& scope, const Candidate& candidate) {
+  const OutputAccess& access = candidate.output;
+  const int bytes = scope.problem.bytes_per_element(kD);
+  const int c_vector = std::min(
+      access.vector, candidate.axis(access.order[0]).vector_width(kC, scope.alignments[kC]));
+  const auto step = [&](TileAxis which) { return static_cast<u32>(access.staging_step[which]); };
+  return {.load_c = make_walk(candidate, c_vector, bytes),
+          .store_d = make_walk(candidate, access.vector, bytes),
+          .rows = {step(kRowInner), step(kRowOuter)},
+          .columns = {step(kColumnInner), step(kColumnOuter)},
+          .twist = choose_twist(candidate, bytes),
+          .paired = access.order[0] == kColumnInner && candidate.columns->inner.box % 2 == 0,
+          .conjugate_c = scope.problem.tensors[kC].conjugate,
+          .overlays_stages = candidate.overlays_stages};
+}
+
+kernels::Arguments make_arguments(const PerTensor<const void*>& pointers, const Call& call) {
+  kernels::Arguments arguments{};
+  for (const Tensor tensor : kTensors) {
+    arguments.address[tensor] = reinterpret_cast<std::intptr_t>(pointers[tensor]);
+  }
+  arguments.scalars = {call.alpha.real(), call.alpha.imag(), call.beta.real(), call.beta.imag()};
+  return arguments;
+}
+
+}  // namespace
+
+kernels::Divisor make_divisor(int64_t value) {
+  __extension__ using Wide = unsigned __int128;
+  const auto divisor = static_cast<u64>(value);
+  const auto shift = 63 + std::bit_width(divisor - 1);
+  return {divisor, static_cast<u64>((Wide{1} << shift) / divisor) + 1};
+}
+
+kernels::SmallDivisor make_small_divisor(int64_t value) {
+  return {static_cast<u32>(value), static_cast<u32>(ceil_div(int64_t{1} << 31, value))};
+}
+
+TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
+  const Problem& problem = scope.problem;
+  TileLaunch launch{};
+  launch.variant = candidate.variant;
+  launch.row_input = candidate.row_input;
+  launch.shared_bytes = candidate.shared_bytes;
+  launch.blocks = std::min(candidate.work_items,
+                           int64_t{scope.device.sm_count} * candidate.variant.shape.blocks_per_sm);
+
+  kernels::TileLayout& layout = launch.layout;
+  ModeWriter writer(problem, candidate.row_input, layout.modes);
+  if (candidate.splits > 1) {
+    writer.pack_output(element_bytes(scope.arithmetic.sum_type));
+  }
+  layout.rows = writer.append(*candidate.rows);
+  layout.columns = writer.append(*candidate.columns);
+  layout.batch = writer.append(problem.batch);
+  layout.depth = writer.append(*candidate.depth);
+  layout.wide = writer.wide() || candidate.work_items >= kNarrowLimit;
+  layout.schedule = make_schedule(scope, candidate, launch.blocks);
+  layout.schedule.split_bytes = writer.packed_bytes();
+  layout.output = make_output(scope, candidate);
+  layout.shared = candidate.shared;
+  layout.shared.depth_table_row = make_small_divisor(layout.depth.positions);
+
+  for (const int which : {0, 1}) {
+    const Tensor input = which == 0 ? candidate.row_input : other_input(candidate.row_input);
+    kernels::OperandLayout& operand = layout.operands[which];
+    operand = make_operand(candidate.inputs[which], problem.tensors[input]);
+    operand.stage_offset = which == 0 ? 0 : candidate.inputs[0].tile_bytes;
+    launch.alignment_bytes[input] = static_cast<int>(operand.vector * operand.element_bytes);
+    if (operand.method == LoadMethod::TensorMap) {
+      const Tiling& free = which == 0 ? *candidate.rows : *candidate.columns;
+      launch.tensor_maps[which] =
+          make_tensor_map(problem, input, free.inner, candidate.depth->inner, operand);
+      launch.alignment_bytes[input] = kMaxVectorBytes;
+    }
+  }
+  const bool writes_d = candidate.splits == 1;
+  launch.alignment_bytes[kC] = writes_d ? static_cast<int>(layout.output.load_c.vector_bytes) : 1;
+  launch.alignment_bytes[kD] = writes_d ? static_cast<int>(layout.output.store_d.vector_bytes) : 1;
+  return launch;
+}
+
+bool TileLaunch::accepts(const Problem& problem, const Call& call) const {
+  return std::all_of(kTensors.begin(), kTensors.end(), [&](Tensor tensor) {
+    return reinterpret_cast<std::uintptr_t>(call.origin(problem, tensor)) % alignment_bytes[tensor] == 0;
+  });
+}
+
+kernels::Arguments TileLaunch::arguments(const Problem& problem, const Call& call) const {
+  const bool split = layout.schedule.split_bytes != 0;
+  return make_arguments(
+      {call.origin(problem, row_input), call.origin(problem, other_input(row_input)),
+       call.origin(problem, kC), split ? call.workspace.data : call.origin(problem, kD)},
+      call);
+}
+
+FinishLaunch finish_launch(const PlanningScope& scope, const Candidate* candidate) {
+  const Problem& problem = scope.problem;
+  const bool split = candidate != nullptr && candidate->splits > 1;
+  Modes modes;
+  const auto append = [&](const Modes& more) { modes.insert(modes.end(), more.begin(), more.end()); };
+  if (split) {
+    for (const TileAxis which : {kRowInner, kRowOuter, kColumnInner, kColumnOuter}) {
+      append(candidate->axis(which).modes);
+    }
+    append(problem.batch);
+  } else {
+    append(problem.m);
+    append(problem.n);
+    append(problem.batch);
+    modes = in_memory_order(modes, kD);
+  }
+  FinishLaunch launch{};
+  launch.variant = finish_variant(problem, scope.arithmetic);
+  ModeWriter writer(problem, kA, launch.layout.modes);
+  launch.layout.output = writer.append(modes);
+  launch.layout.wide = writer.wide();
+  launch.layout.splits = split ? candidate->splits : 0;
+  launch.layout.conjugate_c = problem.tensors[kC].conjugate;
+  launch.blocks = std::min(ceil_div(total_extent(modes), kernels::kFinishThreads),
+                           int64_t{scope.device.sm_count} * 16);
+  return launch;
+}
+
+kernels::Arguments FinishLaunch::arguments(const Problem& problem, const Call& call) {
+  return make_arguments({call.touches(kA) ? call.workspace.data : nullptr, nullptr,
+                         call.origin(problem, kC), call.origin(problem, kD)},
+                        call);
+}
+
+}  // namespace einloom::detail

@@ -1,0 +1,87 @@
+#include "planner/summation_order.hpp"
+
+#include <algorithm>
+
+namespace einloom::detail {
+namespace {
+
+constexpr int kSectorBytes = 32;
+
+// Whether the input's runs along its free modes are too short to fill sectors by themselves.
+bool needs_contiguous_depth(const Problem& problem, Tensor input) {
+  const Tiling free{{in_memory_order(problem.free_modes(input), input), 64}, {}};
+  const Tiling depth{{in_memory_order(problem.k, input), 64}, {}};
+  const int64_t alone = contiguous_run(input, free, {});
+  return alone * problem.bytes_per_element(input) < kSectorBytes &&
+         contiguous_run(input, free, depth) > alone;
+}
+
+int64_t run_bytes(const Problem& problem, Tensor input, const Tiling& depth) {
+  const Tiling free{{in_memory_order(problem.free_modes(input), input), 64}, {}};
+  const int64_t run = contiguous_run(input, free, depth) * problem.bytes_per_element(input);
+  return std::min<int64_t>(run, kSectorBytes);
+}
+
+// A box that gives both inputs about a sector. A small output leaves room for a deeper one.
+Tiling two_axis_path(const Problem& problem, Tensor leader) {
+  const int bytes = std::max(problem.bytes_per_element(kA), problem.bytes_per_element(kB));
+  const bool small_output = total_extent(problem.m) + total_extent(problem.n) <= 64;
+  int inner_box = 8;
+  int outer_box = 8;
+  if (bytes > 2 && !(small_output && bytes <= 8)) {
+    inner_box = bytes == 4 ? 8 : 4;
+    outer_box = bytes == 16 && !small_output ? 2 : 4;
+  }
+  return two_axis_tiling(problem.k, leader, inner_box, other_input(leader), outer_box, true);
+}
+
+}  // namespace
+
+SummationOrder SummationOrder::split(int64_t count) const {
+  SummationOrder result = *this;
+  result.split_length = round_up(ceil_div(length(), count), kSplitUnit);
+  result.splits = ceil_div(length(), result.split_length);
+  return result;
+}
+
+SummationOrder unsplit_order(const Problem& problem) {
+  Tensor leader = tensor_bytes(problem, kA) >= tensor_bytes(problem, kB) ? kA : kB;
+  if (!needs_contiguous_depth(problem, leader) &&
+      needs_contiguous_depth(problem, other_input(leader))) {
+    leader = other_input(leader);
+  }
+  const Tensor follower = other_input(leader);
+  const int typical_depth = 128 / problem.bytes_per_element(leader);
+  const Tiling single{{in_memory_order(problem.k, leader), typical_depth}, {}};
+  if (!needs_contiguous_depth(problem, follower) || problem.k.size() < 2) {
+    return {single};
+  }
+  const Tiling both = two_axis_path(problem, leader);
+  const bool pays = !both.outer.modes.empty() &&
+                    run_bytes(problem, follower, both) > run_bytes(problem, follower, single) &&
+                    both.tiles() * both.positions() / 3 <= both.extent() / 2;
+  return {pays ? both : single};
+}
+
+std::vector<SharedTiling> depth_tilings(const SummationOrder& order, int element_bytes, int unit) {
+  if (order.fixes_depth()) {
+    return {std::make_shared<Tiling>(order.path)};
+  }
+  const int64_t length = order.length();
+  std::vector<SharedTiling> tilings;
+  for (const int line_bytes : {64, 128, 256}) {
+    int64_t depth = std::max(line_bytes / element_bytes, unit);
+    if (order.splits > 1 || unit == kSplitUnit) {
+      depth = std::min<int64_t>(depth, kSplitUnit);
+    } else {
+      // Equal steps waste the least on padding.
+      depth = round_up(ceil_div(length, ceil_div(length, depth)), unit);
+    }
+    if (tilings.empty() || tilings.back()->positions() != depth) {
+      tilings.push_back(std::make_shared<Tiling>(Tiling{{order.path.inner.modes, depth}, {}}));
+    }
+  }
+  return tilings;
+}
+
+}  // namespace einloom::detail

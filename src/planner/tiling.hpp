@@ -1,0 +1,66 @@
+// How one side of the problem (M, N or K) is cut into boxes, and what that means for memory access.
+#pragma once
+
+#include <memory>
+
+#include "problem/problem.hpp"
+
+namespace einloom::detail {
+
+constexpr int kMaxVectorBytes = 16;
+
+// What the planner may assume of a tensor's addresses.
+struct Alignment {
+  int max_vector;                      // elements, as far as the pointer and the origin allow
+  std::array<int, 4> unaligned_modes;  // [i]: strides that are no multiple of 2^i
+};
+
+// With `aligned_pointers` the user's pointers are taken to be multiples of 16 bytes.
+PerTensor<Alignment> alignments_of(const Problem& problem, bool aligned_pointers);
+
+// Modes read as one index, the first fastest, and the stretch of that index that a tile takes.
+struct TiledAxis {
+  Modes modes;
+  int box = 1;
+  int64_t extent = 1;
+
+  TiledAxis() = default;
+  TiledAxis(Modes axis_modes, int64_t axis_box);
+
+  int64_t tiles() const { return ceil_div(extent, box); }
+
+  // The size of the tensor's stride along the start of the axis; the largest int64 if it has none.
+  int64_t leading_stride(Tensor tensor) const;
+
+  // The most elements that one aligned access can take along this axis.
+  int vector_width(Tensor tensor, const Alignment& alignment) const;
+};
+
+// A side has two axes when two tensors are contiguous in different modes of it.
+struct Tiling {
+  TiledAxis inner;
+  TiledAxis outer;
+  bool outer_leads = false;  // consecutive tiles advance along the outer axis
+
+  int positions() const { return inner.box * outer.box; }
+  int64_t tiles() const { return inner.tiles() * outer.tiles(); }
+  int64_t extent() const { return inner.extent * outer.extent; }
+};
+
+using SharedTiling = std::shared_ptr<const Tiling>;
+
+// Two axes that follow the memory orders of `inner_tensor` and `outer_tensor`. One of them gets just
+// enough modes to fill its box, and leads. The outer axis is empty if the modes do not suffice.
+Tiling two_axis_tiling(const Modes& modes, Tensor inner_tensor, int inner_box, Tensor outer_tensor,
+                       int outer_box, bool outer_is_short);
+
+// The length in elements of the contiguous pieces in which a tile lies in the tensor.
+int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second);
+
+// The few most promising tilings of an input's free modes that have at most `capacity` positions.
+std::vector<SharedTiling> free_tilings(const Problem& problem, Tensor input, int capacity);
+
+// The bytes that the contraction must move for the tensor.
+double tensor_bytes(const Problem& problem, Tensor tensor);
+
+}  // namespace einloom::detail

@@ -1,0 +1,177 @@
+#include "planner/variants.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace einloom::detail {
+namespace {
+
+using kernels::u32;
+
+ElementType element_type(DataType type) {
+  switch (type) {
+    case DataType::F16:
+      return ElementType::F16;
+    case DataType::BF16:
+      return ElementType::BF16;
+    case DataType::F32:
+      return ElementType::F32;
+    case DataType::F64:
+      return ElementType::F64;
+    case DataType::C64:
+      return ElementType::C64;
+    case DataType::C128:
+      break;
+  }
+  return ElementType::C128;
+}
+
+// Hopper's FP64 tensor cores match its FP32 units in rate, and need far fewer instructions.
+bool widens_fp32(int arch) { return arch == 90; }
+
+u32 estimated_registers(const Variant& variant) {
+  const TileShape& shape = variant.shape;
+  const bool complex = variant.a == ElementType::C64 || variant.a == ElementType::C128;
+  const u32 words = (variant.engine == Engine::Fp64Mma ? 2 : 1) * (complex ? 2 : 1);
+  const u32 sums = 4 * shape.fragments_m * shape.fragments_n * words;
+  constexpr u32 kAddressing = 36;
+  if (variant.engine == Engine::Wgmma) {
+    return sums + kAddressing;
+  }
+  const u32 operands =
+      variant.engine == Engine::HalfMma ? 4 * shape.fragments_m + 8 : (2 * shape.fragments_m + 2) * words;
+  return sums + operands + kAddressing;
+}
+
+std::vector<TileShape> jit_shapes(Engine engine) {
+  std::vector<TileShape> all;
+  if (engine == Engine::Wgmma) {
+    for (u32 fragments_n = 4; fragments_n <= 32; fragments_n += 4) {
+      for (const u32 fragments_m : {1, 2}) {
+        all.push_back({8, 1, fragments_m, fragments_n, 1});
+        all.push_back({4, 1, fragments_m, fragments_n, 2});
+      }
+    }
+    return all;
+  }
+  struct Block {
+    u32 warps_m;
+    u32 warps_n;
+    u32 per_sm;
+  };
+  constexpr Block kBlocks[] = {{8, 1, 1}, {4, 2, 1}, {2, 4, 1}, {4, 1, 2}, {2, 2, 2}, {1, 4, 2},
+                               {8, 1, 2}, {4, 2, 2}, {2, 4, 2}, {4, 1, 3}, {2, 2, 3}};
+  for (const Block& block : kBlocks) {
+    for (const u32 fragments_m : {1, 2, 3, 4}) {
+      for (const u32 fragments_n : {1, 2, 3, 4, 5, 6, 8, 9, 13}) {
+        const TileShape shape{block.warps_m, block.warps_n, fragments_m, fragments_n, block.per_sm};
+        if (shape.rows() <= 256 && shape.columns() <= 256) {
+          all.push_back(shape);
+        }
+      }
+    }
+  }
+  return all;
+}
+
+// A smaller shape of the same kind would cover the side too.
+bool is_oversized(const Variant& variant, int64_t rows, int64_t columns) {
+  const TileShape& shape = variant.shape;
+  const u32 least_fragments_n = variant.engine == Engine::Wgmma ? 4 : 1;
+  return (shape.fragments_m > 1 && shape.rows() >= 2 * rows) ||
+         (shape.fragments_n > least_fragments_n && shape.columns() >= 2 * columns);
+}
+
+}  // namespace
+
+std::string Arithmetic::describe() const {
+  switch (engine) {
+    case Engine::Fma:
+      return "fp32 fused multiply-adds";
+    case Engine::Fp64Mma:
+      return "fp64 tensor cores";
+    default:
+      return "16-bit tensor cores, fp32 sums";
+  }
+}
+
+Arithmetic choose_arithmetic(const Problem& problem, const DeviceModel& device) {
+  if (is_16_bit(problem.type(kA))) {
+    return {Engine::HalfMma, DataType::F32};
+  }
+  const bool fp64 = is_double(problem.type(kD)) || widens_fp32(device.arch);
+  return {fp64 ? Engine::Fp64Mma : Engine::Fma, make_type(is_complex(problem.type(kD)), fp64)};
+}
+
+bool runs_on(const Variant& variant, int arch) {
+  const bool fp32_output = variant.d == ElementType::F32 || variant.d == ElementType::C64;
+  switch (variant.engine) {
+    case Engine::Finish:
+      return true;
+    case Engine::Fma:
+      if (widens_fp32(arch)) {
+        return false;
+      }
+      break;
+    case Engine::Fp64Mma:
+      if (fp32_output && !widens_fp32(arch)) {
+        return false;
+      }
+      break;
+    case Engine::Wgmma:
+      if (arch != 90) {
+        return false;
+      }
+      break;
+    case Engine::HalfMma:
+      break;
+  }
+  // Only sm_90a kernels move registers from the loaders to the math warps.
+  const u32 budget = arch == 90 ? variant.shape.math_registers() : variant.shape.launch_registers();
+  return estimated_registers(variant) <= budget;
+}
+
+std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& device,
+                                   Tensor row_input, bool jit) {
+  const Tensor column_input = other_input(row_input);
+  std::vector<Variant> variants;
+  if (is_complex(problem.type(column_input)) && !is_complex(problem.type(row_input))) {
+    return variants;
+  }
+  static const std::vector<Variant> builtins = builtin_variants();
+  const int64_t rows = total_extent(problem.free_modes(row_input));
+  const int64_t columns = total_extent(problem.free_modes(column_input));
+  std::vector<Engine> engines = {choose_arithmetic(problem, device).engine};
+  if (engines[0] == Engine::HalfMma && device.has_wgmma()) {
+    engines.push_back(Engine::Wgmma);
+  }
+  for (const Engine engine : engines) {
+    const auto with_shape = [&](const TileShape& shape) {
+      return Variant{engine, element_type(problem.type(row_input)),
+                     element_type(problem.type(column_input)), element_type(problem.type(kD)),
+                     shape};
+    };
+    if (jit) {
+      for (const TileShape& shape : jit_shapes(engine)) {
+        const Variant variant = with_shape(shape);
+        if (runs_on(variant, device.arch) && !is_oversized(variant, rows, columns)) {
+          variants.push_back(variant);
+        }
+      }
+    } else {
+      std::copy_if(builtins.begin(), builtins.end(), std::back_inserter(variants),
+                   [&](const Variant& variant) {
+                     return variant == with_shape(variant.shape) && runs_on(variant, device.arch);
+                   });
+    }
+  }
+  return variants;
+}
+
+Variant finish_variant(const Problem& problem, const Arithmetic& arithmetic) {
+  const ElementType sum = element_type(arithmetic.sum_type);
+  return {Engine::Finish, sum, sum, element_type(problem.type(kD)), {}};
+}
+
+}  // namespace einloom::detail

@@ -1,0 +1,40 @@
+// Facts about element types.
+#pragma once
+
+#include <cstdint>
+
+#include "einloom/enums.hpp"
+
+namespace einloom::detail {
+
+constexpr bool is_complex(DataType type) { return type == DataType::C64 || type == DataType::C128; }
+constexpr bool is_16_bit(DataType type) { return type == DataType::F16 || type == DataType::BF16; }
+constexpr bool is_double(DataType type) { return type == DataType::F64 || type == DataType::C128; }
+
+constexpr int element_bytes(DataType type) {
+  return is_16_bit(type) ? 2 : (is_double(type) ? 8 : 4) * (is_complex(type) ? 2 : 1);
+}
+
+constexpr DataType make_type(bool complex, bool double_precision) {
+  if (complex) {
+    return double_precision ? DataType::C128 : DataType::C64;
+  }
+  return double_precision ? DataType::F64 : DataType::F32;
+}
+
+// The narrowest type that holds every value of both.
+constexpr DataType common_type(DataType a, DataType b) {
+  return a == b ? a : make_type(is_complex(a) || is_complex(b), is_double(a) || is_double(b));
+}
+
+// The inputs share a precision, and the output has that precision or the next wider one.
+constexpr bool can_contract(DataType a, DataType b, DataType d) {
+  if (is_16_bit(a) || is_16_bit(b)) {
+    return a == b && (d == a || d == DataType::F32);
+  }
+  const DataType product = common_type(a, b);
+  return is_double(a) == is_double(b) && common_type(product, d) == d &&
+         is_complex(product) == is_complex(d);
+}
+
+}  // namespace einloom::detail

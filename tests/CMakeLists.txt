@@ -1,0 +1,25 @@
+find_package(GTest REQUIRED)
+find_package(Boost REQUIRED COMPONENTS context)
+
+add_library(einloom_test_suite OBJECT
+  suite/known_faults_test.cpp suite/random_test.cpp support/random_case.cpp support/test_case.cpp)
+target_include_directories(einloom_test_suite PUBLIC .)
+target_link_libraries(einloom_test_suite PUBLIC einloom_static GTest::gtest_main)
+
+add_executable(einloom_tests support/library_runners.cpp)
+target_link_libraries(einloom_tests PRIVATE einloom_test_suite)
+add_test(NAME library COMMAND einloom_tests)
+
+# The kernels' source on the host. The fiber scheduler itself is not instrumented.
+add_library(einloom_fibers OBJECT emulation/block.cpp)
+target_include_directories(einloom_fibers PRIVATE .)
+target_link_libraries(einloom_fibers PUBLIC Boost::context)
+add_executable(einloom_emulation_tests
+  emulation/emulated_runners.cpp emulation/host_kernels.cpp emulation/host_memory.cpp
+  emulation/host_mma.cpp)
+set(sanitizers -fsanitize=address,alignment -fno-sanitize-recover=all)
+target_compile_options(einloom_emulation_tests PRIVATE
+  ${sanitizers} -O1 -fno-strict-aliasing -ffp-contract=off)
+target_link_options(einloom_emulation_tests PRIVATE ${sanitizers})
+target_link_libraries(einloom_emulation_tests PRIVATE einloom_test_suite einloom_fibers)
+add_test(NAME emulated_kernels COMMAND einloom_emulation_tests)

@@ -1,0 +1,97 @@
+#include "emulation/host_kernels.hpp"
+
+#include <algorithm>
+
+#include "emulation/host_ptx.hpp"
+// The host PTX layer comes first.
+#include "kernels/finish_kernel.cuh"
+#include "kernels/tile_kernel.cuh"
+
+namespace einloom::emulation {
+namespace {
+
+using namespace kernels;
+
+constexpr std::vector<Variant> variant_list() {
+  std::vector<Variant> all = detail::builtin_variants();
+  const auto add = [&](Engine engine, ElementType type, TileShape shape) {
+    all.push_back({engine, type, type, type, shape});
+  };
+  add(Engine::HalfMma, ElementType::F16, {4, 1, 3, 3, 2});
+  add(Engine::HalfMma, ElementType::BF16, {2, 4, 1, 1, 2});
+  add(Engine::Wgmma, ElementType::F16, {4, 1, 2, 12, 2});
+  add(Engine::Wgmma, ElementType::BF16, {8, 1, 2, 4, 1});
+  add(Engine::Fp64Mma, ElementType::F64, {8, 1, 1, 9, 1});
+  add(Engine::Fp64Mma, ElementType::F32, {1, 4, 3, 1, 2});
+  return all;
+}
+
+constexpr auto kVariants = [] {
+  std::array<Variant, variant_list().size()> variants{};
+  const std::vector<Variant> list = variant_list();
+  std::copy(list.begin(), list.end(), variants.begin());
+  return variants;
+}();
+
+using HostKernel = void (*)(const void* layout, const Arguments&, const TensorMaps*);
+
+template <Variant V>
+void host_kernel(const void* layout, const Arguments& arguments, const TensorMaps* maps) {
+  if constexpr (V.engine == Engine::Finish) {
+    run_finish_kernel<V>(*static_cast<const FinishLayout*>(layout), arguments);
+  } else {
+    run_tile_kernel<V>(*static_cast<const TileLayout*>(layout), arguments, maps);
+  }
+}
+
+template <std::size_t... Index>
+constexpr std::array<HostKernel, sizeof...(Index)> make_kernels(std::index_sequence<Index...> /*all*/) {
+  return {host_kernel<kVariants[Index]>...};
+}
+
+HostKernel kernel_of(const Variant& variant) {
+  constexpr auto kKernels = make_kernels(std::make_index_sequence<kVariants.size()>());
+  return kKernels.at(std::find(kVariants.begin(), kVariants.end(), variant) - kVariants.begin());
+}
+
+TensorMap encode(const detail::TensorMapShape& shape, i64 address) {
+  ptx::HostTensorMap host{address, {}, {}, {shape.box[0], shape.box[1]}};
+  std::copy(shape.extents.begin(), shape.extents.end(), host.extents);
+  std::copy(shape.stride_bytes.begin(), shape.stride_bytes.end(), host.stride_bytes);
+  require(shape.stride_bytes[0] == 2 && shape.box[1] <= 256 &&
+              std::all_of(shape.stride_bytes.begin() + 1, shape.stride_bytes.end(),
+                          [](u64 stride) { return stride % 16 == 0; }),
+          "a tensor map keeps the driver's rules");
+  TensorMap map{};
+  std::memcpy(&map, &host, sizeof(host));
+  return map;
+}
+
+}  // namespace
+
+bool has_host_kernel(const Variant& variant) {
+  return std::find(kVariants.begin(), kVariants.end(), variant) != kVariants.end();
+}
+
+void launch(const detail::TileLaunch& tile, const Arguments& arguments) {
+  TensorMaps maps{};
+  for (const int which : {0, 1}) {
+    if (const auto& shape = tile.tensor_maps[which]) {
+      maps.operands[which] = encode(*shape, arguments.address[which]);
+    }
+  }
+  const HostKernel kernel = kernel_of(tile.variant);
+  for (unsigned index = 0; index < tile.blocks; ++index) {
+    run_block({index, tile.blocks, tile.variant.shape.threads(), tile.shared_bytes},
+              [&] { kernel(&tile.layout, arguments, &maps); });
+  }
+}
+
+void launch(const detail::FinishLaunch& finish, const Arguments& arguments) {
+  const HostKernel kernel = kernel_of(finish.variant);
+  for (unsigned index = 0; index < finish.blocks; ++index) {
+    run_block({index, finish.blocks, kFinishThreads, 0}, [&] { kernel(&finish.layout, arguments, nullptr); });
+  }
+}
+
+}  // namespace einloom::emulation

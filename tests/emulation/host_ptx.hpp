@@ -1,0 +1,135 @@
+// The host version of src/kernels/ptx. Include it before any kernel.
+#pragma once
+
+#include <bit>
+#include <cmath>
+#include <cstring>
+
+#include "einloom/float16.hpp"
+#include "emulation/block.hpp"
+#include "kernels/elements.cuh"
+#include "kernels/layout.hpp"
+
+namespace einloom::kernels::ptx {
+
+using emulation::shared_memory;
+using emulation::sync_threads;
+using emulation::thread_index;
+using std::fma;
+
+inline u32 block_index() { return emulation::block_shape().index; }
+inline u32 block_count() { return emulation::block_shape().count; }
+inline u32 warp_index() { return thread_index() / kWarpSize; }
+
+inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); }
+inline u64 multiply_high(u64 a, u64 b) { return static_cast<u64>(__uint128_t{a} * b >> 64); }
+inline u32 bit_width(u64 value) { return std::bit_width(value); }
+
+inline void convert(float value, Half& result) { result.bits = Float16(value).bits; }
+inline void convert(float value, BFloat& result) { result.bits = BFloat16(value).bits; }
+inline void convert(Half value, float& result) { result = static_cast<float>(std::bit_cast<Float16>(value)); }
+inline void convert(BFloat value, float& result) { result = static_cast<float>(std::bit_cast<BFloat16>(value)); }
+
+template <class Type>
+u32 convert_pair(float low, float high, Type /*type*/) {
+  Vector<Type, 2> pair{};
+  convert(low, pair.values[0]);
+  convert(high, pair.values[1]);
+  return std::bit_cast<u32>(pair);
+}
+
+inline u32 shared_address(const void* pointer) {
+  return static_cast<u32>(static_cast<const char*>(pointer) - shared_memory());
+}
+
+// Checks the alignment that the hardware demands.
+void* checked_address(i64 address, u32 bytes);
+
+template <class T>
+T load_global(i64 address) {
+  return *static_cast<const T*>(checked_address(address, sizeof(T)));
+}
+
+template <class T>
+void store_global(i64 address, T value) {
+  *static_cast<T*>(checked_address(address, sizeof(T))) = value;
+}
+
+void start_copy(void* destination, i64 source, u32 bytes, bool valid);
+void wait_for_copies();
+
+template <u32 Bytes>
+void copy_async(void* destination, i64 source, bool valid) {
+  start_copy(destination, source, Bytes, valid);
+}
+
+void load_matrices(u32* out, u32 count, bool transpose, const void* line);
+
+template <bool Transpose, u32 Count>
+void load_matrices(u32 (&out)[Count], const void* line) {
+  load_matrices(out, Count, Transpose, line);
+}
+
+void sync_warp();
+void init_barrier(u64* barrier, u32 arrivals);
+void arrive(u64* barrier);
+void arrive_after_copies(u64* barrier);
+void wait(u64* barrier, u32 parity);
+
+inline void wait_for_earlier_kernels() {}
+template <u32 Registers>
+void shrink_registers() {}
+template <u32 Registers>
+void grow_registers() {}
+
+using Decode = float (*)(u16 bits);
+
+template <class Type>
+float decode(u16 bits) {
+  float value = 0;
+  convert(Type{bits}, value);
+  return value;
+}
+
+void mma(double& c0, double& c1, double& c2, double& c3, double a_upper, double a_lower, double b);
+void half_mma(float (&c)[4], const u32 (&a)[4], const u32 (&b)[2], Decode decode);
+
+template <class Type>
+void mma(float (&c)[4], const u32 (&a)[4], const u32 (&b)[2], Type /*type*/) {
+  half_mma(c, a, b, decode<Type>);
+}
+
+// What the host keeps in a TensorMap.
+struct HostTensorMap {
+  i64 address;
+  u64 extents[kTensorMapRank];
+  u64 stride_bytes[kTensorMapRank];
+  u32 box[2];
+};
+
+void arrive_expecting(u64* barrier, u32 bytes);
+void load_box(void* destination, const TensorMap& map, const u32 (&at)[kTensorMapRank], u64* barrier);
+
+// Products are computed at once, so only the warp-wide meeting is left of these.
+inline void fence_async_proxy() {}
+inline void wgmma_fence() {}
+inline void wgmma_commit() {}
+inline void pin(float& /*sum*/) {}
+template <u32 Pending>
+void wgmma_wait() {
+  sync_warp();
+}
+
+struct MatrixDescriptor {
+  u64 bits;
+  bool transposed;
+};
+
+void warpgroup_mma(float (*c)[4], u32 fragments, MatrixDescriptor a, MatrixDescriptor b, Decode decode);
+
+template <bool TransposeA, bool TransposeB, u32 Fragments, class Type>
+void wgmma(float (&c)[Fragments][4], u64 a, u64 b, Type /*type*/) {
+  warpgroup_mma(c, Fragments, {a, TransposeA}, {b, TransposeB}, decode<Type>);
+}
+
+}  // namespace einloom::kernels::ptx

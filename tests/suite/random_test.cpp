@@ -1,0 +1,74 @@
+// Seeded random contractions on every back end.
+#include <atomic>
+#include <cstdlib>
+#include <thread>
+
+#include "support/random_case.hpp"
+#include "support/runner.hpp"
+
+namespace einloom::test {
+namespace {
+
+class RandomCases : public EveryRunner {
+ protected:
+  // On all cores, since JIT compilation and emulation dominate the time. Stops at the first failure.
+  static void for_each_seed(int full_count, const std::function<void(std::uint64_t)>& test) {
+    // EINLOOM_TEST_PERCENT shortens the suite under slow tools such as compute-sanitizer.
+    const char* scale = std::getenv("EINLOOM_TEST_PERCENT");  // NOLINT(concurrency-mt-unsafe)
+    const int percent = scale != nullptr ? std::stoi(scale) : 100;
+    const int count = std::max(full_count * GetParam().case_percent * percent / 10'000, 1);
+    std::atomic<int> next = 0;
+    std::vector<std::jthread> threads(std::max(std::thread::hardware_concurrency(), 1U));
+    for (std::jthread& thread : threads) {
+      thread = std::jthread([&] {
+        for (int seed = next++; seed < count && !HasFailure(); seed = next++) {
+          SCOPED_TRACE("seed " + std::to_string(seed));
+          EXPECT_NO_THROW(test(seed));
+        }
+      });
+    }
+  }
+
+  static void check(Flavour flavour, int count) {
+    for_each_seed(count, [&](std::uint64_t seed) {
+      const TestCase tested = random_case(flavour, seed);
+      const Outcome outcome = GetParam().run(tested, seed % 3 == 0 ? 0 : seed + 1);
+      EXPECT_TRUE(matches_reference(tested, outcome.d)) << outcome.kernel;
+    });
+  }
+};
+
+TEST_P(RandomCases, OddLayouts) { check(Flavour::Odd, 2000); }
+TEST_P(RandomCases, SeveralTiles) { check(Flavour::Tiled, 1000); }
+TEST_P(RandomCases, LongSums) { check(Flavour::LongSum, 400); }
+TEST_P(RandomCases, ManyModesOfTwo) { check(Flavour::Qubits, 300); }
+TEST_P(RandomCases, SixteenBitMatrices) { check(Flavour::Matrices, 400); }
+
+// The same tensor one element further on, which rules out vector accesses.
+TestTensor misaligned(const TestTensor& tensor) {
+  TestTensor moved = tensor;
+  moved.storage.insert(moved.storage.begin(), size_of(tensor.type()), 0xFF);
+  moved.origin += size_of(tensor.type());
+  return moved;
+}
+
+TEST_P(RandomCases, EveryKernelAndAlignmentGivesTheSameBits) {
+  for_each_seed(300, [&](std::uint64_t seed) {
+    const std::array flavours = {Flavour::Tiled, Flavour::LongSum, Flavour::Matrices};
+    TestCase tested = random_case(flavours[seed % flavours.size()], 1'000'000 + seed);
+    const Outcome first = GetParam().run(tested, 0);
+    const auto expect_same = [&](const Outcome& other) {
+      EXPECT_TRUE(other.d.storage == first.d.storage) << first.kernel << " and " << other.kernel << '\n'
+                                                      << tested.describe();
+    };
+    expect_same(GetParam().run(tested, 1));
+    expect_same(GetParam().run(tested, seed + 2));
+    tested.a = misaligned(tested.a);
+    expect_same(GetParam().run(tested, 0));
+  });
+}
+
+INSTANTIATE_TEST_SUITE_P(All, RandomCases, testing::ValuesIn(runners()), testing::PrintToStringParamName());
+
+}  // namespace
+}  // namespace einloom::test

@@ -1,0 +1,23 @@
+// Seeded random contractions.
+#pragma once
+
+#include "support/test_case.hpp"
+
+namespace einloom::test {
+
+enum class Flavour {
+  Odd,       // small; diagonals, empty extents, gaps, reversed and broadcast modes, any alignment
+  Tiled,     // several tiles, in layouts that mostly allow vectors
+  LongSum,   // few outputs and many terms, so that K is split
+  Qubits,    // many modes of extent 2
+  Matrices,  // 16-bit, with few modes and extents that TMA can follow
+};
+
+TestCase random_case(Flavour flavour, std::uint64_t seed);
+
+template <class T>
+const T& pick(Random& random, const std::vector<T>& choices) {
+  return choices[random() % choices.size()];
+}
+
+}  // namespace einloom::test

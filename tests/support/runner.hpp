@@ -1,0 +1,55 @@
+// One way to execute a TestCase. The suite in tests/suite runs over every runner of its program.
+#pragma once
+
+#include "problem/call.hpp"
+#include "support/test_case.hpp"
+
+namespace einloom::test {
+
+struct Outcome {
+  TestTensor d;
+  std::string kernel;
+};
+
+struct Runner {
+  std::string name;
+  bool needs_gpu;
+  int case_percent;  // of the suite's random cases; less where a run is slow
+  // `choice` selects among the kernels that must all give the same bits; 0 is the default one.
+  std::function<Outcome(const TestCase& tested, std::uint64_t choice)> run;
+};
+
+inline void PrintTo(const Runner& runner, std::ostream* stream) { *stream << runner.name; }
+
+// Each test program defines this.
+std::vector<Runner> runners();
+
+inline bool has_gpu() { return Context().backend() == Backend::Cuda; }
+
+#define EINLOOM_SKIP_WITHOUT_GPU()      \
+  if (!einloom::test::has_gpu()) {      \
+    GTEST_SKIP() << "needs a GPU";      \
+  }
+
+class EveryRunner : public testing::TestWithParam<Runner> {
+ protected:
+  void SetUp() override {
+    if (GetParam().needs_gpu) {
+      EINLOOM_SKIP_WITHOUT_GPU();
+    }
+  }
+
+  static std::vector<Exact> result_of(const TestCase& tested) { return GetParam().run(tested, 0).d.values(); }
+};
+
+// The call that Plan::execute would make, for runners that go beneath it. It writes to `d`.
+inline detail::Call host_call(const TestCase& tested, const detail::Problem& problem, const TestTensor& d) {
+  const auto origin = [](const TestTensor& tensor) { return &tensor.storage[tensor.origin]; };
+  return {problem.empty_sum ? 0 : tested.alpha, tested.beta,
+          {origin(tested.a), origin(tested.b), origin(tested.in_place ? d : tested.c), origin(d)}, {}, nullptr};
+}
+
+// Through the public API, with guard bytes after the workspace.
+Outcome run_plan(const Context& context, const TestCase& tested, const PlanPreference& preference);
+
+}  // namespace einloom::test
