@@ -22,4 +22,5 @@ target_compile_options(einloom_emulation_tests PRIVATE
   ${sanitizers} -O1 -fno-strict-aliasing -ffp-contract=off)
 target_link_options(einloom_emulation_tests PRIVATE ${sanitizers})
 target_link_libraries(einloom_emulation_tests PRIVATE einloom_test_suite einloom_fibers)
+set_source_files_properties(emulation/host_mma.cpp PROPERTIES COMPILE_OPTIONS -O3)
 add_test(NAME emulated_kernels COMMAND einloom_emulation_tests)

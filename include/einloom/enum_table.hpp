@@ -50,6 +50,12 @@ std::ostream& operator<<(std::ostream& stream, Enum value) {
 /// Throws Error, listing the good values, for a bad one.
 template <TabledEnum Enum>
 Enum from_integer(std::int64_t value) {
+  for (const EnumEntry& entry : EnumTable<Enum>::kEntries) {
+    if (entry.value == value) {
+      return static_cast<Enum>(value);
+    }
+  }
+  // Throws unless the value is a combination of flags.
   detail::enum_name(EnumTable<Enum>::kName, EnumTable<Enum>::kEntries, value);
   return static_cast<Enum>(value);
 }

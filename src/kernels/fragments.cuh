@@ -28,6 +28,10 @@ struct MathThread {
   u32 warp;
   u32 lane;
 
+  EINLOOM_DEVICE MathThread recomputed() const {
+    return {ptx::opaque(warp) % Shape.math_warps(), ptx::opaque(lane) % kWarpSize};
+  }
+
   EINLOOM_DEVICE u32 index() const { return warp * kWarpSize + lane; }
   EINLOOM_DEVICE u32 group() const { return lane / 4; }
   EINLOOM_DEVICE u32 member() const { return lane % 4; }

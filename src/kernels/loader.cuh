@@ -61,6 +61,8 @@ class Loader {
     return operands_loaded_by(layout, method) != 0;
   }
 
+  EINLOOM_DEVICE u32 recomputed_thread() const { return ptx::opaque(thread_) % kLoaderThreads; }
+
   // Each operand's TMA copies come from a warp of their own.
   EINLOOM_DEVICE bool issues_tensor_map(u32 which) const {
     return layout_.operands[which].method == LoadMethod::TensorMap && thread_ == which * kWarpSize;
@@ -86,7 +88,7 @@ class Loader {
       const Side& side = which == kA ? layout_.rows : layout_.columns;
       const u64 tile = which == kA ? item.row_tile : item.column_tile;
       const i64 base = arguments_.address[which] + (which == kA ? batch.first : batch.second);
-      share_out<kLoaderThreads>(thread_, side.positions, [&](u32 position) {
+      share_out<kLoaderThreads>(recomputed_thread(), side.positions, [&](u32 position) {
         free_table(which)[position] =
             base + side_offsets(layout_, side, tile, position, which, which).first;
       });
@@ -101,7 +103,7 @@ class Loader {
     }
     window_start_ = step;
     ptx::sync_threads(kLoaders, kLoaderThreads);
-    share_out<kLoaderThreads>(thread_, depth_table_size(), [&](u32 entry) {
+    share_out<kLoaderThreads>(recomputed_thread(), depth_table_size(), [&](u32 entry) {
       const Division<u32> at = divide(entry, layout_.shared.depth_table_row);
       const OffsetPair offsets =
           side_offsets(layout_, layout_.depth, step + at.quotient, at.remainder, kA, kB);
@@ -123,7 +125,7 @@ class Loader {
                            .free_table = free_table(which),
                            .depth_table = depth_table(which) + first_entry,
                            .tile = pipeline_.stage() + operand.stage_offset,
-                           .thread = thread_});
+                           .thread = recomputed_thread()});
       }
     }
   }

@@ -13,7 +13,6 @@ template <Variant V>
 EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arguments,
                                   MathThread<V.shape> thread) {
   Pipeline pipeline(layout.shared);
-  const TileWriter<V> writer(layout, arguments, thread);
   for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
        index += ptx::block_count()) {
     Sums<V> sums = {};
@@ -23,7 +22,7 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
     } else {
       WarpMath<V>::accumulate(layout, thread, pipeline, steps, sums);
     }
-    writer.write(work_item(layout, index), sums);
+    TileWriter<V>(layout, arguments, thread.recomputed()).write(work_item(layout, index), sums);
     if (layout.output.overlays_stages != 0) {
       if constexpr (V.engine == Engine::Wgmma) {
         ptx::fence_async_proxy();

@@ -111,16 +111,17 @@ class TileWriter {
   template <class Function>
   EINLOOM_DEVICE void for_each_staged_pair(Sums<V>& sums, Twist twist, Function function) const {
     const auto offsets_of = [&](const Side& side, const StagingSide& steps, Twist name) {
-      const u32 key = twist == name ? twist_of(2 * thread_.member()) : 0;
+      const int key = twist == name ? static_cast<int>(twist_of(2 * thread_.member())) : 0;
       return [&side, &steps, key](u32 first, u32 offset) {
-        return (staging_offset(side, steps, first) + staging_offset(side, steps, offset)) ^ key;
+        // Signed, so that the compiler may fold constant parts into the instructions.
+        return (static_cast<int>(staging_offset(side, steps, first)) + static_cast<int>(staging_offset(side, steps, offset))) ^ key;
       };
     };
     for_each_pair(sums, offsets_of(layout_.rows, output_.rows, Twist::Rows),
                   offsets_of(layout_.columns, output_.columns, Twist::Columns),
-                  [&](Sum* pair, u32 row, const u32(&columns)[2], bool left, bool right) {
-                    function(pair, reinterpret_cast<D*>(staging() + (row + columns[0])),
-                             reinterpret_cast<D*>(staging() + (row + columns[1])), left, right);
+                  [&](Sum* pair, int row, const int(&columns)[2], bool left, bool right) {
+                    function(pair, reinterpret_cast<D*>(staging() + row + columns[0]),
+                             reinterpret_cast<D*>(staging() + row + columns[1]), left, right);
                   });
   }
 

@@ -151,8 +151,7 @@ OutputAccess output_access(const PlanningScope& scope, const Candidate& candidat
 }
 
 bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
-  const int blocks = static_cast<int>(candidate.variant.shape.blocks_per_sm);
-  const int limit = device.shared_bytes_per_sm / blocks / 128 * 128 - kReservedSharedBytes;
+  const int limit = device.shared_bytes_per_sm / candidate.blocks_per_sm / 128 * 128 - kReservedSharedBytes;
   const int depth = candidate.depth->positions();
   const int table_steps = static_cast<int>(
       std::min<int64_t>(candidate.steps_per_split, std::max(kDepthTableEntries / depth, 1)));
@@ -188,7 +187,7 @@ std::string Candidate::describe() const {
   return concat(variant.engine == Engine::Wgmma ? "hopper " : "gather ", shape.rows(), 'x',
                 shape.columns(), " rows=", name_of(row_input), " box=", describe_box(*rows), 'x',
                 describe_box(*columns), 'x', describe_box(*depth), " warps=", shape.warps_m, 'x',
-                shape.warps_n, " blocks=", shape.blocks_per_sm, " stages=", shared.stages,
+                shape.warps_n, " blocks=", blocks_per_sm, " stages=", shared.stages,
                 overlays_stages ? "o" : "", " load=", describe_load(inputs[0]), ',',
                 describe_load(inputs[1]), splits > 1 ? concat(" splits=", splits) : "");
 }

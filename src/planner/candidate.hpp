@@ -64,6 +64,7 @@ struct Candidate {
   std::array<InputAccess, 2> inputs;  // of the rows, then of the columns
   OutputAccess output;
   bool overlays_stages;
+  int blocks_per_sm;
   kernels::SharedMap shared;
   int shared_bytes;
   int64_t work_items;

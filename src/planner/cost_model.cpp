@@ -64,7 +64,7 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   Workload load{};
   load.steps = static_cast<double>(candidate.steps_per_split);
   load.items_per_sm = static_cast<double>(ceil_div(candidate.work_items, scope.device.sm_count));
-  load.blocks_per_sm = shape.blocks_per_sm;
+  load.blocks_per_sm = candidate.blocks_per_sm;
   load.math_warps = shape.math_warps();
   load.stages = candidate.shared.stages;
   load.overlays = candidate.overlays_stages ? 1 : 0;

@@ -214,7 +214,7 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
   launch.row_input = candidate.row_input;
   launch.shared_bytes = candidate.shared_bytes;
   launch.blocks = std::min(candidate.work_items,
-                           int64_t{scope.device.sm_count} * candidate.variant.shape.blocks_per_sm);
+                           int64_t{scope.device.sm_count} * candidate.blocks_per_sm);
 
   kernels::TileLayout& layout = launch.layout;
   ModeWriter writer(problem, candidate.row_input, layout.modes);

@@ -66,7 +66,11 @@ class Search {
           candidate.columns = columns;
           candidate.inputs[1] =
               input_access(scope_, variant.engine, column_input, *columns, column_capacity, *depth);
-          complete(candidate, found);
+          // A built-in kernel may leave room for fewer blocks than it was compiled for.
+          candidate.blocks_per_sm = static_cast<int>(variant.shape.blocks_per_sm);
+          while (!complete(candidate, found) && !scope_.jit && candidate.blocks_per_sm > 1) {
+            --candidate.blocks_per_sm;
+          }
         }
       }
     }
@@ -93,15 +97,18 @@ class Search {
     return depth_tilings(order, scope_.problem.bytes_per_element(row_input), unit);
   }
 
-  void complete(Candidate& candidate, std::vector<Candidate>& found) const {
+  // False if the candidate does not fit in shared memory.
+  bool complete(Candidate& candidate, std::vector<Candidate>& found) const {
     candidate.output = output_access(scope_, candidate);
     candidate.work_items = candidate.rows->tiles() * candidate.columns->tiles() *
                            total_extent(scope_.problem.batch) * candidate.splits;
+    bool fits = false;
     for (const bool overlay : {false, true}) {
       candidate.overlays_stages = overlay;
       if (!fit_shared_memory(scope_.device, candidate)) {
         continue;
       }
+      fits = true;
       candidate.predicted_seconds = predict_seconds(scope_, candidate);
       if (found.size() < kCandidatesPerVariant ||
           candidate.predicted_seconds < found.back().predicted_seconds) {
@@ -112,6 +119,7 @@ class Search {
         break;
       }
     }
+    return fits;
   }
 
   const PlanningScope& scope_;

@@ -26,12 +26,9 @@ int64_t run_bytes(const Problem& problem, Tensor input, const Tiling& depth) {
 Tiling two_axis_path(const Problem& problem, Tensor leader) {
   const int bytes = std::max(problem.bytes_per_element(kA), problem.bytes_per_element(kB));
   const bool small_output = total_extent(problem.m) + total_extent(problem.n) <= 64;
-  int inner_box = 8;
-  int outer_box = 8;
-  if (bytes > 2 && !(small_output && bytes <= 8)) {
-    inner_box = bytes == 4 ? 8 : 4;
-    outer_box = bytes == 16 && !small_output ? 2 : 4;
-  }
+  const int depth = std::min((small_output ? 256 : 128) / bytes, kSplitUnit);
+  const int inner_box = depth >= 32 ? 8 : 4;
+  const int outer_box = depth / inner_box;
   return two_axis_tiling(problem.k, leader, inner_box, other_input(leader), outer_box, true);
 }
 

@@ -19,6 +19,7 @@ using std::fma;
 
 inline u32 block_index() { return emulation::block_shape().index; }
 inline u32 block_count() { return emulation::block_shape().count; }
+inline u32 opaque(u32 value) { return value; }
 inline u32 warp_index() { return thread_index() / kWarpSize; }
 
 inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); }

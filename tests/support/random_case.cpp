@@ -100,18 +100,27 @@ class Generator {
     if (flavour_ == Flavour::LongSum) {
       kinds.insert(kinds.begin(), 2, "ab");
     }
-    std::int64_t outputs = 1;
-    std::int64_t terms = 1;
+    // How much the product of extents may still grow, over the kinds that have all of some letters.
+    std::map<std::string, std::int64_t> room_in = {
+        {"", recipe_.most_work}, {"d", recipe_.most_outputs}, {"a", 120'000}, {"b", 120'000}, {"abd", 12}};
     for (const std::string& kind : kinds) {
-      const bool free = kind.ends_with('d');
-      std::int64_t& product = free ? outputs : terms;
-      const std::int64_t room = std::min((free ? recipe_.most_outputs : recipe_.most_terms) / product,
-                                         recipe_.most_work / (outputs * terms));
+      std::vector<std::int64_t*> rooms;
+      for (auto& [letters, left] : room_in) {
+        if (std::includes(kind.begin(), kind.end(), letters.begin(), letters.end())) {
+          rooms.push_back(&left);
+        }
+      }
+      if (!kind.ends_with('d')) {
+        rooms.push_back(&recipe_.most_terms);
+      }
+      const std::int64_t room = **std::min_element(rooms.begin(), rooms.end(), [](auto* left, auto* right) { return *left < *right; });
       std::int64_t extent = pick(random_, recipe_.extents);
       for (int tries = 0; extent > room; ++tries) {
         extent = tries < 8 ? pick(random_, recipe_.extents) : 1;
       }
-      product *= extent;
+      for (std::int64_t* left : rooms) {
+        *left /= extent;
+      }
       const auto label = static_cast<std::int32_t>(extents_.size()) - 2;
       extents_[label] = flavour_ == Flavour::Odd && chance(1) ? 0 : extent;
       for (const char name : kind) {

@@ -12,6 +12,13 @@ EINLOOM_DEVICE u32 block_count() { return gridDim.x; }
 // The shuffle tells the compiler that the value is the same across the warp.
 EINLOOM_DEVICE u32 warp_index() { return __shfl_sync(~0U, threadIdx.x / kWarpSize, 0); }
 
+// Keeps the compiler from computing what follows from `value` ahead of a loop, where it would hold
+// registers, or spill, for the kernel's whole life.
+EINLOOM_DEVICE u32 opaque(u32 value) {
+  asm volatile("" : "+r"(value));
+  return value;
+}
+
 EINLOOM_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 EINLOOM_DEVICE u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 EINLOOM_DEVICE u32 bit_width(u32 value) { return 32 - __clz(value); }
