@@ -65,7 +65,7 @@ struct Schedule {
 
 enum class LoadMethod : u32 {
   AsyncCopy,  // cp.async
-  Registers,  // 16-bit elements that cp.async cannot place: it moves 4 bytes at least
+  Registers,  // single 16-bit elements: cp.async moves 4 bytes at least
   TensorMap,  // TMA
 };
 
@@ -97,9 +97,18 @@ struct OperandLayout {
   TensorMapDimension dimensions[kTensorMapRank];
 };
 
+// 16-bit vectors along the outer axis of an 8 x 8 depth are copied whole, which leaves each line
+// transposed. The math warps put that right.
+constexpr bool lands_transposed(const OperandLayout& operand) {
+  return operand.outer_depth_first != 0 && operand.vector > 1;
+}
+
 // One of the tile's four axes, as a digit of a walk through the tile in the output's memory order.
+// Threads cover `lanes` of its `count` steps at a time.
 struct OutputDigit {
-  SmallDivisor count;
+  SmallDivisor lanes;
+  SmallDivisor rounds;
+  u32 count;
   u32 position_step;  // row step + (column step << 16)
   u32 staging_step;   // in bytes
 };
@@ -107,7 +116,7 @@ struct OutputDigit {
 struct OutputWalk {
   OutputDigit digits[kOutputDigits];
   u32 vector_bytes;
-  u32 vectors;
+  u32 rounds;  // over all digits
 };
 
 struct StagingSide {

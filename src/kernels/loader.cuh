@@ -150,11 +150,7 @@ class Loader {
     if constexpr (kSmallestElement == 2) {
       if (uses(layout_, LoadMethod::Registers)) {
         for_operands_loaded_by(LoadMethod::Registers, step, [](const GatherJob& job) {
-          if (job.operand.vector == 1) {
-            gather_through_registers<1, kRoomyRegisters ? 16 : 8, kHopper>(job);
-          } else {
-            gather_through_registers<8, kRoomyRegisters ? 8 : 4, kHopper>(job);
-          }
+          gather_through_registers<kRoomyRegisters ? 16 : 8, kHopper>(job);
         });
         ptx::arrive(pipeline_.filled());
       }

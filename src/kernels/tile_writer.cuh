@@ -31,7 +31,7 @@ class TileWriter {
     }
     stage(sums);
     sync();
-    store_output_tile<sizeof(D), kThreads>(output_.store_d, tables(kD),
+    store_output_tile<sizeof(D)>(output_.store_d, tables(kD),
                                            output_.twist != Twist::None, staging(),
                                            thread_.index());
   }
@@ -128,7 +128,7 @@ class TileWriter {
   // C passes through the staging buffer: its loads coalesce, and the result is rounded once.
   EINLOOM_DEVICE void add_c(const Scaling<Sum>& scaling, Sums<V>& sums) const {
     sync();
-    load_output_tile<sizeof(D), kThreads>(output_.load_c, tables(kC), staging(), thread_.index());
+    load_output_tile<sizeof(D)>(output_.load_c, tables(kC), staging(), thread_.index());
     sync();
     const auto add = [&](Sum& sum, D c) {
       sum = scaling.add_c(convert<Sum>(conjugate_if(output_.conjugate_c != 0, c)), sum);

@@ -3,6 +3,7 @@
 
 #include "arithmetic.cuh"
 #include "fragments.cuh"
+#include "line_transpose.cuh"
 #include "pipeline.cuh"
 
 namespace einloom::kernels {
@@ -42,6 +43,11 @@ class WarpMath {
     EINLOOM_NO_UNROLL
     for (u32 step = 0; step < steps; ++step) {
       pipeline.wait_until_filled();
+      if constexpr (V.engine == Engine::HalfMma) {
+        if (has_transposed_lines(layout)) {
+          transpose_lines<V>(layout, thread, pipeline.stage());
+        }
+      }
       const ViewA a(layout.operands[kA], pipeline.stage());
       const ViewB b(layout.operands[kB], pipeline.stage());
       EINLOOM_UNROLL_LAYOUT

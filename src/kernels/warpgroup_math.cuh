@@ -2,6 +2,7 @@
 #pragma once
 
 #include "fragments.cuh"
+#include "line_transpose.cuh"
 #include "pipeline.cuh"
 
 namespace einloom::kernels {
@@ -46,7 +47,9 @@ class WarpgroupMath {
     EINLOOM_NO_UNROLL
     for (u32 step = 0; step < steps; ++step) {
       pipeline.wait_until_filled();
-      if (gathered) {
+      if (!(TransposeA && TransposeB) && has_transposed_lines(layout)) {
+        transpose_lines<V>(layout, thread, pipeline.stage());
+      } else if (gathered) {
         ptx::fence_async_proxy();
       }
       const u32 stage = ptx::shared_address(pipeline.stage());

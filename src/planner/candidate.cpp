@@ -97,13 +97,13 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
   access.k_major = std::min(inner_stride, outer_stride) < free.inner.leading_stride(input);
   access.outer_depth_first = access.k_major && outer_stride < inner_stride;
   if (access.outer_depth_first) {
-    // Neighbours in memory are not neighbours in the tile, so only registers can carry a vector.
-    access.vector = depth.outer.vector_width(input, alignment) == 8 ? 8 : 1;
+    // Neighbours in memory are not neighbours in the tile; see kernels::lands_transposed().
+    const bool square = depth.inner.box == 8 && depth.outer.box == 8;
+    access.vector = square && depth.outer.vector_width(input, alignment) == 8 ? 8 : 1;
   } else {
     access.vector = (access.k_major ? depth : free).inner.vector_width(input, alignment);
   }
-  const bool copyable = bytes > 2 || (access.vector > 1 && !access.outer_depth_first);
-  access.method = copyable ? LoadMethod::AsyncCopy : LoadMethod::Registers;
+  access.method = bytes * access.vector >= 4 ? LoadMethod::AsyncCopy : LoadMethod::Registers;
   access.lines = (access.k_major ? free : depth).positions();
   access.vectors_per_line = (access.k_major ? depth : free).positions() / access.vector;
   access.lanes_along = choose_lanes_along(access);
@@ -148,6 +148,20 @@ OutputAccess output_access(const PlanningScope& scope, const Candidate& candidat
   }
   access.staging_bytes = candidate.splits > 1 ? 0 : static_cast<int>(round_up(step, 16));
   return access;
+}
+
+OutputShares output_shares(const Candidate& candidate, int vector) {
+  OutputShares shares{{}, {}, 1};
+  auto threads = static_cast<int>(candidate.variant.shape.math_threads());
+  for (std::size_t i = 0; i < shares.counts.size(); ++i) {
+    const int count = candidate.axis(candidate.output.order[i]).box / (i == 0 ? vector : 1);
+    const auto rounds = static_cast<int>(ceil_div(count, threads));
+    shares.counts[i] = count;
+    shares.lanes[i] = static_cast<int>(ceil_div(count, rounds));
+    shares.rounds *= rounds;
+    threads /= shares.lanes[i];
+  }
+  return shares;
 }
 
 bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {

@@ -53,6 +53,13 @@ struct OutputAccess {
   int64_t run_bytes;
 };
 
+// How the math threads share the vectors of an output tile, by OutputAccess::order.
+struct OutputShares {
+  std::array<int, 4> counts;
+  std::array<int, 4> lanes;
+  int rounds;
+};
+
 struct Candidate {
   Variant variant;
   Tensor row_input;
@@ -83,6 +90,8 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
 
 // Needs the candidate's rows and columns.
 OutputAccess output_access(const PlanningScope& scope, const Candidate& candidate);
+
+OutputShares output_shares(const Candidate& candidate, int vector);
 
 // Fills in `shared` and `shared_bytes`. False if not even two stages fit.
 bool fit_shared_memory(const DeviceModel& device, Candidate& candidate);

@@ -7,8 +7,9 @@ namespace einloom::detail {
 namespace {
 
 // The units of `unit` bytes that `bytes` touch, if they lie in runs of `run_bytes`.
-double units_touched(double bytes, int64_t run_bytes, int64_t unit) {
-  const int64_t alignment = std::min(run_bytes & -run_bytes, unit);
+double units_touched(const PlanningScope& scope, Tensor tensor, double bytes, int64_t run_bytes, int64_t unit) {
+  const int64_t pitch = scope.alignments[tensor].pitch * scope.problem.bytes_per_element(tensor);
+  const int64_t alignment = std::min({run_bytes & -run_bytes, pitch, unit});
   return bytes * static_cast<double>(run_bytes + unit - alignment) /
          static_cast<double>(run_bytes * unit);
 }
@@ -71,6 +72,9 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   load.warpgroup_math = candidate.variant.engine == Engine::Wgmma ? 1 : 0;
   load.step_math_cycles = depth * shape.rows() * shape.columns() /
                           multiply_adds_per_cycle(scope, candidate.variant.engine);
+  if (candidate.variant.engine == Engine::Fp64Mma && !is_double(problem.type(kA))) {
+    load.step_widened_bytes = depth * fragment_bytes(scope, candidate);
+  }
   load.step_fragment_bytes = depth * fragment_bytes(scope, candidate);
 
   for (const int which : {0, 1}) {
@@ -79,13 +83,19 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     const Tiling& free = which == 0 ? *candidate.rows : *candidate.columns;
     const double bytes = depth * free.positions() * problem.bytes_per_element(input);
     load.step_stage_bytes += bytes;
-    load.step_sector_bytes += 32 * units_touched(bytes, access.run_bytes, 32);
-    load.step_lines += units_touched(bytes, access.run_bytes, 128);
+    if (access.outer_depth_first && access.vector > 1) {
+      load.step_fragment_bytes += 2 * bytes;
+    }
+    if (access.method != LoadMethod::TensorMap) {
+      load.step_gathered_lines += units_touched(scope, input, bytes, access.run_bytes, 128);
+    }
+    load.step_sector_bytes += 32 * units_touched(scope, input, bytes, access.run_bytes, 32);
+    load.step_lines += units_touched(scope, input, bytes, access.run_bytes, 128);
     if (access.method == LoadMethod::AsyncCopy) {
       load.step_async_accesses += access.accesses_per_thread();
     } else if (access.method == LoadMethod::Registers) {
-      const int batch = (access.vector == 1 ? 8 : 4) * (scope.jit && shape.loader_registers() > 56 ? 2 : 1);
-      load.step_register_accesses += access.accesses_per_thread() * access.vector;
+      const int batch = scope.jit && shape.loader_registers() > 56 ? 16 : 8;
+      load.step_register_accesses += access.accesses_per_thread();
       load.step_register_batches += static_cast<double>(ceil_div(access.accesses_per_thread(), batch));
     }
     const double cycles = scope.bytes[input] / dram_bytes_per_cycle;
@@ -105,10 +115,11 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
                               sum_bytes / problem.bytes_per_element(kD);
   } else {
     const OutputAccess& access = candidate.output;
-    load.tile_stores_per_thread = std::ceil(outputs / access.vector / shape.math_threads());
+    load.tile_stores_per_thread = output_shares(candidate, access.vector).rounds;
+    load.tile_pairs = access.order[0] == kColumnInner ? 1 : 0;
     load.tile_staged_bytes = outputs * problem.bytes_per_element(kD);
-    load.tile_sector_bytes = 32 * units_touched(load.tile_staged_bytes, access.run_bytes, 32);
-    load.tile_lines = units_touched(load.tile_staged_bytes, access.run_bytes, 128);
+    load.tile_sector_bytes = 32 * units_touched(scope, kD, load.tile_staged_bytes, access.run_bytes, 32);
+    load.tile_lines = units_touched(scope, kD, load.tile_staged_bytes, access.run_bytes, 128);
     load.write_run_cycles = load.write_cycles / static_cast<double>(access.run_bytes);
   }
   return load;
@@ -123,17 +134,17 @@ double predict_seconds(const PlanningScope& scope, const Candidate& candidate) {
   const double math = w.items_per_sm * w.steps * (1.05 * w.step_math_cycles);
   const double shared_memory =
       w.items_per_sm * (w.steps * (w.step_fragment_bytes + w.step_stage_bytes) + 3 * w.tile_staged_bytes) / 140;
-  const double l2 = w.items_per_sm * (w.steps * (w.step_sector_bytes / 80 + 0.7 * w.step_lines) +
+  const double l2 = w.items_per_sm * (w.steps * (w.step_sector_bytes / 80 + 1.2 * w.step_lines) +
                                       w.tile_sector_bytes / 40 + w.tile_lines);
   const double dram = 1.1 * (w.read_cycles + w.write_cycles) + 24 * w.read_run_cycles + 48 * w.write_run_cycles;
 
   // What a block does in sequence.
-  const double epilogue = interpreted * (400 + 25 * w.tile_stores_per_thread) + 8 * w.tile_sums_per_thread +
-                          w.tile_sector_bytes / 64 + 1500 * w.overlays;
+  const double epilogue = interpreted * (500 + 25 * w.tile_stores_per_thread) + 14 * w.tile_sums_per_thread +
+                          w.tile_sector_bytes / 24 + 1500 * w.overlays;
   const double math_step = std::max(w.step_math_cycles, w.step_fragment_bytes / 128) * (w.math_warps < 8 ? 1.2 : 1) +
-                           (w.warpgroup_math != 0 ? 20 : 100);
+                           (w.warpgroup_math != 0 ? 20 : 150);
   const double math_warps = rounds * (w.steps * math_step + epilogue);
-  const double load_step = interpreted * (60 + 15 * w.step_async_accesses + 8 * w.step_register_accesses) +
+  const double load_step = interpreted * (100 + 25 * w.step_async_accesses + 8 * w.step_register_accesses) +
                            700 * w.step_register_batches;
   const double loaders = rounds * (w.steps * std::max(load_step, 1200 / (w.stages - 1)) + interpreted * 300);
 

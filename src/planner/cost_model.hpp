@@ -20,11 +20,14 @@ struct Workload {
   double step_stage_bytes;
   double step_sector_bytes;
   double step_lines;
+  double step_gathered_lines;
+  double step_widened_bytes;
   double step_async_accesses;
   double step_register_accesses;
   double step_register_batches;
   double tile_sums_per_thread;
   double tile_stores_per_thread;
+  double tile_pairs;
   double tile_staged_bytes;
   double tile_sector_bytes;
   double tile_lines;

@@ -141,13 +141,14 @@ TensorMapShape make_tensor_map(const Problem& problem, Tensor input, const Tiled
 kernels::OutputWalk make_walk(const Candidate& candidate, int vector, int bytes) {
   kernels::OutputWalk walk{};
   walk.vector_bytes = vector * bytes;
-  walk.vectors = candidate.rows->positions() * candidate.columns->positions() / vector;
+  const OutputShares shares = output_shares(candidate, vector);
+  walk.rounds = shares.rounds;
   const std::array<int, 4> position_step = {1, candidate.rows->inner.box, 1 << 16,
                                             candidate.columns->inner.box << 16};
   for (std::size_t i = 0; i < kernels::kOutputDigits; ++i) {
     const TileAxis which = candidate.output.order[i];
     const int unit = i == 0 ? vector : 1;
-    walk.digits[i] = {make_small_divisor(candidate.axis(which).box / unit),
+    walk.digits[i] = {make_small_divisor(shares.lanes[i]), make_small_divisor(ceil_div(shares.counts[i], shares.lanes[i])), static_cast<u32>(shares.counts[i]),
                       static_cast<u32>(position_step[which] * unit),
                       static_cast<u32>(candidate.output.staging_step[which] * unit)};
   }

@@ -93,7 +93,12 @@ PerTensor<Alignment> alignments_of(const Problem& problem, bool aligned_pointers
     while (problem.tensors[tensor].origin % alignment.max_vector != 0) {
       alignment.max_vector /= 2;
     }
+    alignment.pitch = 128;
     problem.for_each_mode([&](const Mode& mode) {
+      const int64_t stride = std::abs(mode.stride[tensor]);
+      if ((stride & (stride - 1)) != 0) {
+        alignment.pitch = std::min(alignment.pitch, stride & -stride);
+      }
       for (std::size_t i = 0; i < alignment.unaligned_modes.size(); ++i) {
         alignment.unaligned_modes[i] += mode.stride[tensor] % (int64_t{1} << i) != 0 ? 1 : 0;
       }

@@ -12,6 +12,7 @@ constexpr int kMaxVectorBytes = 16;
 // What the planner may assume of a tensor's addresses.
 struct Alignment {
   int max_vector;                      // elements, as far as the pointer and the origin allow
+  int64_t pitch;  // elements; runs start on multiples of this, or of their own length
   std::array<int, 4> unaligned_modes;  // [i]: strides that are no multiple of 2^i
 };
 

@@ -75,6 +75,16 @@ std::vector<TileShape> jit_shapes(Engine engine) {
   return all;
 }
 
+// The kernels take a real factor second. And a complex sum adds its two cross products in an order
+// that follows the roles, so two complex inputs get fixed ones.
+bool may_take_rows(const Problem& problem, Tensor input) {
+  if (!is_complex(problem.type(other_input(input)))) {
+    return true;
+  }
+  const Tensor longer = total_extent(problem.m) >= total_extent(problem.n) ? kA : kB;
+  return is_complex(problem.type(input)) && input == longer;
+}
+
 // A smaller shape of the same kind would cover the side too.
 bool is_oversized(const Variant& variant, int64_t rows, int64_t columns) {
   const TileShape& shape = variant.shape;
@@ -136,7 +146,7 @@ std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& de
                                    Tensor row_input, bool jit) {
   const Tensor column_input = other_input(row_input);
   std::vector<Variant> variants;
-  if (is_complex(problem.type(column_input)) && !is_complex(problem.type(row_input))) {
+  if (!may_take_rows(problem, row_input)) {
     return variants;
   }
   static const std::vector<Variant> builtins = builtin_variants();

@@ -76,12 +76,12 @@ void* checked_address(i64 address, u32 bytes) {
   return reinterpret_cast<void*>(address);
 }
 
-void start_copy(void* destination, i64 source, u32 bytes, bool valid) {
+void start_copy(void* destination, i64 source, u32 bytes) {
   require(shared_address(destination) % bytes == 0, "a copy's target is aligned to its width");
   // The target is undefined from now on, which exposes a stage that is still being read.
   std::memset(destination, 0xFF, bytes);
   void* checked = checked_address(source, bytes);
-  pending_copies().push_back({destination, valid ? checked : nullptr, bytes});
+  pending_copies().push_back({destination, source >= 0 ? checked : nullptr, bytes});
 }
 
 void wait_for_copies() { land(std::exchange(pending_copies(), {})); }

@@ -56,12 +56,12 @@ void store_global(i64 address, T value) {
   *static_cast<T*>(checked_address(address, sizeof(T))) = value;
 }
 
-void start_copy(void* destination, i64 source, u32 bytes, bool valid);
+void start_copy(void* destination, i64 source, u32 bytes);
 void wait_for_copies();
 
 template <u32 Bytes>
-void copy_async(void* destination, i64 source, bool valid) {
-  start_copy(destination, source, Bytes, valid);
+void copy_async(void* destination, i64 source) {
+  start_copy(destination, source, Bytes);
 }
 
 void load_matrices(u32* out, u32 count, bool transpose, const void* line);

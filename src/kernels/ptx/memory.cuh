@@ -50,17 +50,17 @@ EINLOOM_DEVICE void store_global(i64 address, T value) {
   }
 }
 
-// Writes zeros, and reads nothing, unless `valid`.
+// Writes zeros, and reads nothing, if `source` is negative.
 template <u32 Bytes>
-EINLOOM_DEVICE void copy_async(void* destination, i64 source, bool valid) {
+EINLOOM_DEVICE void copy_async(void* destination, i64 source) {
   const u32 target = shared_address(destination);
-  const u32 read_bytes = valid ? Bytes : 0;
+  // The form with a predicate is one instruction; the form with a source size takes eight more.
   if constexpr (Bytes == 16) {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(target), "l"(source),
-                 "r"(read_bytes));
+    asm volatile("{ .reg .pred skip; setp.lt.s64 skip, %1, 0; "
+                 "cp.async.cg.shared.global [%0], [%1], 16, skip; }" ::"r"(target), "l"(source));
   } else {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], %2, %3;" ::"r"(target), "l"(source),
-                 "n"(Bytes), "r"(read_bytes));
+    asm volatile("{ .reg .pred skip; setp.lt.s64 skip, %1, 0; "
+                 "cp.async.ca.shared.global [%0], [%1], %2, skip; }" ::"r"(target), "l"(source), "n"(Bytes));
   }
 }
 
