@@ -2,6 +2,7 @@
 #pragma once
 
 #include "elements.cuh"
+#include "layout.hpp"
 #include "ptx/ptx.cuh"
 
 namespace einloom::kernels {
@@ -46,6 +47,23 @@ struct MathThread {
     return (warp_n * Shape.fragments_n + fragment) * kFragmentColumns;
   }
 };
+
+// Calls `function` with, as constants, whether A's and B's tiles are K-major.
+template <class Function>
+EINLOOM_DEVICE void with_tile_orders(const TileLayout& layout, Function function) {
+  const auto with_order_of_b = [&](auto a_k_major) {
+    if (layout.operands[kB].k_major != 0) {
+      function(a_k_major, Constant<1>{});
+    } else {
+      function(a_k_major, Constant<0>{});
+    }
+  };
+  if (layout.operands[kA].k_major != 0) {
+    with_order_of_b(Constant<1>{});
+  } else {
+    with_order_of_b(Constant<0>{});
+  }
+}
 
 template <u32 Count, class Function>
 EINLOOM_DEVICE void repeat(Function function) {

@@ -21,7 +21,10 @@ template <bool Swizzled>
 EINLOOM_DEVICE char* tile_address(const OperandLayout& operand, char* tile, u32 first_line, u32 line,
                                   u32 position) {
   u32 offset = position * operand.element_bytes;
-  if constexpr (Swizzled) {
+  if constexpr (Swizzled && !kSpecialized) {
+    offset = position / kSwizzleWidth * kSwizzleBlockBytes + position % kSwizzleWidth * 2 + (first_line + line) * kSwizzleLineBytes;
+    return tile + (offset ^ (offset / 8 & 0x70));
+  } else if constexpr (Swizzled) {
     offset = position / kSwizzleWidth * kSwizzleBlockBytes +
              ((position % kSwizzleWidth * 2) ^ ((first_line % 8 + line) % 8 * 16));
   }

@@ -117,6 +117,9 @@ struct OutputWalk {
   OutputDigit digits[kOutputDigits];
   u32 vector_bytes;
   u32 rounds;  // over all digits
+  // The digit with the most rounds gets the inner loop, and counts as one round above.
+  OutputDigit run;
+  SmallDivisor threads_below_run;
 };
 
 struct StagingSide {

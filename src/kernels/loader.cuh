@@ -36,6 +36,7 @@ class Loader {
       if (gathers) {
         fill_free_tables(item);
       }
+      for_own_tensor_map([&](u32 which) { box_.start_tile(layout_, which, item); });
       if (layout_.output.overlays_stages != 0) {
         ptx::wait(pipeline_.stored(), stored_parity);
         stored_parity ^= 1;
@@ -45,7 +46,7 @@ class Loader {
           cover_in_depth_table(item.first_step + i);
         }
         pipeline_.wait_until_emptied();
-        load_stage(item, item.first_step + i);
+        load_stage(item.first_step + i);
         pipeline_.advance();
       }
     }
@@ -68,6 +69,17 @@ class Loader {
     return layout_.operands[which].method == LoadMethod::TensorMap && thread_ == which * kWarpSize;
   }
 
+  template <class Function>
+  EINLOOM_DEVICE void for_own_tensor_map(Function function) const {
+    if constexpr (kHopper) {
+      if (issues_tensor_map(kA)) {
+        function(kA);
+      } else if (issues_tensor_map(kB)) {
+        function(kB);
+      }
+    }
+  }
+
   EINLOOM_DEVICE i64* free_table(u32 which) const {
     return shared_at<i64>(layout_.shared.input_table) + (which == kA ? 0 : layout_.rows.positions);
   }
@@ -83,7 +95,7 @@ class Loader {
   EINLOOM_DEVICE void fill_free_tables(const WorkItem& item) const {
     const OffsetPair batch = axis_offsets(layout_, layout_.batch, item.batch, kA, kB);
     ptx::sync_threads(kLoaders, kLoaderThreads);
-    EINLOOM_UNROLL_LAYOUT
+    EINLOOM_UNROLL
     for (u32 which = kA; which <= kB; ++which) {
       const Side& side = which == kA ? layout_.rows : layout_.columns;
       const u64 tile = which == kA ? item.row_tile : item.column_tile;
@@ -116,7 +128,7 @@ class Loader {
   template <class Function>
   EINLOOM_DEVICE void for_operands_loaded_by(LoadMethod method, u64 step, Function function) const {
     const u32 first_entry = static_cast<u32>(step - window_start_) * layout_.depth.positions;
-    EINLOOM_UNROLL_LAYOUT
+    EINLOOM_UNROLL
     for (u32 which = kA; which <= kB; ++which) {
       const OperandLayout& operand = layout_.operands[which];
       if (operand.method == method) {
@@ -131,16 +143,10 @@ class Loader {
   }
 
   // Asynchronous loads go first, so that they fly while loads through registers stall.
-  EINLOOM_DEVICE void load_stage(const WorkItem& item, u64 step) const {
-    if constexpr (kHopper) {
-      EINLOOM_UNROLL
-      for (u32 which = kA; which <= kB; ++which) {
-        if (issues_tensor_map(which)) {
-          load_by_tensor_map(layout_, which, maps_->operands[which], item, step, pipeline_.stage(),
-                             pipeline_.filled());
-        }
-      }
-    }
+  EINLOOM_DEVICE void load_stage(u64 step) {
+    for_own_tensor_map([&](u32 which) {
+      box_.load(layout_, layout_.operands[which], maps_->operands[which], step, pipeline_);
+    });
     if (uses(layout_, LoadMethod::AsyncCopy)) {
       for_operands_loaded_by(LoadMethod::AsyncCopy, step, [](const GatherJob& job) {
         gather_async<(kSmallestElement < 4 ? 4 : kSmallestElement), kHopper>(job);
@@ -162,6 +168,7 @@ class Loader {
   const TensorMaps* maps_;
   u32 thread_;
   Pipeline pipeline_;
+  TensorMapCursor box_;
   u64 window_start_ = u64{1} << 63;  // far from any step
 };
 

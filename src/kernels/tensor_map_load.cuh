@@ -1,8 +1,9 @@
-// Loads one operand's tile by TMA. The planner allows it only where no box crosses a mode's end
+// Loads one operand's tile by TMA. The planner allows it only where no tile crosses a mode's end
 // other than at the tensor's edge, which TMA fills with zeros.
 #pragma once
 
 #include "indexing.cuh"
+#include "pipeline.cuh"
 
 namespace einloom::kernels {
 
@@ -17,29 +18,47 @@ EINLOOM_DEVICE u32 coordinate_in(const TileLayout& layout, const Axis& axis, u64
   return static_cast<u32>(index);
 }
 
-EINLOOM_DEVICE void load_by_tensor_map(const TileLayout& layout, u32 which, const TensorMap& map,
-                                       const WorkItem& item, u64 step, char* stage, u64* filled) {
-  const OperandLayout& operand = layout.operands[which];
-  const Side& side = which == kA ? layout.rows : layout.columns;
-  const u64 first_free = (which == kA ? item.row_tile : item.column_tile) * side.positions;
-  ptx::arrive_expecting(filled, operand.tensor_map_bytes);
-  EINLOOM_UNROLL_LAYOUT
-  for (u32 box = 0; box < operand.tensor_map_boxes; ++box) {
-    u32 at[kTensorMapRank] = {};
+class TensorMapCursor {
+ public:
+  EINLOOM_DEVICE void start_tile(const TileLayout& layout, u32 which, const WorkItem& item) {
+    const Side& side = which == kA ? layout.rows : layout.columns;
+    const u64 tile = which == kA ? item.row_tile : item.column_tile;
+    move(layout, layout.operands[which], AxisName::Free, side.inner, tile * side.positions);
+    move(layout, layout.operands[which], AxisName::Batch, layout.batch, item.batch);
+  }
+
+  // A tile whose lines run along its free side takes one box per 64 positions.
+  EINLOOM_DEVICE void load(const TileLayout& layout, const OperandLayout& operand, const TensorMap& map,
+                           u64 step, const Pipeline& pipeline) {
+    move(layout, operand, AxisName::Depth, layout.depth.inner, step * kSwizzleWidth);
+    ptx::arrive_expecting(pipeline.filled(), operand.tensor_map_bytes);
+    EINLOOM_UNROLL_LAYOUT
+    for (u32 box = 0; box < operand.tensor_map_boxes; ++box) {
+      ptx::load_box(pipeline.stage() + (operand.stage_offset + box * kSwizzleBlockBytes), map,
+                    {at_[0] + box * kSwizzleWidth, at_[1], at_[2], at_[3], at_[4]}, pipeline.filled());
+    }
+  }
+
+ private:
+  EINLOOM_DEVICE void move(const TileLayout& layout, const OperandLayout& operand, AxisName name,
+                           const Axis& axis, u64 index) {
+    const bool trivial = axis.mode_count <= 1;
     EINLOOM_UNROLL
     for (u32 i = 0; i < kTensorMapRank; ++i) {
-      const TensorMapDimension& dimension = operand.dimensions[i];
-      if (dimension.axis == AxisName::Free) {
-        const u64 index = first_free + u64{box} * kSwizzleWidth;
-        at[i] = coordinate_in(layout, side.inner, index, dimension.mode);
-      } else if (dimension.axis == AxisName::Depth) {
-        at[i] = coordinate_in(layout, layout.depth.inner, step * kSwizzleWidth, dimension.mode);
-      } else if (dimension.axis == AxisName::Batch) {
-        at[i] = coordinate_in(layout, layout.batch, item.batch, dimension.mode);
+      at_[i] = trivial && operand.dimensions[i].axis == name ? static_cast<u32>(index) : at_[i];
+    }
+    if (trivial) {
+      return;
+    }
+    EINLOOM_UNROLL
+    for (u32 i = 0; i < kTensorMapRank; ++i) {
+      if (operand.dimensions[i].axis == name) {
+        at_[i] = coordinate_in(layout, axis, index, operand.dimensions[i].mode);
       }
     }
-    ptx::load_box(stage + (operand.stage_offset + box * kSwizzleBlockBytes), map, at, filled);
   }
-}
+
+  u32 at_[kTensorMapRank] = {};
+};
 
 }  // namespace einloom::kernels

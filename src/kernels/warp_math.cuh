@@ -9,19 +9,18 @@
 namespace einloom::kernels {
 
 // An operand's tile in one stage.
-template <class T>
+template <class T, bool KMajor>
 class TileView {
  public:
   EINLOOM_DEVICE TileView(const OperandLayout& operand, const char* stage)
       : operand_(operand), tile_(stage + operand.stage_offset) {}
 
-  EINLOOM_DEVICE bool k_major() const { return operand_.k_major != 0; }
+  static constexpr bool kKMajor = KMajor;
 
   EINLOOM_DEVICE const char* at(u32 free, u32 k) const {
     constexpr u32 kBytes = sizeof(T);
-    const u32 free_step = k_major() ? operand_.line_bytes : kBytes;
-    const u32 depth_step = k_major() ? kBytes : operand_.line_bytes;
-    return tile_ + (free * free_step + k * depth_step);
+    return tile_ + static_cast<int>((KMajor ? free : k) * operand_.line_bytes) +
+           static_cast<int>((KMajor ? k : free) * kBytes);
   }
 
   template <class Real>
@@ -35,7 +34,7 @@ class TileView {
   const char* tile_;
 };
 
-template <Variant V>
+template <Variant V, bool AKMajor, bool BKMajor>
 class WarpMath {
  public:
   static EINLOOM_DEVICE void accumulate(const TileLayout& layout, MathThread<V.shape> thread,
@@ -43,7 +42,7 @@ class WarpMath {
     EINLOOM_NO_UNROLL
     for (u32 step = 0; step < steps; ++step) {
       pipeline.wait_until_filled();
-      if constexpr (V.engine == Engine::HalfMma) {
+      if constexpr (V.engine == Engine::HalfMma && (AKMajor || BKMajor)) {
         if (has_transposed_lines(layout)) {
           transpose_lines<V>(layout, thread, pipeline.stage());
         }
@@ -66,8 +65,8 @@ class WarpMath {
   }
 
  private:
-  using ViewA = TileView<Element<V.a>>;
-  using ViewB = TileView<Element<V.b>>;
+  using ViewA = TileView<Element<V.a>, AKMajor>;
+  using ViewB = TileView<Element<V.b>, BKMajor>;
   using Thread = MathThread<V.shape>;
   static constexpr u32 kFragmentsM = V.shape.fragments_m;
   static constexpr u32 kFragmentsN = V.shape.fragments_n;
@@ -76,7 +75,7 @@ class WarpMath {
   template <class View, u32 Count>
   static EINLOOM_DEVICE void load_matrices(const View& view, u32 free, u32 k, u32 lane,
                                            u32 (&out)[Count]) {
-    if (view.k_major()) {
+    if constexpr (View::kKMajor) {
       ptx::load_matrices<false>(out, view.at(free + lane % 8, k));
     } else {
       ptx::load_matrices<true>(out, view.at(free, k + lane % 8));

@@ -7,38 +7,10 @@
 
 namespace einloom::kernels {
 
-template <Variant V>
+template <Variant V, bool AKMajor, bool BKMajor>
 class WarpgroupMath {
  public:
-  // A transposition is part of the instruction, and a branch among products in flight would make
-  // ptxas serialize them. So each pair of orders has its own loop.
   static EINLOOM_DEVICE void accumulate(const TileLayout& layout, MathThread<V.shape> thread,
-                                        Pipeline& pipeline, u32 steps, Sums<V>& sums) {
-    const bool a_k_major = layout.operands[kA].k_major != 0;
-    const bool b_k_major = layout.operands[kB].k_major != 0;
-    if (a_k_major && b_k_major) {
-      run<false, false>(layout, thread, pipeline, steps, sums);
-    } else if (a_k_major) {
-      run<false, true>(layout, thread, pipeline, steps, sums);
-    } else if (b_k_major) {
-      run<true, false>(layout, thread, pipeline, steps, sums);
-    } else {
-      run<true, true>(layout, thread, pipeline, steps, sums);
-    }
-  }
-
- private:
-  // Address, bytes between blocks of 64 free positions and bytes between groups of 8 lines, all in
-  // units of 16 bytes; then the 128-byte swizzle.
-  template <bool Transposed>
-  static EINLOOM_DEVICE u64 descriptor(u32 tile, u32 slice) {
-    const u32 address = tile + slice * (Transposed ? 16 * kSwizzleLineBytes : 16 * 2);
-    return u64{address / 16} | u64{kSwizzleBlockBytes / 16} << 16 |
-           u64{8 * kSwizzleLineBytes / 16} << 32 | u64{1} << 62;
-  }
-
-  template <bool TransposeA, bool TransposeB>
-  static EINLOOM_DEVICE void run(const TileLayout& layout, MathThread<V.shape> thread,
                                  Pipeline& pipeline, u32 steps, Sums<V>& sums) {
     constexpr u32 kWarpgroups = V.shape.warps_m / 4;
     const bool gathered = operands_loaded_by(layout, LoadMethod::TensorMap) < 2;
@@ -47,7 +19,7 @@ class WarpgroupMath {
     EINLOOM_NO_UNROLL
     for (u32 step = 0; step < steps; ++step) {
       pipeline.wait_until_filled();
-      if (!(TransposeA && TransposeB) && has_transposed_lines(layout)) {
+      if ((AKMajor || BKMajor) && has_transposed_lines(layout)) {
         transpose_lines<V>(layout, thread, pipeline.stage());
       } else if (gathered) {
         ptx::fence_async_proxy();
@@ -58,9 +30,9 @@ class WarpgroupMath {
       ptx::wgmma_fence();
       repeat<kSwizzleWidth / 16>([&](u32 slice) {
         repeat<V.shape.fragments_m>([&](u32 i) {
-          ptx::wgmma<TransposeA, TransposeB>(
-              sums[i], descriptor<TransposeA>(a + i * kWarpgroups * kSwizzleBlockBytes, slice),
-              descriptor<TransposeB>(b, slice), Element<V.a>{});
+          ptx::wgmma<kTransposeA, kTransposeB>(
+              sums[i], descriptor<kTransposeA>(a + i * kWarpgroups * kSwizzleBlockBytes, slice),
+              descriptor<kTransposeB>(b, slice), Element<V.a>{});
         });
       });
       ptx::wgmma_commit();
@@ -75,6 +47,19 @@ class WarpgroupMath {
     ptx::wgmma_wait<0>();
     for_each_sum<V>(sums, [](float& sum) { ptx::pin(sum); });
     pipeline.release(previous_slot);
+  }
+
+ private:
+  static constexpr bool kTransposeA = !AKMajor;
+  static constexpr bool kTransposeB = !BKMajor;
+
+  // Address, bytes between blocks of 64 free positions and bytes between groups of 8 lines, all in
+  // units of 16 bytes; then the 128-byte swizzle.
+  template <bool Transposed>
+  static EINLOOM_DEVICE u64 descriptor(u32 tile, u32 slice) {
+    const u32 address = tile + slice * (Transposed ? 16 * kSwizzleLineBytes : 16 * 2);
+    return u64{address / 16} | u64{kSwizzleBlockBytes / 16} << 16 |
+           u64{8 * kSwizzleLineBytes / 16} << 32 | u64{1} << 62;
   }
 };
 

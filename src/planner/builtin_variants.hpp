@@ -16,6 +16,9 @@ namespace shapes {
 constexpr TileShape k64x64 = {2, 2, 2, 4, 2};
 constexpr TileShape k64x32 = {2, 2, 2, 2, 2};
 constexpr TileShape k128x32 = {4, 1, 2, 4, 2};
+constexpr TileShape k256x32 = {4, 1, 4, 4, 2};
+constexpr TileShape k64x80 = {2, 2, 2, 5, 2};
+constexpr TileShape k128x80 = {4, 1, 2, 10, 2};
 constexpr TileShape k128x64 = {4, 2, 2, 4, 1};
 constexpr TileShape k128x128 = {2, 4, 4, 4, 1};
 constexpr TileShape k128x64Paired = {2, 2, 4, 4, 2};
@@ -35,7 +38,7 @@ constexpr std::vector<Variant> builtin_variants() {
     }
   };
   for (const Type half : {Type::F16, Type::BF16}) {
-    add(Engine::HalfMma, half, half, half, {k128x32, k128x64Paired, k128x128});
+    add(Engine::HalfMma, half, half, half, {k128x32, k256x32, k128x80, k128x128});
     add(Engine::HalfMma, half, half, Type::F32, {k128x32, k128x128});
     add(Engine::Wgmma, half, half, half, {kHopper128x128, kHopper128x256});
     add(Engine::Wgmma, half, half, Type::F32, {kHopper128x128});
@@ -44,7 +47,7 @@ constexpr std::vector<Variant> builtin_variants() {
   add(Engine::Fma, Type::C64, Type::C64, Type::C64, {k64x32, k128x64});
   add(Engine::Fma, Type::C64, Type::F32, Type::C64, {k64x32});
   for (const Type real : {Type::F32, Type::F64}) {
-    add(Engine::Fp64Mma, real, real, real, {k64x64, k128x32, k128x64, k128x128});
+    add(Engine::Fp64Mma, real, real, real, {k64x80, k128x32, k128x64Paired, k128x128});
   }
   for (const Type complex : {Type::C64, Type::C128}) {
     add(Engine::Fp64Mma, complex, complex, complex, {k64x32, k128x64});

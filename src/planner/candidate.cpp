@@ -13,10 +13,9 @@ constexpr int kMaxStages = 8;
 constexpr int kReservedSharedBytes = 1024;  // per block, by the driver
 constexpr int kDepthTableEntries = 256;
 
-// No box of the tensor map may run past a mode's end, except at the end of the whole axis.
-bool boxes_stay_in_modes(const TiledAxis& axis, int box) {
-  return axis.modes.size() == 1 ||
-         (!axis.modes.empty() && axis.modes[0].extent % box == 0 && axis.box % box == 0);
+// No tile may run past a mode's end, except at the end of the whole axis.
+bool boxes_stay_in_modes(const TiledAxis& axis) {
+  return axis.modes.size() == 1 || (!axis.modes.empty() && axis.modes[0].extent % axis.box == 0);
 }
 
 bool fits_tensor_map(const PlanningScope& scope, Tensor input, const Tiling& free,
@@ -24,8 +23,8 @@ bool fits_tensor_map(const PlanningScope& scope, Tensor input, const Tiling& fre
   const Alignment& alignment = scope.alignments[input];
   const Modes& batch = scope.problem.batch;
   if (!free.outer.modes.empty() || !depth.outer.modes.empty() ||
-      !boxes_stay_in_modes(free.inner, k_major ? free.inner.box : int{kSwizzleWidth}) ||
-      !boxes_stay_in_modes(depth.inner, kSwizzleWidth) ||
+      !boxes_stay_in_modes(free.inner) ||
+      !boxes_stay_in_modes(depth.inner) ||
       (k_major ? depth : free).inner.modes[0].stride[input] != 1 || alignment.max_vector < 8 ||
       alignment.unaligned_modes[3] != 1 || (!k_major && free.tiles() > 1 && free.inner.box % 8 != 0) ||
       free.inner.modes.size() + depth.inner.modes.size() + batch.size() > kernels::kTensorMapRank) {

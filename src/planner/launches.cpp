@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace einloom::detail {
 namespace {
@@ -142,7 +143,6 @@ kernels::OutputWalk make_walk(const Candidate& candidate, int vector, int bytes)
   kernels::OutputWalk walk{};
   walk.vector_bytes = vector * bytes;
   const OutputShares shares = output_shares(candidate, vector);
-  walk.rounds = shares.rounds;
   const std::array<int, 4> position_step = {1, candidate.rows->inner.box, 1 << 16,
                                             candidate.columns->inner.box << 16};
   for (std::size_t i = 0; i < kernels::kOutputDigits; ++i) {
@@ -152,6 +152,14 @@ kernels::OutputWalk make_walk(const Candidate& candidate, int vector, int bytes)
                       static_cast<u32>(position_step[which] * unit),
                       static_cast<u32>(candidate.output.staging_step[which] * unit)};
   }
+  auto* run = std::max_element(std::begin(walk.digits), std::end(walk.digits), [](const auto& left, const auto& right) {
+    return left.rounds.value < right.rounds.value;
+  });
+  walk.run = *run;
+  run->rounds = make_small_divisor(1);
+  walk.rounds = shares.rounds / walk.run.rounds.value;
+  walk.threads_below_run = make_small_divisor(std::accumulate(
+      shares.lanes.begin(), shares.lanes.begin() + (run - walk.digits), 1, std::multiplies<>()));
   return walk;
 }
 

@@ -130,7 +130,8 @@ bool runs_on(const Variant& variant, int arch) {
       }
       break;
     case Engine::Wgmma:
-      if (arch != 90) {
+      // ptxas checks one instruction's operands against the registers at launch.
+      if (arch != 90 || 4 * variant.shape.fragments_n + 32 > variant.shape.launch_registers()) {
         return false;
       }
       break;
