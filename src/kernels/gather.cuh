@@ -27,6 +27,8 @@ EINLOOM_DEVICE char* tile_address(const OperandLayout& operand, char* tile, u32 
   } else if constexpr (Swizzled) {
     offset = position / kSwizzleWidth * kSwizzleBlockBytes +
              ((position % kSwizzleWidth * 2) ^ ((first_line % 8 + line) % 8 * 16));
+  } else if (swaps_halves(operand.element_bytes, operand.k_major != 0)) {
+    offset ^= half_swap(first_line % 8 + line);
   }
   const u32 line_bytes = Swizzled ? kSwizzleLineBytes : operand.line_bytes;
   return tile + static_cast<int>(line * line_bytes + offset) + static_cast<int>(first_line * line_bytes);

@@ -89,13 +89,24 @@ struct OperandLayout {
   u32 vectors_per_line;
   SmallDivisor lanes_along;
   u32 lanes_across;
-  u32 stage_offset;
+  u32 offset;  // in a stage, or in shared memory if resident
   u32 conjugate;
   u32 tensor_map_boxes;
   u32 tensor_map_bytes;
-  u32 unused;
+  // Non-zero if all of a block's work items share this operand's tiles. They are then loaded once,
+  // this many bytes apart, and lie outside the stages.
+  u32 resident_tile_bytes;
   TensorMapDimension dimensions[kTensorMapRank];
 };
+
+// cp.async asks L2 for a sector twice unless its halves go to one aligned 32-byte slot. So lines are
+// padded to odd multiples of 32 bytes, and where a warp reads 16 bytes from each of 8 lines, the
+// last 4 of those swap the halves of every slot to reach all banks.
+constexpr bool swaps_halves(u32 element_bytes, bool k_major) {
+  return element_bytes == 2 || (element_bytes == 4 && k_major);
+}
+
+constexpr u32 half_swap(u32 line) { return line / 4 % 2 * 16; }
 
 // 16-bit vectors along the outer axis of an 8 x 8 depth are copied whole, which leaves each line
 // transposed. The math warps put that right.

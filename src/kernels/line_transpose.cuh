@@ -11,13 +11,13 @@ EINLOOM_DEVICE bool has_transposed_lines(const TileLayout& layout) {
   return lands_transposed(layout.operands[kA]) || lands_transposed(layout.operands[kB]);
 }
 
-// The two inputs lead along different axes, so at most one of them needs this.
+// The two inputs lead along different axes, so at most one of them needs this. It is never resident.
 template <Variant V>
-EINLOOM_DEVICE void transpose_lines(const TileLayout& layout, MathThread<V.shape> thread, char* stage) {
+EINLOOM_DEVICE void transpose_lines(const TileLayout& layout, MathThread<V.shape> thread, const Pipeline& pipeline) {
   constexpr bool kSwizzled = V.engine == Engine::Wgmma;
   constexpr u32 kLinesAtOnce = 4 * V.shape.math_warps();
   const OperandLayout& operand = layout.operands[lands_transposed(layout.operands[kA]) ? kA : kB];
-  char* tile = stage + operand.stage_offset;
+  char* tile = pipeline.tile(operand, 0);
   thread = thread.recomputed();
   const u32 own = 4 * thread.warp;
   EINLOOM_UNROLL_LAYOUT

@@ -49,6 +49,7 @@ class Loader {
         load_stage(item.first_step + i);
         pipeline_.advance();
       }
+      first_item_ = false;
     }
     ptx::wait_for_copies();
   }
@@ -60,6 +61,10 @@ class Loader {
 
   static EINLOOM_DEVICE bool uses(const TileLayout& layout, LoadMethod method) {
     return operands_loaded_by(layout, method) != 0;
+  }
+
+  EINLOOM_DEVICE bool needs_loading(u32 which) const {
+    return layout_.operands[which].resident_tile_bytes == 0 || first_item_;
   }
 
   EINLOOM_DEVICE u32 recomputed_thread() const { return ptx::opaque(thread_) % kLoaderThreads; }
@@ -97,6 +102,9 @@ class Loader {
     ptx::sync_threads(kLoaders, kLoaderThreads);
     EINLOOM_UNROLL
     for (u32 which = kA; which <= kB; ++which) {
+      if (!needs_loading(which)) {
+        continue;
+      }
       const Side& side = which == kA ? layout_.rows : layout_.columns;
       const u64 tile = which == kA ? item.row_tile : item.column_tile;
       const i64 base = arguments_.address[which] + (which == kA ? batch.first : batch.second);
@@ -131,12 +139,12 @@ class Loader {
     EINLOOM_UNROLL
     for (u32 which = kA; which <= kB; ++which) {
       const OperandLayout& operand = layout_.operands[which];
-      if (operand.method == method) {
+      if (operand.method == method && needs_loading(which)) {
         function(GatherJob{.operand = operand,
                            .depth = layout_.depth,
                            .free_table = free_table(which),
                            .depth_table = depth_table(which) + first_entry,
-                           .tile = pipeline_.stage() + operand.stage_offset,
+                           .tile = pipeline_.tile(operand, static_cast<u32>(step)),
                            .thread = recomputed_thread()});
       }
     }
@@ -145,7 +153,11 @@ class Loader {
   // Asynchronous loads go first, so that they fly while loads through registers stall.
   EINLOOM_DEVICE void load_stage(u64 step) {
     for_own_tensor_map([&](u32 which) {
-      box_.load(layout_, layout_.operands[which], maps_->operands[which], step, pipeline_);
+      if (needs_loading(which)) {
+        box_.load(layout_, layout_.operands[which], maps_->operands[which], step, pipeline_);
+      } else {
+        ptx::arrive(pipeline_.filled());
+      }
     });
     if (uses(layout_, LoadMethod::AsyncCopy)) {
       for_operands_loaded_by(LoadMethod::AsyncCopy, step, [](const GatherJob& job) {
@@ -169,6 +181,7 @@ class Loader {
   u32 thread_;
   Pipeline pipeline_;
   TensorMapCursor box_;
+  bool first_item_ = true;
   u64 window_start_ = u64{1} << 63;  // far from any step
 };
 

@@ -33,7 +33,12 @@ class Pipeline {
   }
 
   EINLOOM_DEVICE u32 slot() const { return slot_; }
-  EINLOOM_DEVICE char* stage() const { return shared_at<char>(slot_ * shared_.stage_bytes); }
+
+  EINLOOM_DEVICE char* tile(const OperandLayout& operand, u32 step) const {
+    const u32 resident = operand.resident_tile_bytes;
+    return shared_at<char>(operand.offset + (resident != 0 ? step * resident : slot_ * shared_.stage_bytes));
+  }
+
   EINLOOM_DEVICE u64* filled() const { return filled(slot_); }
 
   // Completes a phase when a tile has left a staging buffer that overlays the stages.

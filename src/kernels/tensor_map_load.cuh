@@ -34,7 +34,7 @@ class TensorMapCursor {
     ptx::arrive_expecting(pipeline.filled(), operand.tensor_map_bytes);
     EINLOOM_UNROLL_LAYOUT
     for (u32 box = 0; box < operand.tensor_map_boxes; ++box) {
-      ptx::load_box(pipeline.stage() + (operand.stage_offset + box * kSwizzleBlockBytes), map,
+      ptx::load_box(pipeline.tile(operand, static_cast<u32>(step)) + u64{box} * kSwizzleBlockBytes, map,
                     {at_[0] + box * kSwizzleWidth, at_[1], at_[2], at_[3], at_[4]}, pipeline.filled());
     }
   }

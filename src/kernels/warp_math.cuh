@@ -8,24 +8,31 @@
 
 namespace einloom::kernels {
 
-// An operand's tile in one stage.
+// An operand's tile for one step.
 template <class T, bool KMajor>
 class TileView {
  public:
-  EINLOOM_DEVICE TileView(const OperandLayout& operand, const char* stage)
-      : operand_(operand), tile_(stage + operand.stage_offset) {}
+  EINLOOM_DEVICE TileView(const OperandLayout& operand, const char* tile)
+      : operand_(operand), tile_(tile) {}
 
   static constexpr bool kKMajor = KMajor;
 
-  EINLOOM_DEVICE const char* at(u32 free, u32 k) const {
+  // `free` and `k` are common to the warp. A line's number modulo 8 is all in the lane's part.
+  EINLOOM_DEVICE const char* at(u32 free, u32 lane_free, u32 k, u32 lane_k) const {
     constexpr u32 kBytes = sizeof(T);
-    return tile_ + static_cast<int>((KMajor ? free : k) * operand_.line_bytes) +
-           static_cast<int>((KMajor ? k : free) * kBytes);
+    const u32 lane_line = KMajor ? lane_free : lane_k;
+    const u32 along = (KMajor ? k : free) * kBytes;
+    u32 lane_along = along % 32 + (KMajor ? lane_k : lane_free) * kBytes;
+    if constexpr (swaps_halves(kBytes, KMajor)) {
+      lane_along ^= half_swap(lane_line);
+    }
+    return tile_ + static_cast<int>(lane_line * operand_.line_bytes + lane_along) +
+           static_cast<int>((KMajor ? free : k) * operand_.line_bytes + along / 32 * 32);
   }
 
   template <class Real>
-  EINLOOM_DEVICE WithPrecision<T, Real> load(u32 free, u32 k) const {
-    const T value = *reinterpret_cast<const T*>(at(free, k));
+  EINLOOM_DEVICE WithPrecision<T, Real> load(u32 free, u32 lane_free, u32 k, u32 lane_k) const {
+    const T value = *reinterpret_cast<const T*>(at(free, lane_free, k, lane_k));
     return convert<WithPrecision<T, Real>>(conjugate_if(operand_.conjugate != 0, value));
   }
 
@@ -44,11 +51,11 @@ class WarpMath {
       pipeline.wait_until_filled();
       if constexpr (V.engine == Engine::HalfMma && (AKMajor || BKMajor)) {
         if (has_transposed_lines(layout)) {
-          transpose_lines<V>(layout, thread, pipeline.stage());
+          transpose_lines<V>(layout, thread, pipeline);
         }
       }
-      const ViewA a(layout.operands[kA], pipeline.stage());
-      const ViewB b(layout.operands[kB], pipeline.stage());
+      const ViewA a(layout.operands[kA], pipeline.tile(layout.operands[kA], step));
+      const ViewB b(layout.operands[kB], pipeline.tile(layout.operands[kB], step));
       EINLOOM_UNROLL_LAYOUT
       for (u32 k = 0; k < layout.depth.positions; k += V.engine == Engine::HalfMma ? 16 : 4) {
         if constexpr (V.engine == Engine::HalfMma) {
@@ -71,14 +78,14 @@ class WarpMath {
   static constexpr u32 kFragmentsM = V.shape.fragments_m;
   static constexpr u32 kFragmentsN = V.shape.fragments_n;
 
-  // The lane names a line of the 8 x 8 matrix that starts at (free, k).
+  // The lane names a line of the 8 x 8 matrix that starts at (free + lane_free, k + lane_k).
   template <class View, u32 Count>
-  static EINLOOM_DEVICE void load_matrices(const View& view, u32 free, u32 k, u32 lane,
+  static EINLOOM_DEVICE void load_matrices(const View& view, u32 free, u32 lane_free, u32 k, u32 lane_k, u32 lane,
                                            u32 (&out)[Count]) {
     if constexpr (View::kKMajor) {
-      ptx::load_matrices<false>(out, view.at(free + lane % 8, k));
+      ptx::load_matrices<false>(out, view.at(free, lane_free + lane % 8, k, lane_k));
     } else {
-      ptx::load_matrices<true>(out, view.at(free, k + lane % 8));
+      ptx::load_matrices<true>(out, view.at(free, lane_free, k, lane_k + lane % 8));
     }
   }
 
@@ -88,7 +95,7 @@ class WarpMath {
     const u32 upper_matrices = thread.lane / 16 * 8;
     u32 a_parts[kFragmentsM][4];
     repeat<kFragmentsM>([&](u32 i) {
-      load_matrices(a, thread.first_row(i) + odd_matrix, k + upper_matrices, thread.lane,
+      load_matrices(a, thread.first_row(i), odd_matrix, k, upper_matrices, thread.lane,
                     a_parts[i]);
     });
     const auto multiply = [&](u32 j, const u32(&b_part)[2]) {
@@ -96,14 +103,14 @@ class WarpMath {
     };
     repeat<kFragmentsN / 2>([&](u32 pair) {
       u32 parts[4];
-      load_matrices(b, thread.first_column(2 * pair) + upper_matrices, k + odd_matrix, thread.lane,
+      load_matrices(b, thread.first_column(2 * pair), upper_matrices, k, odd_matrix, thread.lane,
                     parts);
       multiply(2 * pair, {parts[0], parts[1]});
       multiply(2 * pair + 1, {parts[2], parts[3]});
     });
     if constexpr (kFragmentsN % 2 != 0) {
       u32 part[2];
-      load_matrices(b, thread.first_column(kFragmentsN - 1), k + odd_matrix, thread.lane, part);
+      load_matrices(b, thread.first_column(kFragmentsN - 1), 0, k, odd_matrix, thread.lane, part);
       multiply(kFragmentsN - 1, part);
     }
   }
@@ -123,11 +130,11 @@ class WarpMath {
   }
 
   template <class Real>
-  static EINLOOM_DEVICE void load_rows(const ViewA& a, u32 k, Thread thread,
+  static EINLOOM_DEVICE void load_rows(const ViewA& a, u32 k, u32 lane_k, Thread thread,
                                        SumOf<V> (&rows)[kFragmentsM][2]) {
     repeat<kFragmentsM>([&](u32 i) {
       repeat<2>([&](u32 half) {
-        rows[i][half] = a.template load<Real>(thread.first_row(i) + 8 * half + thread.group(), k);
+        rows[i][half] = a.template load<Real>(thread.first_row(i) + 8 * half, thread.group(), k, lane_k);
       });
     });
   }
@@ -135,10 +142,10 @@ class WarpMath {
   static EINLOOM_DEVICE void fp64_mma(const ViewA& a, const ViewB& b, u32 k, Thread thread,
                                       Sums<V>& sums) {
     SumOf<V> rows[kFragmentsM][2];
-    load_rows<double>(a, k + thread.member(), thread, rows);
+    load_rows<double>(a, k, thread.member(), thread, rows);
     repeat<kFragmentsN>([&](u32 j) {
       const auto column =
-          b.template load<double>(thread.first_column(j) + thread.group(), k + thread.member());
+          b.template load<double>(thread.first_column(j), thread.group(), k, thread.member());
       repeat<kFragmentsM>([&](u32 i) { fp64_product(sums[i][j], rows[i], column); });
     });
   }
@@ -146,10 +153,10 @@ class WarpMath {
   static EINLOOM_DEVICE void fma(const ViewA& a, const ViewB& b, u32 k, Thread thread,
                                  Sums<V>& sums) {
     SumOf<V> rows[kFragmentsM][2];
-    load_rows<float>(a, k, thread, rows);
+    load_rows<float>(a, k, 0, thread, rows);
     repeat<2 * kFragmentsN>([&](u32 n) {
       const auto column =
-          b.template load<float>(thread.first_column(n / 2) + 2 * thread.member() + n % 2, k);
+          b.template load<float>(thread.first_column(n / 2), 2 * thread.member() + n % 2, k, 0);
       repeat<2 * kFragmentsM>([&](u32 m) {
         SumOf<V>& sum = sums[m / 2][n / 2][m % 2 * 2 + n % 2];
         sum = multiply_add(rows[m / 2][m % 2], column, sum);

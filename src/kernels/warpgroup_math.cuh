@@ -20,13 +20,12 @@ class WarpgroupMath {
     for (u32 step = 0; step < steps; ++step) {
       pipeline.wait_until_filled();
       if ((AKMajor || BKMajor) && has_transposed_lines(layout)) {
-        transpose_lines<V>(layout, thread, pipeline.stage());
+        transpose_lines<V>(layout, thread, pipeline);
       } else if (gathered) {
         ptx::fence_async_proxy();
       }
-      const u32 stage = ptx::shared_address(pipeline.stage());
-      const u32 a = stage + layout.operands[kA].stage_offset + thread.warp / 4 * kSwizzleBlockBytes;
-      const u32 b = stage + layout.operands[kB].stage_offset;
+      const u32 a = ptx::shared_address(pipeline.tile(layout.operands[kA], step)) + thread.warp / 4 * kSwizzleBlockBytes;
+      const u32 b = ptx::shared_address(pipeline.tile(layout.operands[kB], step));
       ptx::wgmma_fence();
       repeat<kSwizzleWidth / 16>([&](u32 slice) {
         repeat<V.shape.fragments_m>([&](u32 i) {

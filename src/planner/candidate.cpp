@@ -43,7 +43,7 @@ bool fits_tensor_map(const PlanningScope& scope, Tensor input, const Tiling& fre
 
 // The padding that lets a warp read an MMA fragment without bank conflicts.
 int padded_line_bytes(int positions, int bytes, bool k_major) {
-  const int unit = bytes == 2 ? 16 : (k_major ? 4 * bytes : 32);
+  const int unit = k_major && bytes == 16 ? 64 : 32;
   return static_cast<int>(round_up_to_odd(int64_t{positions} * bytes, unit));
 }
 
@@ -107,12 +107,15 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
   access.vectors_per_line = (access.k_major ? depth : free).positions() / access.vector;
   access.lanes_along = choose_lanes_along(access);
   access.run_bytes = contiguous_run(input, free, depth) * bytes;
+  access.splits_sectors = bytes * access.vector == kMaxVectorBytes && access.run_bytes > 16 &&
+                          (alignment.pitch * bytes < 32 || access.run_bytes % 32 != 0);
   if (engine == Engine::Wgmma) {
     access.line_bytes = kernels::kSwizzleLineBytes;
     access.tile_bytes =
         static_cast<int>(round_up(capacity, access.k_major ? 8 : kSwizzleWidth)) * access.line_bytes;
     if (fits_tensor_map(scope, input, free, depth, access.k_major)) {
       access.method = LoadMethod::TensorMap;
+      access.splits_sectors = false;
     }
   } else {
     access.line_bytes =
@@ -145,7 +148,7 @@ OutputAccess output_access(const PlanningScope& scope, const Candidate& candidat
     access.staging_step[which] = step;
     step *= box;
   }
-  access.staging_bytes = candidate.splits > 1 ? 0 : static_cast<int>(round_up(step, 16));
+  access.staging_bytes = candidate.splits > 1 ? 0 : step;
   return access;
 }
 
@@ -163,6 +166,19 @@ OutputShares output_shares(const Candidate& candidate, int vector) {
   return shares;
 }
 
+bool size_grid(const PlanningScope& scope, Candidate& candidate) {
+  const int64_t slots = int64_t{scope.device.sm_count} * candidate.blocks_per_sm;
+  candidate.blocks = std::min(candidate.work_items, slots);
+  if (!candidate.resident) {
+    return true;
+  }
+  const InputAccess& access = candidate.inputs[*candidate.resident];
+  candidate.blocks -= slots % candidate.side(*candidate.resident).tiles();
+  return scope.problem.batch.empty() && candidate.splits == 1 && candidate.work_items > slots &&
+         4 * candidate.blocks >= 3 * slots && !(access.outer_depth_first && access.vector > 1) &&
+         candidate.steps_per_split < scope.device.shared_bytes_per_sm / access.tile_bytes;
+}
+
 bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
   const int limit = device.shared_bytes_per_sm / candidate.blocks_per_sm / 128 * 128 - kReservedSharedBytes;
   const int depth = candidate.depth->positions();
@@ -172,26 +188,30 @@ bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
   const int free_table = (candidate.rows->positions() + candidate.columns->positions()) * kEntryBytes;
   const int depth_table = 2 * table_steps * depth * kEntryBytes;
   const int barriers = (2 * kMaxStages + 1) * kEntryBytes;
-  const int tables = 3 * free_table + depth_table + barriers;
-  const int staging = candidate.output.staging_bytes;
-  const int stage = candidate.inputs[0].tile_bytes + candidate.inputs[1].tile_bytes;
+  const int resident_tile = candidate.resident ? candidate.inputs[*candidate.resident].tile_bytes : 0;
+  const int resident = resident_tile * static_cast<int>(candidate.steps_per_split);
+  const int fixed = resident + 3 * free_table + depth_table + barriers;
+  // A swizzled resident tile, which follows the staging buffer, starts on a multiple of 1024.
+  const auto staging = static_cast<int>(round_up(candidate.output.staging_bytes, candidate.variant.engine == Engine::Wgmma ? 1024 : 128));
+  const int stage = candidate.inputs[0].tile_bytes + candidate.inputs[1].tile_bytes - resident_tile;
   const int stages =
-      std::min(kMaxStages, (limit - tables - (candidate.overlays_stages ? 0 : staging)) / stage);
+      std::min(kMaxStages, (limit - fixed - (candidate.overlays_stages ? 0 : staging)) / stage);
   const int buffers =
       candidate.overlays_stages ? std::max(stages * stage, staging) : stages * stage + staging;
-  if (stages < 2 || buffers + tables > limit) {
+  if (stages < 2 || buffers + fixed > limit) {
     return false;
   }
   kernels::SharedMap& shared = candidate.shared;
   shared.stages = stages;
   shared.stage_bytes = stage;
   shared.staging = candidate.overlays_stages ? 0 : stages * stage;
-  shared.input_table = buffers;
+  candidate.resident_offset = buffers;
+  shared.input_table = buffers + resident;
   shared.output_table = shared.input_table + free_table;
   shared.depth_table = shared.output_table + 2 * free_table;
   shared.depth_table_steps = table_steps;
   shared.barriers = shared.depth_table + depth_table;
-  candidate.shared_bytes = buffers + tables;
+  candidate.shared_bytes = buffers + fixed;
   return true;
 }
 
@@ -201,8 +221,8 @@ std::string Candidate::describe() const {
                 shape.columns(), " rows=", name_of(row_input), " box=", describe_box(*rows), 'x',
                 describe_box(*columns), 'x', describe_box(*depth), " warps=", shape.warps_m, 'x',
                 shape.warps_n, " blocks=", blocks_per_sm, " stages=", shared.stages,
-                overlays_stages ? "o" : "", " load=", describe_load(inputs[0]), ',',
-                describe_load(inputs[1]), splits > 1 ? concat(" splits=", splits) : "");
+                overlays_stages ? "o" : "", " load=", describe_load(inputs[0]), resident == 0 ? "-once," : ",",
+                describe_load(inputs[1]), resident == 1 ? "-once" : "", splits > 1 ? concat(" splits=", splits) : "");
 }
 
 }  // namespace einloom::detail

@@ -1,6 +1,7 @@
 // One way to run a problem on a tile kernel, worked out far enough to predict its time.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "kernels/layout.hpp"
@@ -30,6 +31,7 @@ struct InputAccess {
   int vector;
   bool k_major;
   bool outer_depth_first;
+  bool splits_sectors;  // about half of the 16-byte copies are out of step with the sectors
   int line_bytes;
   int lines;
   int vectors_per_line;
@@ -71,15 +73,22 @@ struct Candidate {
   std::array<InputAccess, 2> inputs;  // of the rows, then of the columns
   OutputAccess output;
   bool overlays_stages;
+  // The input, 0 or 1, that each block loads only once. The grid is then a multiple of that side's
+  // tiles, and those run fastest.
+  std::optional<int> resident;
   int blocks_per_sm;
+  int64_t blocks;
   kernels::SharedMap shared;
+  int resident_offset;
   int shared_bytes;
   int64_t work_items;
   double predicted_seconds;
 
+  const Tiling& side(int which) const { return which == 0 ? *rows : *columns; }
+  Tensor input(int which) const { return which == 0 ? row_input : other_input(row_input); }
+
   const TiledAxis& axis(TileAxis which) const {
-    const Tiling& side = which < kColumnInner ? *rows : *columns;
-    return which % 2 == 0 ? side.inner : side.outer;
+    return which % 2 == 0 ? side(which / 2).inner : side(which / 2).outer;
   }
 
   std::string describe() const;
@@ -93,7 +102,10 @@ OutputAccess output_access(const PlanningScope& scope, const Candidate& candidat
 
 OutputShares output_shares(const Candidate& candidate, int vector);
 
-// Fills in `shared` and `shared_bytes`. False if not even two stages fit.
+// Fills in `blocks`. False if the resident input cannot stay, or would not be used again.
+bool size_grid(const PlanningScope& scope, Candidate& candidate);
+
+// Fills in the map of shared memory. False if not even two stages fit.
 bool fit_shared_memory(const DeviceModel& device, Candidate& candidate);
 
 }  // namespace einloom::detail

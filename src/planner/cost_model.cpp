@@ -64,8 +64,8 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   const double dram_bytes_per_cycle = scope.device.dram_bytes_per_second / scope.device.clock_hz;
   Workload load{};
   load.steps = static_cast<double>(candidate.steps_per_split);
-  load.items_per_sm = static_cast<double>(ceil_div(candidate.work_items, scope.device.sm_count));
-  load.blocks_per_sm = candidate.blocks_per_sm;
+  load.items_per_block = static_cast<double>(ceil_div(candidate.work_items, candidate.blocks));
+  load.items_per_sm = std::ceil(static_cast<double>(candidate.work_items * ceil_div(candidate.blocks, scope.device.sm_count)) / static_cast<double>(candidate.blocks));
   load.math_warps = shape.math_warps();
   load.stages = candidate.shared.stages;
   load.overlays = candidate.overlays_stages ? 1 : 0;
@@ -79,12 +79,25 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
 
   for (const int which : {0, 1}) {
     const InputAccess& access = candidate.inputs[which];
-    const Tensor input = which == 0 ? candidate.row_input : other_input(candidate.row_input);
-    const Tiling& free = which == 0 ? *candidate.rows : *candidate.columns;
-    const double bytes = depth * free.positions() * problem.bytes_per_element(input);
+    const Tensor input = candidate.input(which);
+    const double bytes = depth * candidate.side(which).positions() * problem.bytes_per_element(input);
+    const double cycles = scope.bytes[input] / dram_bytes_per_cycle;
+    load.read_cycles += cycles;
+    load.read_run_cycles += cycles / static_cast<double>(access.run_bytes);
+    if (candidate.resident == which) {
+      load.resident_lines = load.steps * units_touched(scope, input, bytes, access.run_bytes, 128);
+      continue;
+    }
+    // All reads of one line queue at one slice of L2, so a small input is a bottleneck.
+    const double lines = units_touched(scope, input, bytes, access.run_bytes, 128) * load.steps *
+                         static_cast<double>(candidate.work_items);
+    load.hot_lines = std::max(load.hot_lines, lines / std::ceil(scope.bytes[input] / 128));
     load.step_stage_bytes += bytes;
     if (access.outer_depth_first && access.vector > 1) {
       load.step_fragment_bytes += 2 * bytes;
+    }
+    if (access.splits_sectors) {
+      load.step_split_lines += units_touched(scope, input, bytes, access.run_bytes, 128);
     }
     if (access.method != LoadMethod::TensorMap) {
       load.step_gathered_lines += units_touched(scope, input, bytes, access.run_bytes, 128);
@@ -98,9 +111,6 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
       load.step_register_accesses += access.accesses_per_thread();
       load.step_register_batches += static_cast<double>(ceil_div(access.accesses_per_thread(), batch));
     }
-    const double cycles = scope.bytes[input] / dram_bytes_per_cycle;
-    load.read_cycles += cycles;
-    load.read_run_cycles += cycles / static_cast<double>(access.run_bytes);
   }
 
   const double outputs = candidate.rows->positions() * candidate.columns->positions();
@@ -128,14 +138,14 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
 double predict_seconds(const PlanningScope& scope, const Candidate& candidate) {
   const Workload w = workload_of(scope, candidate);
   const double interpreted = scope.jit ? 1 : 2.5;
-  const double rounds = std::ceil(w.items_per_sm / w.blocks_per_sm);
+  const double rounds = w.items_per_block;
 
   // What the blocks of an SM compete for.
   const double math = w.items_per_sm * w.steps * (1.05 * w.step_math_cycles);
   const double shared_memory =
       w.items_per_sm * (w.steps * (w.step_fragment_bytes + w.step_stage_bytes) + 3 * w.tile_staged_bytes) / 140;
-  const double l2 = w.items_per_sm * (w.steps * (w.step_sector_bytes / 80 + 1.2 * w.step_lines) +
-                                      w.tile_sector_bytes / 40 + w.tile_lines);
+  const double l2 = w.items_per_sm * (w.steps * (w.step_sector_bytes / 80 + 1.4 * w.step_lines + 0.9 * w.step_split_lines) +
+                                      w.tile_sector_bytes / 40 + 1.4 * w.tile_lines);
   const double dram = 1.1 * (w.read_cycles + w.write_cycles) + 24 * w.read_run_cycles + 48 * w.write_run_cycles;
 
   // What a block does in sequence.
@@ -145,11 +155,11 @@ double predict_seconds(const PlanningScope& scope, const Candidate& candidate) {
                            (w.warpgroup_math != 0 ? 20 : 150);
   const double math_warps = rounds * (w.steps * math_step + epilogue);
   const double load_step = interpreted * (100 + 25 * w.step_async_accesses + 8 * w.step_register_accesses) +
-                           700 * w.step_register_batches;
-  const double loaders = rounds * (w.steps * std::max(load_step, 1200 / (w.stages - 1)) + interpreted * 300);
+                           1200 * w.step_register_batches;
+  const double loaders = rounds * (w.steps * std::max(load_step, 1700 / (w.stages - 1)) + interpreted * 300);
 
   const double finish = w.partial_sum_cycles > 0 ? 4000 + w.partial_sum_cycles : 0;
-  const double cycles = overlapped({std::max(math, math_warps), shared_memory, l2, dram, loaders}) + finish + 4000;
+  const double cycles = overlapped({std::max(math, math_warps), shared_memory, l2, dram, loaders, 8 * w.hot_lines}) + finish + 4000 + 2 * w.resident_lines;
   return cycles / scope.device.clock_hz;
 }
 

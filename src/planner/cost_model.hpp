@@ -10,7 +10,7 @@ namespace einloom::detail {
 struct Workload {
   double steps;
   double items_per_sm;
-  double blocks_per_sm;
+  double items_per_block;
   double math_warps;
   double stages;
   double overlays;
@@ -21,6 +21,7 @@ struct Workload {
   double step_sector_bytes;
   double step_lines;
   double step_gathered_lines;
+  double step_split_lines;
   double step_widened_bytes;
   double step_async_accesses;
   double step_register_accesses;
@@ -31,6 +32,8 @@ struct Workload {
   double tile_staged_bytes;
   double tile_sector_bytes;
   double tile_lines;
+  double hot_lines;  // L2 requests per line of the input that is read most often
+  double resident_lines;
   double read_cycles;
   double read_run_cycles;
   double write_cycles;

@@ -66,22 +66,24 @@ class ModeWriter {
 
 // Tiles that run at the same time should share inputs through L2, which a square patch does best.
 // When the inputs stay in L2 anyway, they should instead be neighbours in the output.
-int64_t band_width(const PlanningScope& scope, const Candidate& candidate, int64_t blocks) {
+int64_t band_width(const PlanningScope& scope, const Candidate& candidate) {
   const int64_t column_tiles = candidate.columns->tiles();
+  if (candidate.resident) {
+    return *candidate.resident == 0 ? 1 : column_tiles;
+  }
   if (scope.bytes[kA] + scope.bytes[kB] < std::min(scope.device.l2_bytes / 4.0, scope.bytes[kD])) {
     return candidate.output.order[0] < kColumnInner ? 1 : column_tiles;
   }
-  const double square = std::sqrt(static_cast<double>(blocks * candidate.rows->positions()) /
+  const double square = std::sqrt(static_cast<double>(candidate.blocks * candidate.rows->positions()) /
                                   candidate.columns->positions());
   const int64_t bands = std::llround(static_cast<double>(column_tiles) / square);
   return ceil_div(column_tiles, std::max<int64_t>(bands, 1));
 }
 
-kernels::Schedule make_schedule(const PlanningScope& scope, const Candidate& candidate,
-                                int64_t blocks) {
+kernels::Schedule make_schedule(const PlanningScope& scope, const Candidate& candidate) {
   const int64_t row_tiles = candidate.rows->tiles();
   const int64_t column_tiles = candidate.columns->tiles();
-  const int64_t width = band_width(scope, candidate, blocks);
+  const int64_t width = band_width(scope, candidate);
   const int64_t last_band = (column_tiles - 1) / width;
   return {.work_items = static_cast<u64>(candidate.work_items),
           .tiles_per_batch = make_divisor(row_tiles * column_tiles),
@@ -222,8 +224,7 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
   launch.variant = candidate.variant;
   launch.row_input = candidate.row_input;
   launch.shared_bytes = candidate.shared_bytes;
-  launch.blocks = std::min(candidate.work_items,
-                           int64_t{scope.device.sm_count} * candidate.blocks_per_sm);
+  launch.blocks = candidate.blocks;
 
   kernels::TileLayout& layout = launch.layout;
   ModeWriter writer(problem, candidate.row_input, layout.modes);
@@ -235,22 +236,26 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
   layout.batch = writer.append(problem.batch);
   layout.depth = writer.append(*candidate.depth);
   layout.wide = writer.wide() || candidate.work_items >= kNarrowLimit;
-  layout.schedule = make_schedule(scope, candidate, launch.blocks);
+  layout.schedule = make_schedule(scope, candidate);
   layout.schedule.split_bytes = writer.packed_bytes();
   layout.output = make_output(scope, candidate);
   layout.shared = candidate.shared;
   layout.shared.depth_table_row = make_small_divisor(layout.depth.positions);
 
   for (const int which : {0, 1}) {
-    const Tensor input = which == 0 ? candidate.row_input : other_input(candidate.row_input);
+    const Tensor input = candidate.input(which);
     kernels::OperandLayout& operand = layout.operands[which];
     operand = make_operand(candidate.inputs[which], problem.tensors[input]);
-    operand.stage_offset = which == 0 ? 0 : candidate.inputs[0].tile_bytes;
+    if (candidate.resident == which) {
+      operand.offset = candidate.resident_offset;
+      operand.resident_tile_bytes = candidate.inputs[which].tile_bytes;
+    } else if (which == 1 && !candidate.resident) {
+      operand.offset = candidate.inputs[0].tile_bytes;
+    }
     launch.alignment_bytes[input] = static_cast<int>(operand.vector * operand.element_bytes);
     if (operand.method == LoadMethod::TensorMap) {
-      const Tiling& free = which == 0 ? *candidate.rows : *candidate.columns;
       launch.tensor_maps[which] =
-          make_tensor_map(problem, input, free.inner, candidate.depth->inner, operand);
+          make_tensor_map(problem, input, candidate.side(which).inner, candidate.depth->inner, operand);
       launch.alignment_bytes[input] = kMaxVectorBytes;
     }
   }

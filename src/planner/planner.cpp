@@ -103,6 +103,16 @@ class Search {
     candidate.work_items = candidate.rows->tiles() * candidate.columns->tiles() *
                            total_extent(scope_.problem.batch) * candidate.splits;
     bool fits = false;
+    for (const std::optional<int> resident : {std::optional<int>(), {0}, {1}}) {
+      candidate.resident = resident;
+      fits = (size_grid(scope_, candidate) && offer(candidate, found)) || fits;
+    }
+    return fits;
+  }
+
+  // Tries a staging buffer of its own, and if that leaves few stages, one that overlays them.
+  bool offer(Candidate& candidate, std::vector<Candidate>& found) const {
+    bool fits = false;
     for (const bool overlay : {false, true}) {
       candidate.overlays_stages = overlay;
       if (!fit_shared_memory(scope_.device, candidate)) {

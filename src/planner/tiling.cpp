@@ -63,7 +63,7 @@ void add_two_axis_tilings(const Problem& problem, Tensor input, int capacity,
   const int output_vector = kMaxVectorBytes / problem.bytes_per_element(kD);
   // The long axis follows the larger tensor, so that concurrent tiles are close together in it.
   const bool input_is_larger = tensor_bytes(problem, input) >= tensor_bytes(problem, kD);
-  for (const int inner_box : {2, 4, 8, 16, 24, 32, 48, 64}) {
+  for (const int inner_box : {2, 4, 8, 16, 24, 32, 40, 48, 56, 64, 72}) {
     const int room = capacity / inner_box;
     if (room < 2 || inner_box * problem.bytes_per_element(input) < 8) {
       continue;

@@ -35,13 +35,13 @@ u32 estimated_registers(const Variant& variant) {
   const bool complex = variant.a == ElementType::C64 || variant.a == ElementType::C128;
   const u32 words = (variant.engine == Engine::Fp64Mma ? 2 : 1) * (complex ? 2 : 1);
   const u32 sums = 4 * shape.fragments_m * shape.fragments_n * words;
-  constexpr u32 kAddressing = 36;
+  const u32 addressing = 36 + 2 * shape.fragments_m;
   if (variant.engine == Engine::Wgmma) {
-    return sums + kAddressing;
+    return sums + addressing;
   }
   const u32 operands =
       variant.engine == Engine::HalfMma ? 4 * shape.fragments_m + 8 : (2 * shape.fragments_m + 2) * words;
-  return sums + operands + kAddressing;
+  return sums + operands + addressing;
 }
 
 std::vector<TileShape> jit_shapes(Engine engine) {
@@ -66,7 +66,7 @@ std::vector<TileShape> jit_shapes(Engine engine) {
     for (const u32 fragments_m : {1, 2, 3, 4}) {
       for (const u32 fragments_n : {1, 2, 3, 4, 5, 6, 8, 9, 13}) {
         const TileShape shape{block.warps_m, block.warps_n, fragments_m, fragments_n, block.per_sm};
-        if (shape.rows() <= 256 && shape.columns() <= 256) {
+        if (shape.columns() <= 256) {
           all.push_back(shape);
         }
       }
