@@ -52,23 +52,28 @@ void sweep(const std::vector<std::string>& arguments) {
   for (const cli::Case& entry : cases) {
     add_trials(entry, type, std::stoi(arguments[2]), jit, trials);
   }
-  const std::vector<Plan> plans = cli::make_plans(trials.size(), [&](std::size_t i) {
-    return Plan(context, trials[i].entry->contraction(type),
-                PlanPreference()
-                    .set_jit_mode(jit ? JitMode::Default : JitMode::None)
-                    .set_kernel_rank(trials[i].rank));
-  });
+  const auto make_plan = [&](const Trial& trial) {
+    return Plan(context, trial.entry->contraction(type),
+                PlanPreference().set_jit_mode(jit ? JitMode::Default : JitMode::None).set_kernel_rank(trial.rank));
+  };
   const cli::TestBed bed(context, type, cases);
   const cli::Ceilings ceilings = bed.ceilings();
+  // In groups, so that an interrupted sweep has printed most of what it compiled.
+  constexpr std::size_t kGroup = 96;
+  std::vector<Plan> plans;
   for (std::size_t i = 0; i < trials.size(); ++i) {
+    if (i % kGroup == 0) {
+      plans = cli::make_plans(std::min(kGroup, trials.size() - i), [&](std::size_t j) { return make_plan(trials[i + j]); });
+    }
+    const Plan& plan = plans[i % kGroup];
     const Trial& trial = trials[i];
     if (trial.rank == 0) {
-      bed.check(*trial.entry, plans[i]);
+      bed.check(*trial.entry, plan);
     }
     std::cout << trial.entry->name << '\t' << type << '\t' << jit << '\t' << trial.rank << '\t'
-              << plans[i].kernel() << '\t'
+              << plan.kernel() << '\t'
               << ceilings.floor_seconds(trial.entry->flops(type), trial.entry->bytes(type)) << '\t'
-              << bed.seconds(plans[i], 0.004) << '\t' << trial.predicted_seconds;
+              << bed.seconds(plan, 0.004) << '\t' << trial.predicted_seconds;
     using Fields = std::array<double, sizeof(detail::Workload) / sizeof(double)>;
     for (const double field : std::bit_cast<Fields>(trial.workload)) {
       std::cout << '\t' << field;

@@ -10,6 +10,7 @@ add_library(einloom_planner OBJECT
   planner/candidate.cpp
   planner/cost_model.cpp
   planner/device_model.cpp
+  planner/fitted_costs.cpp
   planner/gpu_program.cpp
   planner/launches.cpp
   planner/planner.cpp

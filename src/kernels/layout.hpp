@@ -141,13 +141,17 @@ struct StagingSide {
 // Which side's offsets get the XOR that spreads a warp's stores over the banks.
 enum class Twist : u32 { None, Rows, Columns };
 
+// Which two of a thread's sums are neighbours in the staging buffer, and so are stored as one.
+// Rows 8 apart are, if D is contiguous along the outer axis of rows whose inner box is 8.
+enum class Pairing : u32 { None, Columns, Rows };
+
 struct OutputLayout {
   OutputWalk load_c;
   OutputWalk store_d;
   StagingSide rows;
   StagingSide columns;
   Twist twist;
-  u32 paired;  // neighbouring columns are neighbours in the staging buffer
+  Pairing pairing;
   u32 conjugate_c;
   u32 overlays_stages;  // the staging buffer borrows the pipeline's memory
 };

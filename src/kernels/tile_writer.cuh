@@ -144,12 +144,18 @@ class TileWriter {
 
   EINLOOM_DEVICE void stage(Sums<V>& sums) const {
     if constexpr (sizeof(D) <= 8) {
-      if (output_.paired != 0) {
+      if (output_.pairing == Pairing::Columns) {
         for_each_staged_pair(sums, Twist::None, [](Sum* pair, D* at, D*, bool left, bool) {
           if (left) {
             stage_pair(pair, at);
           }
         });
+        return;
+      }
+    }
+    if constexpr (sizeof(D) == 2) {
+      if (output_.pairing == Pairing::Rows) {
+        stage_row_pairs(sums);
         return;
       }
     }
@@ -159,6 +165,20 @@ class TileWriter {
       }
       if (right) {
         *next = convert<D>(pair[1]);
+      }
+    });
+  }
+
+  EINLOOM_DEVICE void stage_row_pairs(Sums<V>& sums) const {
+    // The calls alternate between a fragment's upper and lower half, whose sums follow the upper's.
+    bool upper = false;
+    for_each_staged_pair(sums, output_.twist, [&](Sum* pair, D* at, D* next, bool left, bool right) {
+      upper = !upper;
+      if (upper && left) {
+        *reinterpret_cast<u32*>(at) = ptx::convert_pair(pair[0], pair[2], D{});
+      }
+      if (upper && right) {
+        *reinterpret_cast<u32*>(next) = ptx::convert_pair(pair[1], pair[3], D{});
       }
     });
   }

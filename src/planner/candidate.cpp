@@ -137,6 +137,14 @@ OutputAccess output_access(const PlanningScope& scope, const Candidate& candidat
   access.vector = candidate.axis(fastest).vector_width(kD, scope.alignments[kD]);
   access.run_bytes = contiguous_run(kD, *candidate.rows, *candidate.columns) * bytes;
 
+  if (candidate.axis(fastest).box % 2 == 0) {
+    if (fastest == kColumnInner) {
+      access.pairing = kernels::Pairing::Columns;
+    } else if (fastest == kRowOuter && bytes == 2 && candidate.rows->inner.box == 8) {
+      access.pairing = kernels::Pairing::Rows;
+    }
+  }
+
   // A warp's lanes differ along the two inner axes, so their steps are padded to differ in banks.
   const int unit = fastest == kColumnInner && bytes <= 8 ? 8 * bytes : 16;
   int step = bytes;

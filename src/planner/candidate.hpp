@@ -51,6 +51,7 @@ struct OutputAccess {
   std::array<TileAxis, 4> order;   // D's fastest first
   std::array<int, 4> staging_step;  // bytes, by TileAxis
   int staging_bytes;
+  kernels::Pairing pairing;
   int vector;
   int64_t run_bytes;
 };

@@ -84,7 +84,11 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     const double cycles = scope.bytes[input] / dram_bytes_per_cycle;
     load.read_cycles += cycles;
     load.read_run_cycles += cycles / static_cast<double>(access.run_bytes);
+    const int batch = scope.jit && shape.loader_registers() > 56 ? 16 : 8;
+    const auto register_batches = static_cast<double>(
+        access.method == LoadMethod::Registers ? ceil_div(access.accesses_per_thread(), batch) : 0);
     if (candidate.resident == which) {
+      load.resident_register_batches = load.steps * register_batches;
       load.resident_lines = load.steps * units_touched(scope, input, bytes, access.run_bytes, 128);
       continue;
     }
@@ -107,9 +111,8 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     if (access.method == LoadMethod::AsyncCopy) {
       load.step_async_accesses += access.accesses_per_thread();
     } else if (access.method == LoadMethod::Registers) {
-      const int batch = scope.jit && shape.loader_registers() > 56 ? 16 : 8;
       load.step_register_accesses += access.accesses_per_thread();
-      load.step_register_batches += static_cast<double>(ceil_div(access.accesses_per_thread(), batch));
+      load.step_register_batches += register_batches;
     }
   }
 
@@ -126,7 +129,7 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   } else {
     const OutputAccess& access = candidate.output;
     load.tile_stores_per_thread = output_shares(candidate, access.vector).rounds;
-    load.tile_pairs = access.order[0] == kColumnInner ? 1 : 0;
+    load.tile_pairs = access.pairing != kernels::Pairing::None ? 1 : 0;
     load.tile_staged_bytes = outputs * problem.bytes_per_element(kD);
     load.tile_sector_bytes = 32 * units_touched(scope, kD, load.tile_staged_bytes, access.run_bytes, 32);
     load.tile_lines = units_touched(scope, kD, load.tile_staged_bytes, access.run_bytes, 128);
@@ -135,32 +138,48 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   return load;
 }
 
+double predict_cycles(const Workload& work, const Costs& cost) {
+  const double unpaired_sums = work.tile_sums_per_thread * (1 - work.tile_pairs);
+  const double step_math = cost.math_cycle * work.step_math_cycles + cost.widened_byte * work.step_widened_bytes;
+
+  // Per work item, what the blocks of an SM compete for.
+  const double math = work.steps * step_math;
+  const double load_store =
+      work.steps * (cost.fragment_byte * work.step_fragment_bytes + cost.stage_byte * work.step_stage_bytes +
+                    cost.gathered_line * work.step_gathered_lines + cost.async_access * work.step_async_accesses) +
+      cost.staged_byte * work.tile_staged_bytes + work.math_warps * (cost.unpaired_sum * unpaired_sums + cost.warp_tile);
+  const double l2 =
+      work.steps * (cost.read_sector_byte * work.step_sector_bytes + cost.read_line * work.step_lines + cost.split_line * work.step_split_lines) +
+      cost.write_sector_byte * work.tile_sector_bytes + cost.write_line * work.tile_lines;
+
+  // Per work item, what one block does in sequence.
+  const double math_step =
+      step_math * (cost.step_math_cycle + (work.math_warps < 8 ? cost.lone_warp_math_cycle : 0)) +
+      (work.warpgroup_math != 0 ? cost.warpgroup_step : cost.step + cost.step_fragment_byte * work.step_fragment_bytes);
+  const double load_step = cost.load_step + cost.load_async_access * work.step_async_accesses +
+                           cost.load_register_access * work.step_register_accesses +
+                           cost.load_register_batch * work.step_register_batches;
+  const double write_tile = cost.tile + cost.tile_store * work.tile_stores_per_thread +
+                            cost.tile_sum * work.tile_sums_per_thread + cost.tile_unpaired_sum * unpaired_sums +
+                            cost.tile_sector_byte * work.tile_sector_bytes + cost.tile_line * work.tile_lines;
+  // A stage is loaded, awaited and multiplied before it can be used again; wgmma holds it longer.
+  const double stage_turn = (load_step + cost.load_latency + math_step * (1 + work.warpgroup_math)) / work.stages;
+  // The loaders run ahead during a tile's write only as far as the stages let them.
+  const double unhidden = work.overlays != 0 ? 1 : std::max(0.0, 1 - work.stages / work.steps);
+  const double math_warps = work.steps * math_step + write_tile + cost.tile_overlay * work.overlays;
+  const double loaders = work.steps * std::max(load_step, stage_turn) + cost.load_tile + unhidden * write_tile;
+
+  const double dram = cost.read * work.read_cycles + cost.read_run * work.read_run_cycles +
+                      cost.write * work.write_cycles + cost.write_run * work.write_run_cycles;
+  const double finish = work.partial_sum_cycles > 0 ? cost.finish_launch + cost.partial_sum_cycle * work.partial_sum_cycles : 0;
+  return overlapped({work.items_per_sm * math, work.items_per_sm * load_store, work.items_per_sm * l2,
+                     work.items_per_block * math_warps, work.items_per_block * loaders, dram,
+                     cost.hot_line * work.hot_lines}) +
+         cost.resident_line * work.resident_lines + cost.load_register_batch * work.resident_register_batches + cost.launch + finish;
+}
+
 double predict_seconds(const PlanningScope& scope, const Candidate& candidate) {
-  const Workload w = workload_of(scope, candidate);
-  const double interpreted = scope.jit ? 1 : 2.5;
-  const double rounds = w.items_per_block;
-
-  // What the blocks of an SM compete for.
-  const double math = w.items_per_sm * w.steps * (1.05 * w.step_math_cycles);
-  const double shared_memory =
-      w.items_per_sm * (w.steps * (w.step_fragment_bytes + w.step_stage_bytes) + 3 * w.tile_staged_bytes) / 140;
-  const double l2 = w.items_per_sm * (w.steps * (w.step_sector_bytes / 80 + 1.4 * w.step_lines + 0.9 * w.step_split_lines) +
-                                      w.tile_sector_bytes / 40 + 1.4 * w.tile_lines);
-  const double dram = 1.1 * (w.read_cycles + w.write_cycles) + 24 * w.read_run_cycles + 48 * w.write_run_cycles;
-
-  // What a block does in sequence.
-  const double epilogue = interpreted * (500 + 25 * w.tile_stores_per_thread) + 14 * w.tile_sums_per_thread +
-                          w.tile_sector_bytes / 24 + 1500 * w.overlays;
-  const double math_step = std::max(w.step_math_cycles, w.step_fragment_bytes / 128) * (w.math_warps < 8 ? 1.2 : 1) +
-                           (w.warpgroup_math != 0 ? 20 : 150);
-  const double math_warps = rounds * (w.steps * math_step + epilogue);
-  const double load_step = interpreted * (100 + 25 * w.step_async_accesses + 8 * w.step_register_accesses) +
-                           1200 * w.step_register_batches;
-  const double loaders = rounds * (w.steps * std::max(load_step, 1700 / (w.stages - 1)) + interpreted * 300);
-
-  const double finish = w.partial_sum_cycles > 0 ? 4000 + w.partial_sum_cycles : 0;
-  const double cycles = overlapped({std::max(math, math_warps), shared_memory, l2, dram, loaders, 8 * w.hot_lines}) + finish + 4000 + 2 * w.resident_lines;
-  return cycles / scope.device.clock_hz;
+  return predict_cycles(workload_of(scope, candidate), fitted_costs(scope.jit)) / scope.device.clock_hz;
 }
 
 }  // namespace einloom::detail

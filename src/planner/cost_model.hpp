@@ -39,9 +39,66 @@ struct Workload {
   double write_cycles;
   double write_run_cycles;
   double partial_sum_cycles;
+  double resident_register_batches;
+};
+
+// Cycles per unit of Workload. Each set is fitted to measurements; see bench/fit.cpp.
+struct Costs {
+  // The tensor or FP32 units
+  double math_cycle;
+  double widened_byte;
+  // The SM's load and store path
+  double fragment_byte;
+  double stage_byte;
+  double gathered_line;
+  double async_access;
+  double staged_byte;
+  double unpaired_sum;
+  double warp_tile;
+  // L2
+  double read_sector_byte;
+  double read_line;
+  double split_line;
+  double write_sector_byte;
+  double write_line;
+  double hot_line;
+  // DRAM, relative to its peak rate
+  double read;
+  double read_run;
+  double write;
+  double write_run;
+  // The math warps of one block, in sequence
+  double step;
+  double warpgroup_step;
+  double step_math_cycle;
+  double lone_warp_math_cycle;
+  double step_fragment_byte;
+  double tile;
+  double tile_store;
+  double tile_sum;
+  double tile_unpaired_sum;
+  double tile_sector_byte;
+  double tile_line;
+  double tile_overlay;
+  // The loader warps of one block, in sequence
+  double load_step;
+  double load_async_access;
+  double load_register_access;
+  double load_register_batch;
+  double load_tile;
+  double load_latency;
+  // Once
+  double resident_line;
+  double launch;
+  double finish_launch;
+  double partial_sum_cycle;
 };
 
 Workload workload_of(const PlanningScope& scope, const Candidate& candidate);
+
+const Costs& fitted_costs(bool jit);
+
+double predict_cycles(const Workload& work, const Costs& cost);
 
 double predict_seconds(const PlanningScope& scope, const Candidate& candidate);
 

@@ -191,7 +191,7 @@ kernels::OutputLayout make_output(const PlanningScope& scope, const Candidate& c
           .rows = {step(kRowInner), step(kRowOuter)},
           .columns = {step(kColumnInner), step(kColumnOuter)},
           .twist = choose_twist(candidate, bytes),
-          .paired = access.order[0] == kColumnInner && candidate.columns->inner.box % 2 == 0,
+          .pairing = access.pairing,
           .conjugate_c = scope.problem.tensors[kC].conjugate,
           .overlays_stages = candidate.overlays_stages};
 }
