@@ -67,7 +67,8 @@ Score score(const Groups& groups, const Costs& costs) {
     double mean = 0;
     double square = 0;
     for (std::size_t i = 0; i < samples.size(); ++i) {
-      const double nearness = std::max(samples[0].cycles / samples[i].cycles, predicted[choice] / predicted[i]);
+      const double nearness =
+          std::max(samples[0].cycles / samples[i].cycles, predicted[choice] / predicted[i]);
       const double weight = nearness * nearness * nearness;
       const double error = std::log(predicted[i] / samples[i].cycles);
       weights += weight;

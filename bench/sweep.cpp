@@ -25,7 +25,8 @@ struct Trial {
 };
 
 // Dense among the first ranks and sparse among the later ones.
-void add_trials(const cli::Case& entry, DataType type, int count, bool jit, std::vector<Trial>& trials) {
+void add_trials(const cli::Case& entry, DataType type, int count, bool jit,
+                std::vector<Trial>& trials) {
   const Contraction contraction = entry.contraction(type);
   const detail::Problem& problem = *detail::Access::problem(contraction);
   const detail::DeviceModel& device = detail::cuda::open_gpu(0).model();
@@ -54,7 +55,9 @@ void sweep(const std::vector<std::string>& arguments) {
   }
   const auto make_plan = [&](const Trial& trial) {
     return Plan(context, trial.entry->contraction(type),
-                PlanPreference().set_jit_mode(jit ? JitMode::Default : JitMode::None).set_kernel_rank(trial.rank));
+                PlanPreference()
+                    .set_jit_mode(jit ? JitMode::Default : JitMode::None)
+                    .set_kernel_rank(trial.rank));
   };
   const cli::TestBed bed(context, type, cases);
   const cli::Ceilings ceilings = bed.ceilings();
@@ -63,7 +66,8 @@ void sweep(const std::vector<std::string>& arguments) {
   std::vector<Plan> plans;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (i % kGroup == 0) {
-      plans = cli::make_plans(std::min(kGroup, trials.size() - i), [&](std::size_t j) { return make_plan(trials[i + j]); });
+      plans = cli::make_plans(std::min(kGroup, trials.size() - i),
+                              [&](std::size_t j) { return make_plan(trials[i + j]); });
     }
     const Plan& plan = plans[i % kGroup];
     const Trial& trial = trials[i];

@@ -53,7 +53,8 @@ Report measure(const Options& options, const std::vector<Case>& cases) {
   Report report{context.device_name(), bed.ceilings(), {}};
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const Case& entry = cases[i];
-    show_progress('[' + std::to_string(i + 1) + '/' + std::to_string(cases.size()) + "] " + entry.name);
+    show_progress('[' + std::to_string(i + 1) + '/' + std::to_string(cases.size()) + "] " +
+                  entry.name);
     bed.check(entry, plans[i]);
     report.timings.push_back(
         {bed.seconds(plans[i]),
@@ -75,9 +76,9 @@ void print_table(const Options& options, const std::vector<Case>& cases, const R
   std::printf("%-*s %11s %11s %6s  %s\n", width, "case", "time us", "floor us", "ratio", "kernel");
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const Timing& timing = report.timings[i];
-    std::printf("%-*s %11.1f %11.1f %6.2f  %s\n", width, cases[i].name.c_str(), timing.seconds * 1e6,
-                timing.floor_seconds * 1e6, timing.seconds / timing.floor_seconds,
-                timing.kernel.c_str());
+    std::printf("%-*s %11.1f %11.1f %6.2f  %s\n", width, cases[i].name.c_str(),
+                timing.seconds * 1e6, timing.floor_seconds * 1e6,
+                timing.seconds / timing.floor_seconds, timing.kernel.c_str());
   }
   std::printf("geometric mean of time / floor: %.3f\n", report.mean_ratio());
 }

@@ -16,8 +16,9 @@ namespace {
 std::string trimmed(const std::string& text) {
   constexpr const char* kPadding = " \t\r\"";
   const std::size_t first = text.find_first_not_of(kPadding);
-  return first == std::string::npos ? ""
-                                    : text.substr(first, text.find_last_not_of(kPadding) + 1 - first);
+  return first == std::string::npos
+             ? ""
+             : text.substr(first, text.find_last_not_of(kPadding) + 1 - first);
 }
 
 std::vector<std::string> split(const std::string& text, char separator) {
@@ -131,7 +132,8 @@ std::vector<Case> read_cases(const std::filesystem::path& path, DataType type) {
       line.erase(0, kByteOrderMark.size());
     }
     const std::vector<std::string> cells = split(line, '\t');
-    if (trimmed(line).empty() || cells[0].starts_with('#') || (cells.size() > 2 && is_heading(cells[2]))) {
+    if (trimmed(line).empty() || cells[0].starts_with('#') ||
+        (cells.size() > 2 && is_heading(cells[2]))) {
       continue;
     }
     try {

@@ -25,7 +25,9 @@ struct Options {
 
   DataType type() const { return from_name<DataType>(dtype); }
 
-  Context context() const { return device.empty() ? Context() : Context(from_name<Backend>(device)); }
+  Context context() const {
+    return device.empty() ? Context() : Context(from_name<Backend>(device));
+  }
 
   PlanPreference preference() const {
     return PlanPreference()

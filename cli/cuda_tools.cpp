@@ -73,7 +73,8 @@ std::function<void()> cublas_gemm(DataType type, int size, const void* a, const 
     return {};
   }
   const auto create = reinterpret_cast<decltype(&cublasCreate)>(dlsym(library, "cublasCreate_v2"));
-  const auto destroy = reinterpret_cast<decltype(&cublasDestroy)>(dlsym(library, "cublasDestroy_v2"));
+  const auto destroy =
+      reinterpret_cast<decltype(&cublasDestroy)>(dlsym(library, "cublasDestroy_v2"));
   const auto gemm = reinterpret_cast<GemmEx>(dlsym(library, "cublasGemmEx"));
   cublasHandle_t created = nullptr;
   check(create(&created));
@@ -87,8 +88,8 @@ std::function<void()> cublas_gemm(DataType type, int size, const void* a, const 
     const auto data = static_cast<cudaDataType>(type);
     check(gemm(handle.get(), CUBLAS_OP_N, CUBLAS_OP_N, size, size, size,
                fp64 ? static_cast<const void*>(kOneF64.data()) : kOneF32.data(), b, data, size, a,
-               data, size, kZero.data(), d, data, size, fp64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F,
-               CUBLAS_GEMM_DEFAULT));
+               data, size, kZero.data(), d, data, size,
+               fp64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
   };
 }
 

@@ -14,7 +14,8 @@ Buffer allocate(const TensorDescriptor& tensor) {
   if (bytes > physical) {
     throw Error(Status::AllocFailed, "out of host memory: a tensor of shape " + shape_text(tensor) +
                                          " needs " + std::to_string(bytes) +
-                                         " bytes, and this machine has " + std::to_string(physical));
+                                         " bytes, and this machine has " +
+                                         std::to_string(physical));
   }
   return {Context(Backend::Cpu), bytes};
 }

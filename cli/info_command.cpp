@@ -10,7 +10,8 @@ void info_command() {
   try {
     for (;; ++gpus) {
       const Context gpu(Backend::Cuda, gpus);
-      std::cout << "cuda " << gpus << ": " << gpu.device_name() << ", sm_" << gpu.gpu_arch() << '\n';
+      std::cout << "cuda " << gpus << ": " << gpu.device_name() << ", sm_" << gpu.gpu_arch()
+                << '\n';
     }
   } catch (const Error& error) {
     // InvalidValue says that the list has ended.

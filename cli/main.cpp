@@ -12,12 +12,14 @@ constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
 
 void add_device_options(CLI::App& command, Options& options) {
-  command.add_option("--device", options.device, "cpu or cuda; the default is a GPU if there is one");
+  command.add_option("--device", options.device,
+                     "cpu or cuda; the default is a GPU if there is one");
   command.add_option("--math", options.math, "The math mode")->capture_default_str();
 }
 
 void add_dtype(CLI::App& command, Options& options) {
-  command.add_option("--dtype", options.dtype, "f16, bf16, f32, f64, c64 or c128")->capture_default_str();
+  command.add_option("--dtype", options.dtype, "f16, bf16, f32, f64, c64 or c128")
+      ->capture_default_str();
 }
 
 void add_run(CLI::App& app, Options& options) {
@@ -46,7 +48,9 @@ void add_plan(CLI::App& app, Options& options) {
 
 void add_bench(CLI::App& app, Options& options) {
   CLI::App& bench = *app.add_subcommand("bench", "Check and time a list of cases");
-  bench.add_option("cases", options.cases, "Lines of name, expression and extents, with tabs between")
+  bench
+      .add_option("cases", options.cases,
+                  "Lines of name, expression and extents, with tabs between")
       ->required();
   add_dtype(bench, options);
   add_device_options(bench, options);
@@ -64,7 +68,8 @@ int run_program(int argc, char** argv) {
   add_run(app, options);
   add_plan(app, options);
   add_bench(app, options);
-  app.add_subcommand("info", "Show the version and the devices")->callback(einloom::cli::info_command);
+  app.add_subcommand("info", "Show the version and the devices")
+      ->callback(einloom::cli::info_command);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
@@ -81,7 +86,8 @@ int main(int argc, char** argv) {
     return run_program(argc, argv);
   } catch (const einloom::Error& error) {
     std::cerr << "einloom: " << error.what() << '\n';
-    const bool ours = error.status() == Status::InternalError || error.status() == Status::CudaError;
+    const bool ours =
+        error.status() == Status::InternalError || error.status() == Status::CudaError;
     return ours ? kFailure : kBadInput;
   } catch (const std::bad_alloc&) {
     std::cerr << "einloom: out of host memory\n";

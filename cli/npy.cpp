@@ -226,9 +226,9 @@ HostArray read_npy(const std::filesystem::path& path) {
 }
 
 void write_npy(const OutputFile& file, const HostArray& array) {
-  const auto* known = std::find_if(kTypeCodes.begin(), kTypeCodes.end(), [&](const TypeCode& entry) {
-    return entry.type == array.tensor.type();
-  });
+  const auto* known =
+      std::find_if(kTypeCodes.begin(), kTypeCodes.end(),
+                   [&](const TypeCode& entry) { return entry.type == array.tensor.type(); });
   if (known == kTypeCodes.end()) {
     reject(".npy files have no type " + to_string(array.tensor.type()));
   }

@@ -12,11 +12,12 @@ namespace {
 using Exact = std::complex<long double>;
 
 // Operand 2 is the output.
-TensorDescriptor largest(const Context& context, const std::vector<Case>& cases, std::size_t operand,
-                         DataType type) {
+TensorDescriptor largest(const Context& context, const std::vector<Case>& cases,
+                         std::size_t operand, DataType type) {
   std::int64_t count = ceiling_gemm_size(context) * ceiling_gemm_size(context);
   for (const Case& entry : cases) {
-    count = std::max(count, (operand < 2 ? entry.input(operand, type) : entry.output(type)).element_count());
+    count = std::max(
+        count, (operand < 2 ? entry.input(operand, type) : entry.output(type)).element_count());
   }
   return {type, {count}};
 }
@@ -138,7 +139,8 @@ TestBed::TestBed(const Context& context, DataType type, const std::vector<Case>&
       d_(context, host_d_.memory.size()) {}
 
 void TestBed::run(const Plan& plan, const Buffer& workspace) const {
-  plan.execute(1, a_.data(), b_.data(), 0, nullptr, d_.data(), {workspace.data(), workspace.size()});
+  plan.execute(1, a_.data(), b_.data(), 0, nullptr, d_.data(),
+               {workspace.data(), workspace.size()});
 }
 
 void TestBed::check(const Case& tested, const Plan& plan) const {
@@ -156,8 +158,8 @@ void TestBed::check(const Case& tested, const Plan& plan) const {
   }
 
   const Reference reference(tested, host_a_, host_b_);
-  const std::int64_t samples =
-      std::min(count, std::clamp<std::int64_t>((std::int64_t{1} << 23) / reference.terms(), 4, 2048));
+  const std::int64_t samples = std::min(
+      count, std::clamp<std::int64_t>((std::int64_t{1} << 23) / reference.terms(), 4, 2048));
   // On random data, rounding errors grow with the square root of the number of terms.
   const double sum_error = std::min(epsilon_of(type_), epsilon_of(DataType::F32)) *
                            (8 + 2 * std::sqrt(static_cast<double>(reference.terms())));
@@ -166,8 +168,10 @@ void TestBed::check(const Case& tested, const Plan& plan) const {
     const std::uint64_t scattered = (sample * 0x9E3779B97F4A7C15U >> 8) % count;
     const auto index = samples == count ? sample : count - 1 - static_cast<std::int64_t>(scattered);
     const Reference::Sum sum = reference.at(index);
-    const long double bound = sum_error * sum.magnitude + epsilon_of(type_) * (std::abs(sum.value) + 0x1p-14);
-    wrong = std::abs(Exact(host_d_.get(index)) - sum.value) <= bound ? wrong : std::min(wrong, index);
+    const long double bound =
+        sum_error * sum.magnitude + epsilon_of(type_) * (std::abs(sum.value) + 0x1p-14);
+    wrong =
+        std::abs(Exact(host_d_.get(index)) - sum.value) <= bound ? wrong : std::min(wrong, index);
   }
   if (wrong < count) {
     std::ostringstream message;

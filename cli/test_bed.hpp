@@ -1,4 +1,5 @@
-// Random operands on a device, shared by all cases of a list, and a check of what a plan makes of them.
+// Random operands on a device, shared by all cases of a list, and a check of what a plan makes of
+// them.
 #pragma once
 
 #include "cases.hpp"

@@ -1,4 +1,5 @@
-// A coupled-cluster term, R[a,b,i,j] = sum over c, k of T[a,c,i,k] * W[k,b,c,j], on the best device.
+// A coupled-cluster term, R[a,b,i,j] = sum over c, k of T[a,c,i,k] * W[k,b,c,j], on the best
+// device.
 #include <cmath>
 #include <einloom/einloom.hpp>
 #include <iostream>
@@ -11,7 +12,8 @@ int main() try {
   constexpr std::int64_t kVirtual = 64;
   const TensorDescriptor t(DataType::F64, {kVirtual, kVirtual, kOccupied, kOccupied});
   const TensorDescriptor w(DataType::F64, {kOccupied, kVirtual, kVirtual, kOccupied});
-  const Contraction term({t, {'a', 'c', 'i', 'k'}}, {w, {'k', 'b', 'c', 'j'}}, {t, {'a', 'b', 'i', 'j'}});
+  const Contraction term({t, {'a', 'c', 'i', 'k'}}, {w, {'k', 'b', 'c', 'j'}},
+                         {t, {'a', 'b', 'i', 'j'}});
 
   const Context context;
   const Plan plan(context, term);

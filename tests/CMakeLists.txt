@@ -6,9 +6,28 @@ add_library(einloom_test_suite OBJECT
 target_include_directories(einloom_test_suite PUBLIC .)
 target_link_libraries(einloom_test_suite PUBLIC einloom_static GTest::gtest_main)
 
-add_executable(einloom_tests support/library_runners.cpp)
-target_link_libraries(einloom_tests PRIVATE einloom_test_suite)
+add_executable(einloom_tests
+  cpu/contraction_test.cpp
+  network/einsum_test.cpp
+  plan/plan_test.cpp
+  planner/launches_test.cpp
+  planner/planner_test.cpp
+  problem/overlap_test.cpp
+  problem/problem_test.cpp
+  support/enums_test.cpp
+  support/library_runners.cpp)
+target_link_libraries(einloom_tests PRIVATE einloom_test_suite einloom_bench_support)
+if(EINLOOM_HAS_CUDA)
+  target_sources(einloom_tests PRIVATE cuda/compiler_test.cpp cuda/launcher_test.cpp)
+  target_compile_definitions(einloom_tests PRIVATE
+    EINLOOM_CASES_DIR="${PROJECT_SOURCE_DIR}/bench/cases")
+endif()
 add_test(NAME library COMMAND einloom_tests)
+# The tests run plans from several threads, whose OpenMP teams must not spin against each other.
+set_tests_properties(library PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+
+add_test(NAME install COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}"
+  "-DSOURCE=${PROJECT_SOURCE_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/install_test.cmake")
 
 # The kernels' source on the host. The fiber scheduler itself is not instrumented.
 add_library(einloom_fibers OBJECT emulation/block.cpp)

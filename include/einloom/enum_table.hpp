@@ -26,7 +26,9 @@ template <class Enum>
 struct EnumTable;
 
 template <class Enum>
-concept TabledEnum = requires { EnumTable<Enum>::kEntries; };
+concept TabledEnum = requires {
+  EnumTable<Enum>::kEntries;
+};
 
 namespace detail {
 EINLOOM_API std::string enum_name(std::string_view type, std::span<const EnumEntry> entries,

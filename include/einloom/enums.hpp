@@ -8,24 +8,54 @@
 namespace einloom {
 
 /// C64 and C128 are pairs of F32 and of F64, the real part first.
-enum class DataType : std::uint32_t { F32 = 0, F64 = 1, F16 = 2, C64 = 4, C128 = 5, BF16 = 14, };
+enum class DataType : std::uint32_t {
+  F32 = 0,
+  F64 = 1,
+  F16 = 2,
+  C64 = 4,
+  C128 = 5,
+  BF16 = 14,
+};
 
 /// What kind of failure an Error reports.
-enum class Status : std::uint32_t { AllocFailed = 3, InvalidValue = 7, ArchMismatch = 8, InternalError = 14, NotSupported = 15, CudaError = 18, InsufficientWorkspace = 19, IoError = 21, };
+enum class Status : std::uint32_t {
+  AllocFailed = 3,
+  InvalidValue = 7,
+  ArchMismatch = 8,
+  InternalError = 14,
+  NotSupported = 15,
+  CudaError = 18,
+  InsufficientWorkspace = 19,
+  IoError = 21,
+};
 
 enum class Backend : std::uint32_t { Cpu = 0, Cuda = 1 };
 
 /// Applied to an input's elements as they are read.
 enum class Operator : std::uint32_t { Identity = 1, Conjugate = 9 };
 
-enum class PlanPreferenceAttribute : std::uint32_t { AutotuneMode = 0, CacheMode = 1, IncrementalCount = 2, Algorithm = 3, KernelRank = 4, JitMode = 5, GpuArch = 6, };
+enum class PlanPreferenceAttribute : std::uint32_t {
+  AutotuneMode = 0,
+  CacheMode = 1,
+  IncrementalCount = 2,
+  Algorithm = 3,
+  KernelRank = 4,
+  JitMode = 5,
+  GpuArch = 6,
+};
 
 enum class AutotuneMode : std::uint32_t { None = 0, Incremental = 1 };
 
 enum class CacheMode : std::uint32_t { None = 0, Pedantic = 1 };
 
 /// Gett is one kernel on the operands as they lie. Tgett and Ttgt permute operands first.
-enum class Algorithm : std::int32_t { Default = -1, Ttgt = -2, Tgett = -3, Gett = -4, DefaultPatient = -6, };
+enum class Algorithm : std::int32_t {
+  Default = -1,
+  Ttgt = -2,
+  Tgett = -3,
+  Gett = -4,
+  DefaultPatient = -6,
+};
 
 /// None never calls a compiler. Default compiles a kernel for the plan's exact layout.
 enum class JitMode : std::uint32_t { None = 0, Default = 1 };
@@ -38,7 +68,15 @@ enum class TensorMapInterleave : std::uint32_t { None = 0, Bytes16 = 1, Bytes32 
 
 /// Which arithmetic a plan may use. The two emulated modes combine with each other, and the last
 /// value is a flag on any mode.
-enum class MathMode : std::uint32_t { Default = 0, TensorOp = 1, Pedantic = 2, Tf32TensorOp = 3, Fp32EmulatedBf16x9 = 4, Fp64EmulatedFixedPoint = 8, DisallowReducedPrecisionReduction = 16, };
+enum class MathMode : std::uint32_t {
+  Default = 0,
+  TensorOp = 1,
+  Pedantic = 2,
+  Tf32TensorOp = 3,
+  Fp32EmulatedBf16x9 = 4,
+  Fp64EmulatedFixedPoint = 8,
+  DisallowReducedPrecisionReduction = 16,
+};
 
 /// Default means Performant.
 enum class EmulationStrategy : std::uint32_t { Default = 0, Performant = 1, Eager = 2 };
@@ -48,32 +86,49 @@ enum class EmulationStrategy : std::uint32_t { Default = 0, Performant = 1, Eage
 enum class DeterministicMode : std::uint32_t { Deterministic = 1, AllowNonDeterministic = 2 };
 
 constexpr MathMode operator|(MathMode left, MathMode right) {
-  return static_cast<MathMode>(static_cast<std::uint32_t>(left) | static_cast<std::uint32_t>(right));
+  return static_cast<MathMode>(static_cast<std::uint32_t>(left) |
+                               static_cast<std::uint32_t>(right));
 }
 
-#define EINLOOM_ENUM_TABLE(Enum, ...) \
-  template <> \
-  struct EnumTable<Enum> { \
-    using E = Enum; \
-    static constexpr std::string_view kName = #Enum; \
+#define EINLOOM_ENUM_TABLE(Enum, ...)                      \
+  template <>                                              \
+  struct EnumTable<Enum> {                                 \
+    using E = Enum;                                        \
+    static constexpr std::string_view kName = #Enum;       \
     static constexpr EnumEntry kEntries[] = {__VA_ARGS__}; \
   }
 
-EINLOOM_ENUM_TABLE(DataType, {E::F32, "f32"}, {E::F64, "f64"}, {E::F16, "f16"}, {E::C64, "c64"}, {E::C128, "c128"}, {E::BF16, "bf16"});
-EINLOOM_ENUM_TABLE(Status, {E::AllocFailed, "alloc_failed"}, {E::InvalidValue, "invalid_value"}, {E::ArchMismatch, "arch_mismatch"}, {E::InternalError, "internal_error"}, {E::NotSupported, "not_supported"}, {E::CudaError, "cuda_error"}, {E::InsufficientWorkspace, "insufficient_workspace"}, {E::IoError, "io_error"});
+EINLOOM_ENUM_TABLE(DataType, {E::F32, "f32"}, {E::F64, "f64"}, {E::F16, "f16"}, {E::C64, "c64"},
+                   {E::C128, "c128"}, {E::BF16, "bf16"});
+EINLOOM_ENUM_TABLE(Status, {E::AllocFailed, "alloc_failed"}, {E::InvalidValue, "invalid_value"},
+                   {E::ArchMismatch, "arch_mismatch"}, {E::InternalError, "internal_error"},
+                   {E::NotSupported, "not_supported"}, {E::CudaError, "cuda_error"},
+                   {E::InsufficientWorkspace, "insufficient_workspace"}, {E::IoError, "io_error"});
 EINLOOM_ENUM_TABLE(Backend, {E::Cpu, "cpu"}, {E::Cuda, "cuda"});
 EINLOOM_ENUM_TABLE(Operator, {E::Identity, "identity"}, {E::Conjugate, "conjugate"});
-EINLOOM_ENUM_TABLE(PlanPreferenceAttribute, {E::AutotuneMode, "autotune_mode"}, {E::CacheMode, "cache_mode"}, {E::IncrementalCount, "incremental_count"}, {E::Algorithm, "algorithm"}, {E::KernelRank, "kernel_rank"}, {E::JitMode, "jit_mode"}, {E::GpuArch, "gpu_arch"});
+EINLOOM_ENUM_TABLE(PlanPreferenceAttribute, {E::AutotuneMode, "autotune_mode"},
+                   {E::CacheMode, "cache_mode"}, {E::IncrementalCount, "incremental_count"},
+                   {E::Algorithm, "algorithm"}, {E::KernelRank, "kernel_rank"},
+                   {E::JitMode, "jit_mode"}, {E::GpuArch, "gpu_arch"});
 EINLOOM_ENUM_TABLE(AutotuneMode, {E::None, "none"}, {E::Incremental, "incremental"});
 EINLOOM_ENUM_TABLE(CacheMode, {E::None, "none"}, {E::Pedantic, "pedantic"});
-EINLOOM_ENUM_TABLE(Algorithm, {E::Default, "default"}, {E::Ttgt, "ttgt"}, {E::Tgett, "tgett"}, {E::Gett, "gett"}, {E::DefaultPatient, "default_patient"});
+EINLOOM_ENUM_TABLE(Algorithm, {E::Default, "default"}, {E::Ttgt, "ttgt"}, {E::Tgett, "tgett"},
+                   {E::Gett, "gett"}, {E::DefaultPatient, "default_patient"});
 EINLOOM_ENUM_TABLE(JitMode, {E::None, "none"}, {E::Default, "default"});
 EINLOOM_ENUM_TABLE(PlanAttribute, {E::RequiredWorkspace, "required_workspace"});
 EINLOOM_ENUM_TABLE(WorkspacePreference, {E::Min, "min"}, {E::Default, "default"}, {E::Max, "max"});
-EINLOOM_ENUM_TABLE(TensorMapInterleave, {E::None, "none"}, {E::Bytes16, "bytes16"}, {E::Bytes32, "bytes32"});
-EINLOOM_ENUM_TABLE(MathMode, {E::Default, "default"}, {E::TensorOp, "tensor_op"}, {E::Pedantic, "pedantic"}, {E::Tf32TensorOp, "tf32_tensor_op"}, {E::Fp32EmulatedBf16x9, "fp32_emulated_bf16x9"}, {E::Fp64EmulatedFixedPoint, "fp64_emulated_fixed_point", 4}, {E::DisallowReducedPrecisionReduction, "disallow_reduced_precision_reduction", 15});
-EINLOOM_ENUM_TABLE(EmulationStrategy, {E::Default, "default"}, {E::Performant, "performant"}, {E::Eager, "eager"});
-EINLOOM_ENUM_TABLE(DeterministicMode, {E::Deterministic, "deterministic"}, {E::AllowNonDeterministic, "allow_non_deterministic"});
+EINLOOM_ENUM_TABLE(TensorMapInterleave, {E::None, "none"}, {E::Bytes16, "bytes16"},
+                   {E::Bytes32, "bytes32"});
+EINLOOM_ENUM_TABLE(MathMode, {E::Default, "default"}, {E::TensorOp, "tensor_op"},
+                   {E::Pedantic, "pedantic"}, {E::Tf32TensorOp, "tf32_tensor_op"},
+                   {E::Fp32EmulatedBf16x9, "fp32_emulated_bf16x9"},
+                   {E::Fp64EmulatedFixedPoint, "fp64_emulated_fixed_point", 4},
+                   {E::DisallowReducedPrecisionReduction, "disallow_reduced_precision_reduction",
+                    15});
+EINLOOM_ENUM_TABLE(EmulationStrategy, {E::Default, "default"}, {E::Performant, "performant"},
+                   {E::Eager, "eager"});
+EINLOOM_ENUM_TABLE(DeterministicMode, {E::Deterministic, "deterministic"},
+                   {E::AllowNonDeterministic, "allow_non_deterministic"});
 
 #undef EINLOOM_ENUM_TABLE
 

@@ -45,7 +45,8 @@ struct BFloat16 {
   explicit BFloat16(float value) {
     const auto wide = std::bit_cast<std::uint32_t>(value);
     const bool is_nan = (wide & 0x7FFFFFFFU) > 0x7F800000U;
-    bits = static_cast<std::uint16_t>(is_nan ? 0x7FC0U : (wide + 0x7FFFU + (wide >> 16 & 1U)) >> 16);
+    bits =
+        static_cast<std::uint16_t>(is_nan ? 0x7FC0U : (wide + 0x7FFFU + (wide >> 16 & 1U)) >> 16);
   }
 
   explicit operator float() const { return std::bit_cast<float>(std::uint32_t{bits} << 16); }

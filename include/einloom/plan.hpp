@@ -36,8 +36,8 @@ class EINLOOM_API Plan {
        const PlanPreference& preference = {}, std::size_t workspace_limit = kNoWorkspaceLimit);
 
   /// Queues D = alpha * op(A) op(B) + beta * op(C). On a GPU this neither allocates, compiles nor
-  /// synchronizes. With beta 0, `c` is not read and may be null; with alpha 0 the same holds for `a`
-  /// and `b`. C may be D itself. Bad arguments throw Error before anything is written.
+  /// synchronizes. With beta 0, `c` is not read and may be null; with alpha 0 the same holds for
+  /// `a` and `b`. C may be D itself. Bad arguments throw Error before anything is written.
   void execute(Scalar alpha, const void* a, const void* b, Scalar beta, const void* c, void* d,
                Workspace workspace = {}, Stream stream = nullptr) const;
 

@@ -4,10 +4,10 @@
 
 #include "einloom/enums.hpp"
 
-#define EINLOOM_VENDOR_ENUM(Ours, Theirs) \
-  namespace einloom { \
+#define EINLOOM_VENDOR_ENUM(Ours, Theirs)                                       \
+  namespace einloom {                                                           \
   constexpr Theirs to_vendor(Ours value) { return static_cast<Theirs>(value); } \
-  inline Ours from_vendor(Theirs value) { return from_integer<Ours>(value); } \
+  inline Ours from_vendor(Theirs value) { return from_integer<Ours>(value); }   \
   }
 
 #if __has_include(<library_types.h>)

@@ -16,8 +16,8 @@ int64_t least_stride_overall(const Problem& problem, Tensor tensor) {
                    least_stride(problem.k, tensor), least_stride(problem.batch, tensor)});
 }
 
-// Follows the memory order of `first`. If `second` is contiguous in another of these modes, that one
-// comes after a cache line's worth of the first, so that a block uses whole lines of both.
+// Follows the memory order of `first`. If `second` is contiguous in another of these modes, that
+// one comes after a cache line's worth of the first, so that a block uses whole lines of both.
 Modes interleaved(const Problem& problem, const Modes& unordered, Tensor first, Tensor second) {
   const auto is_contiguous_here = [&](Tensor tensor) {
     return least_stride(unordered, tensor) == least_stride_overall(problem, tensor);
@@ -72,7 +72,8 @@ LoopOrder choose_order(const Problem& problem) {
   outputs.insert(outputs.end(), problem.batch.begin(), problem.batch.end());
   return {row_input, interleaved(problem, problem.free_modes(row_input), kD, row_input),
           interleaved(problem, problem.free_modes(column_input), kD, column_input),
-          interleaved(problem, problem.k, larger, other_input(larger)), in_memory_order(outputs, kD)};
+          interleaved(problem, problem.k, larger, other_input(larger)),
+          in_memory_order(outputs, kD)};
 }
 
 }  // namespace

@@ -87,9 +87,11 @@ void sum_block(const Problem& problem, const LoopOrder& order, const Call& call,
 }
 
 template <class T>
-constexpr DataType kTypeOf = std::is_same_v<T, Float16>    ? DataType::F16
-                             : std::is_same_v<T, BFloat16> ? DataType::BF16
-                             : make_type(kIsComplex<T>, sizeof(SumPrecision<T>) == sizeof(double));
+constexpr DataType kTypeOf = std::is_same_v<T, Float16> ? DataType::F16
+                             : std::is_same_v<T, BFloat16>
+                                 ? DataType::BF16
+                                 : make_type(kIsComplex<T>,
+                                             sizeof(SumPrecision<T>) == sizeof(double));
 
 }  // namespace
 

@@ -35,7 +35,8 @@ void with_element_type(DataType type, Function function) {
 template <class Real, class T>
 std::complex<Real> widen(T value, bool conjugate) {
   if constexpr (kIsComplex<T>) {
-    return {static_cast<Real>(value.real()), static_cast<Real>(conjugate ? -value.imag() : value.imag())};
+    return {static_cast<Real>(value.real()),
+            static_cast<Real>(conjugate ? -value.imag() : value.imag())};
   } else if constexpr (sizeof(T) == 2) {
     return static_cast<float>(value);
   } else {
@@ -45,7 +46,8 @@ std::complex<Real> widen(T value, bool conjugate) {
 
 // The precision in which an output of type T is summed.
 template <class T>
-using SumPrecision = std::conditional_t<std::is_same_v<T, double> || sizeof(T) == 16, double, float>;
+using SumPrecision =
+    std::conditional_t<std::is_same_v<T, double> || sizeof(T) == 16, double, float>;
 
 // Computes D = alpha * sum + beta * C for one element at a time.
 template <class T>

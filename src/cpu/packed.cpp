@@ -51,7 +51,9 @@ struct Side {
 
   int64_t blocks() const { return ceil_div(extent, block); }
   void cut_into(int64_t count) { block = round_up(ceil_div(extent, count), panel); }
-  Span span(int64_t index) const { return {index * block, std::min(block, extent - index * block)}; }
+  Span span(int64_t index) const {
+    return {index * block, std::min(block, extent - index * block)};
+  }
 };
 
 template <class D>
@@ -118,7 +120,8 @@ class PackedRun {
       if (round_up(tasks, threads) - tasks <= tasks / 8 || (!rows_divide && !columns_divide)) {
         return;
       }
-      ++(rows_divide && (rows_.block >= columns_.block || !columns_divide) ? row_blocks : column_blocks);
+      ++(rows_divide && (rows_.block >= columns_.block || !columns_divide) ? row_blocks
+                                                                           : column_blocks);
     }
   }
 
@@ -160,7 +163,8 @@ class PackedRun {
         }
         if (start + step >= length) {
           const int64_t first = j * kernel_.columns;
-          store(scratch, tiles, rows.count, {first, std::min(columns_.panel, columns.count - first)});
+          store(scratch, tiles, rows.count,
+                {first, std::min(columns_.panel, columns.count - first)});
         }
       }
     }
@@ -185,7 +189,8 @@ class PackedRun {
   void store(const Scratch& scratch, const Real* tiles, int64_t rows, Span columns) const {
     const auto* sums = reinterpret_cast<const typename OutputWriter<D>::Value*>(tiles);
     const OutputWriter<D> writer = writer_;  // a local copy cannot alias D
-    for (int64_t first = 0; first < rows; first += rows_.panel, sums += rows_.panel * columns_.panel) {
+    for (int64_t first = 0; first < rows;
+         first += rows_.panel, sums += rows_.panel * columns_.panel) {
       const int64_t used = std::min(rows_.panel, rows - first);
       const int64_t* c_rows = scratch.row_offsets[kC].data() + first;
       const int64_t* d_rows = scratch.row_offsets[kD].data() + first;

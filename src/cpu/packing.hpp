@@ -41,9 +41,10 @@ void pack(const PackJob& job, Real* panel) {
   for (int64_t first = 0; first < job.count; first += per_panel) {
     const int64_t used = std::min(per_panel, job.count - first);
     const int64_t* offsets = job.free_offsets + first;
-    const bool contiguous = std::adjacent_find(offsets, offsets + used, [](int64_t left, int64_t right) {
-                              return right != left + 1;
-                            }) == offsets + used;
+    const bool contiguous =
+        std::adjacent_find(offsets, offsets + used, [](int64_t left, int64_t right) {
+          return right != left + 1;
+        }) == offsets + used;
     if (used < per_panel) {
       std::fill_n(panel, job.width * job.depth * kDepth, Real{});
     }
@@ -87,7 +88,8 @@ Packer<Real> packer_for(DataType type, Spread spread) {
     } else if (spread == Spread::Rows) {
       packer = pack<T, Real, Spread::Rows>;
     } else {
-      packer = spread == Spread::Depth ? pack<T, Real, Spread::Depth> : pack<T, Real, Spread::Matrix>;
+      packer =
+          spread == Spread::Depth ? pack<T, Real, Spread::Depth> : pack<T, Real, Spread::Matrix>;
     }
   });
   return packer;

@@ -1,5 +1,5 @@
-// Build step: compiles the built-in kernels with the same compiler and sources as the JIT, and writes
-// them as one blob and a C++ table that embeds it.
+// Build step: compiles the built-in kernels with the same compiler and sources as the JIT, and
+// writes them as one blob and a C++ table that embeds it.
 //
 //   build_images STEM fail-on-spill|allow-spill ARCH...
 #include <fstream>

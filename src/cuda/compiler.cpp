@@ -75,8 +75,8 @@ CompiledKernel compile(const std::string& source, int arch) {
   const std::unique_ptr<nvrtcProgram, decltype(api.destroy)> owner(&program, api.destroy);
 
   const std::string target = concat("--gpu-architecture=sm_", arch, arch == 90 ? "a" : "");
-  std::vector<const char*> options = {target.c_str(), "--std=c++20", "--fmad=false",
-                                      "--device-as-default-execution-space",
+  std::vector<const char*> options = {target.c_str(),        "--std=c++20",
+                                      "--fmad=false",        "--device-as-default-execution-space",
                                       "--no-source-include", "--ptxas-options=-v"};
 #if CUDA_VERSION >= 12090
   options.push_back("--no-cache");  // a hit in the driver's cache would come without a report

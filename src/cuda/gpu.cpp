@@ -41,7 +41,8 @@ DeviceModel query_model(CUdevice device) {
          " or newer");
   }
   const double transfers_per_second = 2e3 * get(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE);
-  const double bandwidth = transfers_per_second * get(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
+  const double bandwidth =
+      transfers_per_second * get(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH) / 8;
   const double clock_hz = 1e3 * get(CU_DEVICE_ATTRIBUTE_CLOCK_RATE);
   // Integrated GPUs may report no clocks.
   return {.arch = arch,
@@ -58,7 +59,8 @@ class DriverGpu final : public Gpu {
       : device_(find_device(ordinal)),
         model_(query_model(device_)),
         target_{nullptr, ordinal,
-                attribute(device_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0},
+                attribute(device_,
+                          CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0},
         kernels_(model_.arch,
                  attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)) {
     // The primary context is the one that the CUDA runtime and the frameworks use.
@@ -74,7 +76,9 @@ class DriverGpu final : public Gpu {
   const DeviceModel& model() const override { return model_; }
 
   // Only sm_90a code is tied to one architecture.
-  bool runs(int arch) const override { return arch == 90 ? model_.arch == 90 : arch <= model_.arch; }
+  bool runs(int arch) const override {
+    return arch == 90 ? model_.arch == 90 : arch <= model_.arch;
+  }
 
   void synchronize(Stream stream) const override {
     const ScopedContext scope(target_.context);
@@ -105,7 +109,8 @@ class DriverGpu final : public Gpu {
     check(driver().synchronize(nullptr), "copy memory");
   }
 
-  std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch, bool jit) const override {
+  std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch,
+                                      bool jit) const override {
     const ScopedContext scope(target_.context);
     return make_launcher(target_, kernels_, program, arch, jit);
   }

@@ -31,7 +31,8 @@ class Gpu {
   virtual void copy(void* destination, const void* source, std::size_t bytes) const = 0;
 
   // With `jit`, the aligned route's tile kernel is compiled for its layout.
-  virtual std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch, bool jit) const = 0;
+  virtual std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch,
+                                              bool jit) const = 0;
 };
 
 // Throws with the reason if there is no such GPU. It stays open, with its kernels, until exit, so

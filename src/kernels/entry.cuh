@@ -9,7 +9,7 @@ namespace einloom::kernels {
 
 #if defined(EINLOOM_FINISH)
 
-extern "C" __global__ void __launch_bounds__(kFinishThreads)
+extern "C" __global__ void __launch_bounds__(kFinishThreads, 2)
     einloom_kernel(const __grid_constant__ Arguments arguments,
                    const __grid_constant__ FinishLayout layout) {
   run_finish_kernel<kVariant>(layout, arguments);

@@ -24,7 +24,8 @@ EINLOOM_DEVICE void run_finish_kernel(const FinishLayout& layout, const Argument
       EINLOOM_UNROLL
       for (u32 i = 0; i < kBatch; ++i) {
         const auto offset = static_cast<i64>(((first + i) * count + index) * sizeof(Sum));
-        parts[i] = first + i < splits ? ptx::load_global<Sum>(arguments.address[kA] + offset) : Sum{};
+        parts[i] =
+            first + i < splits ? ptx::load_global<Sum>(arguments.address[kA] + offset) : Sum{};
       }
       EINLOOM_UNROLL
       for (const Sum& part : parts) {

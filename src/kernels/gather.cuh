@@ -18,11 +18,12 @@ struct GatherJob {
 // Where a position of line `first_line + line` lies. `first_line` is the same for all threads, and
 // stands apart so that a JIT build can fold it into the instruction.
 template <bool Swizzled>
-EINLOOM_DEVICE char* tile_address(const OperandLayout& operand, char* tile, u32 first_line, u32 line,
-                                  u32 position) {
+EINLOOM_DEVICE char* tile_address(const OperandLayout& operand, char* tile, u32 first_line,
+                                  u32 line, u32 position) {
   u32 offset = position * operand.element_bytes;
   if constexpr (Swizzled && !kSpecialized) {
-    offset = position / kSwizzleWidth * kSwizzleBlockBytes + position % kSwizzleWidth * 2 + (first_line + line) * kSwizzleLineBytes;
+    offset = position / kSwizzleWidth * kSwizzleBlockBytes + position % kSwizzleWidth * 2 +
+             (first_line + line) * kSwizzleLineBytes;
     return tile + (offset ^ (offset / 8 & 0x70));
   } else if constexpr (Swizzled) {
     offset = position / kSwizzleWidth * kSwizzleBlockBytes +
@@ -31,7 +32,8 @@ EINLOOM_DEVICE char* tile_address(const OperandLayout& operand, char* tile, u32 
     offset ^= half_swap(first_line % 8 + line);
   }
   const u32 line_bytes = Swizzled ? kSwizzleLineBytes : operand.line_bytes;
-  return tile + static_cast<int>(line * line_bytes + offset) + static_cast<int>(first_line * line_bytes);
+  return tile + static_cast<int>(line * line_bytes + offset) +
+         static_cast<int>(first_line * line_bytes);
 }
 
 // Visits this thread's vectors in batches: all of a batch's fetch(address) calls come before its
@@ -46,7 +48,8 @@ EINLOOM_DEVICE void for_each_vector(const GatherJob& job, Fetch fetch, Place pla
     return;
   }
   const i64* along_table = operand.k_major != 0 ? job.depth_table : job.free_table;
-  const i64* across_table = (operand.k_major != 0 ? job.free_table : job.depth_table) + lane.quotient;
+  const i64* across_table =
+      (operand.k_major != 0 ? job.free_table : job.depth_table) + lane.quotient;
   EINLOOM_UNROLL_LAYOUT
   for (u32 first_vector = 0; first_vector < operand.vectors_per_line; first_vector += lanes_along) {
     const u32 vector = first_vector + lane.remainder;
@@ -67,7 +70,8 @@ EINLOOM_DEVICE void for_each_vector(const GatherJob& job, Fetch fetch, Place pla
         EINLOOM_UNROLL
         for (u32 i = 0; i < Batch; ++i) {
           const u32 start = first + i * operand.lanes_across;
-          const bool whole = whole_batch || (kSpecialized && start + operand.lanes_across <= operand.lines);
+          const bool whole =
+              whole_batch || (kSpecialized && start + operand.lanes_across <= operand.lines);
           const bool none = kSpecialized && start >= operand.lines;
           if (whole || (!none && start + lane.quotient < operand.lines)) {
             function(i, start);
@@ -75,9 +79,11 @@ EINLOOM_DEVICE void for_each_vector(const GatherJob& job, Fetch fetch, Place pla
         }
       };
       decltype(fetch(i64{})) fetched[Batch] = {};
-      for_each_line([&](u32 i, u32 start) { fetched[i] = fetch(along_offset + across_table[start]); });
+      for_each_line(
+          [&](u32 i, u32 start) { fetched[i] = fetch(along_offset + across_table[start]); });
       for_each_line([&](u32 i, u32 start) {
-        place(fetched[i], tile_address<Swizzled>(operand, job.tile, start, lane.quotient, position));
+        place(fetched[i],
+              tile_address<Swizzled>(operand, job.tile, start, lane.quotient, position));
       });
     };
     const u32 batch_lines = Batch * operand.lanes_across;
@@ -97,7 +103,9 @@ EINLOOM_DEVICE void gather_async(const GatherJob& job) {
   with_width<MinBytes>(job.operand.vector * job.operand.element_bytes, [&](auto width) {
     for_each_vector<kSpecialized ? 8 : 4, Swizzled>(
         job, [](i64 address) { return address; },
-        [](i64 address, char* target) { ptx::copy_async<decltype(width)::kValue>(target, address); });
+        [](i64 address, char* target) {
+          ptx::copy_async<decltype(width)::kValue>(target, address);
+        });
   });
 }
 

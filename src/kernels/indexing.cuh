@@ -72,10 +72,10 @@ EINLOOM_DEVICE OffsetPair side_offsets(const TileLayout& layout, const Side& sid
     const Division<u64> tiles = divide(tile, side.leading_tiles, layout.wide != 0);
     const Division<u32> within = divide(position, side.inner_box);
     const bool outer_leads = side.outer_leads != 0;
-    inner = (outer_leads ? tiles.quotient : tiles.remainder) * side.inner_box.value +
-            within.remainder;
-    outer = (outer_leads ? tiles.remainder : tiles.quotient) * side.outer_box.value +
-            within.quotient;
+    inner =
+        (outer_leads ? tiles.quotient : tiles.remainder) * side.inner_box.value + within.remainder;
+    outer =
+        (outer_leads ? tiles.remainder : tiles.quotient) * side.outer_box.value + within.quotient;
   }
   if (inner >= side.inner.extent || outer >= side.outer.extent) {
     return {kOutside, kOutside};

@@ -99,9 +99,9 @@ struct OperandLayout {
   TensorMapDimension dimensions[kTensorMapRank];
 };
 
-// cp.async asks L2 for a sector twice unless its halves go to one aligned 32-byte slot. So lines are
-// padded to odd multiples of 32 bytes, and where a warp reads 16 bytes from each of 8 lines, the
-// last 4 of those swap the halves of every slot to reach all banks.
+// cp.async asks L2 for a sector twice unless its halves go to one aligned 32-byte slot. So lines
+// are padded to odd multiples of 32 bytes, and where a warp reads 16 bytes from each of 8 lines,
+// the last 4 of those swap the halves of every slot to reach all banks.
 constexpr bool swaps_halves(u32 element_bytes, bool k_major) {
   return element_bytes == 2 || (element_bytes == 4 && k_major);
 }

@@ -11,9 +11,11 @@ EINLOOM_DEVICE bool has_transposed_lines(const TileLayout& layout) {
   return lands_transposed(layout.operands[kA]) || lands_transposed(layout.operands[kB]);
 }
 
-// The two inputs lead along different axes, so at most one of them needs this. It is never resident.
+// The two inputs lead along different axes, so at most one of them needs this. It is never
+// resident.
 template <Variant V>
-EINLOOM_DEVICE void transpose_lines(const TileLayout& layout, MathThread<V.shape> thread, const Pipeline& pipeline) {
+EINLOOM_DEVICE void transpose_lines(const TileLayout& layout, MathThread<V.shape> thread,
+                                    const Pipeline& pipeline) {
   constexpr bool kSwizzled = V.engine == Engine::Wgmma;
   constexpr u32 kLinesAtOnce = 4 * V.shape.math_warps();
   const OperandLayout& operand = layout.operands[lands_transposed(layout.operands[kA]) ? kA : kB];
@@ -24,11 +26,13 @@ EINLOOM_DEVICE void transpose_lines(const TileLayout& layout, MathThread<V.shape
   for (u32 first = 0; first < operand.lines; first += kLinesAtOnce) {
     if (first + kLinesAtOnce <= operand.lines || first + own < operand.lines) {
       u32 words[4];
-      ptx::load_matrices<true>(
-          words, tile_address<kSwizzled>(operand, tile, first, own + thread.lane / 8, thread.lane % 8 * 8));
+      ptx::load_matrices<true>(words,
+                               tile_address<kSwizzled>(operand, tile, first, own + thread.lane / 8,
+                                                       thread.lane % 8 * 8));
       ptx::sync_warp();
       repeat<4>([&](u32 i) {
-        *reinterpret_cast<u32*>(tile_address<kSwizzled>(operand, tile, first, own + i, 2 * thread.lane)) = words[i];
+        *reinterpret_cast<u32*>(
+            tile_address<kSwizzled>(operand, tile, first, own + i, 2 * thread.lane)) = words[i];
       });
     }
   }

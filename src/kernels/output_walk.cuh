@@ -42,7 +42,8 @@ EINLOOM_DEVICE void walk_output(const OutputWalk& walk, const OutputTables& tabl
                                 u32 thread, Visit visit) {
   OutputPlace own;
   u32 lanes[kOutputDigits];
-  const u32 run_lane = divide(divide(thread, walk.threads_below_run).quotient, walk.run.lanes).remainder;
+  const u32 run_lane =
+      divide(divide(thread, walk.threads_below_run).quotient, walk.run.lanes).remainder;
   EINLOOM_UNROLL
   for (u32 i = 0; i < kOutputDigits; ++i) {
     const OutputDigit& digit = walk.digits[i];

@@ -36,7 +36,8 @@ class Pipeline {
 
   EINLOOM_DEVICE char* tile(const OperandLayout& operand, u32 step) const {
     const u32 resident = operand.resident_tile_bytes;
-    return shared_at<char>(operand.offset + (resident != 0 ? step * resident : slot_ * shared_.stage_bytes));
+    return shared_at<char>(operand.offset +
+                           (resident != 0 ? step * resident : slot_ * shared_.stage_bytes));
   }
 
   EINLOOM_DEVICE u64* filled() const { return filled(slot_); }

@@ -28,14 +28,15 @@ class TensorMapCursor {
   }
 
   // A tile whose lines run along its free side takes one box per 64 positions.
-  EINLOOM_DEVICE void load(const TileLayout& layout, const OperandLayout& operand, const TensorMap& map,
-                           u64 step, const Pipeline& pipeline) {
+  EINLOOM_DEVICE void load(const TileLayout& layout, const OperandLayout& operand,
+                           const TensorMap& map, u64 step, const Pipeline& pipeline) {
     move(layout, operand, AxisName::Depth, layout.depth.inner, step * kSwizzleWidth);
     ptx::arrive_expecting(pipeline.filled(), operand.tensor_map_bytes);
     EINLOOM_UNROLL_LAYOUT
     for (u32 box = 0; box < operand.tensor_map_boxes; ++box) {
-      ptx::load_box(pipeline.tile(operand, static_cast<u32>(step)) + u64{box} * kSwizzleBlockBytes, map,
-                    {at_[0] + box * kSwizzleWidth, at_[1], at_[2], at_[3], at_[4]}, pipeline.filled());
+      ptx::load_box(pipeline.tile(operand, static_cast<u32>(step)) + u64{box} * kSwizzleBlockBytes,
+                    map, {at_[0] + box * kSwizzleWidth, at_[1], at_[2], at_[3], at_[4]},
+                    pipeline.filled());
     }
   }
 

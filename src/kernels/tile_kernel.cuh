@@ -16,16 +16,19 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
   for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
        index += ptx::block_count()) {
     Sums<V> sums = {};
-    const u32 steps = layout.schedule.split_bytes != 0 ? work_item(layout, index).steps : static_cast<u32>(layout.schedule.steps);
+    const u32 steps = layout.schedule.split_bytes != 0 ? work_item(layout, index).steps
+                                                       : static_cast<u32>(layout.schedule.steps);
     // A transposition is part of an instruction, and a branch among wgmma products in flight would
     // make ptxas serialize them. So each pair of orders has its own loop.
     with_tile_orders(layout, [&](auto a_k_major, auto b_k_major) {
       constexpr bool kAKMajor = decltype(a_k_major)::kValue != 0;
       constexpr bool kBKMajor = decltype(b_k_major)::kValue != 0;
       if constexpr (V.engine == Engine::Wgmma) {
-        WarpgroupMath<V, kAKMajor, kBKMajor>::accumulate(layout, thread.recomputed(), pipeline, steps, sums);
+        WarpgroupMath<V, kAKMajor, kBKMajor>::accumulate(layout, thread.recomputed(), pipeline,
+                                                         steps, sums);
       } else {
-        WarpMath<V, kAKMajor, kBKMajor>::accumulate(layout, thread.recomputed(), pipeline, steps, sums);
+        WarpMath<V, kAKMajor, kBKMajor>::accumulate(layout, thread.recomputed(), pipeline, steps,
+                                                    sums);
       }
     });
     TileWriter<V>(layout, arguments, thread.recomputed()).write(work_item(layout, index), sums);

@@ -31,9 +31,8 @@ class TileWriter {
     }
     stage(sums);
     sync();
-    store_output_tile<sizeof(D)>(output_.store_d, tables(kD),
-                                           output_.twist != Twist::None, staging(),
-                                           thread_.index());
+    store_output_tile<sizeof(D)>(output_.store_d, tables(kD), output_.twist != Twist::None,
+                                 staging(), thread_.index());
   }
 
  private:
@@ -74,9 +73,9 @@ class TileWriter {
     return (kSpecialized && side.positions == capacity) || position < side.positions;
   }
 
-  // Calls function(pair, row, columns, left, right) for each pair of neighbouring sums; the flags say
-  // which of the two lie in the tile. `row` and `columns` are what row_of and column_of make of a
-  // position given as (a multiple of 8, the thread's offset from it).
+  // Calls function(pair, row, columns, left, right) for each pair of neighbouring sums; the flags
+  // say which of the two lie in the tile. `row` and `columns` are what row_of and column_of make of
+  // a position given as (a multiple of 8, the thread's offset from it).
   template <class RowOf, class ColumnOf, class Function>
   EINLOOM_DEVICE void for_each_pair(Sums<V>& sums, RowOf row_of, ColumnOf column_of,
                                     Function function) const {
@@ -114,7 +113,9 @@ class TileWriter {
       const int key = twist == name ? static_cast<int>(twist_of(2 * thread_.member())) : 0;
       return [&side, &steps, key](u32 first, u32 offset) {
         // Signed, so that the compiler may fold constant parts into the instructions.
-        return (static_cast<int>(staging_offset(side, steps, first)) + static_cast<int>(staging_offset(side, steps, offset))) ^ key;
+        return (static_cast<int>(staging_offset(side, steps, first)) +
+                static_cast<int>(staging_offset(side, steps, offset))) ^
+               key;
       };
     };
     for_each_pair(sums, offsets_of(layout_.rows, output_.rows, Twist::Rows),
@@ -172,15 +173,16 @@ class TileWriter {
   EINLOOM_DEVICE void stage_row_pairs(Sums<V>& sums) const {
     // The calls alternate between a fragment's upper and lower half, whose sums follow the upper's.
     bool upper = false;
-    for_each_staged_pair(sums, output_.twist, [&](Sum* pair, D* at, D* next, bool left, bool right) {
-      upper = !upper;
-      if (upper && left) {
-        *reinterpret_cast<u32*>(at) = ptx::convert_pair(pair[0], pair[2], D{});
-      }
-      if (upper && right) {
-        *reinterpret_cast<u32*>(next) = ptx::convert_pair(pair[1], pair[3], D{});
-      }
-    });
+    for_each_staged_pair(
+        sums, output_.twist, [&](Sum* pair, D* at, D* next, bool left, bool right) {
+          upper = !upper;
+          if (upper && left) {
+            *reinterpret_cast<u32*>(at) = ptx::convert_pair(pair[0], pair[2], D{});
+          }
+          if (upper && right) {
+            *reinterpret_cast<u32*>(next) = ptx::convert_pair(pair[1], pair[3], D{});
+          }
+        });
   }
 
   static EINLOOM_DEVICE void stage_pair(const Sum* pair, D* at) {

@@ -46,7 +46,9 @@ struct TileShape {
 
   // Registers per thread at launch, and after the loaders have handed theirs over on sm_90a.
   constexpr u32 launch_registers() const { return 65536 / (blocks_per_sm * threads()) / 8 * 8; }
-  constexpr u32 loader_registers() const { return launch_registers() >= 128 ? 72 : 56; }
+  constexpr u32 loader_registers() const {
+    return launch_registers() >= 128 && fragments_m * fragments_n <= 32 ? 72 : 56;
+  }
   constexpr u32 math_registers() const {
     const u32 left = launch_registers() * threads() - loader_registers() * kLoaderThreads;
     return left / math_threads() / 8 * 8;

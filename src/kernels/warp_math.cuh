@@ -80,8 +80,8 @@ class WarpMath {
 
   // The lane names a line of the 8 x 8 matrix that starts at (free + lane_free, k + lane_k).
   template <class View, u32 Count>
-  static EINLOOM_DEVICE void load_matrices(const View& view, u32 free, u32 lane_free, u32 k, u32 lane_k, u32 lane,
-                                           u32 (&out)[Count]) {
+  static EINLOOM_DEVICE void load_matrices(const View& view, u32 free, u32 lane_free, u32 k,
+                                           u32 lane_k, u32 lane, u32 (&out)[Count]) {
     if constexpr (View::kKMajor) {
       ptx::load_matrices<false>(out, view.at(free, lane_free + lane % 8, k, lane_k));
     } else {
@@ -95,8 +95,7 @@ class WarpMath {
     const u32 upper_matrices = thread.lane / 16 * 8;
     u32 a_parts[kFragmentsM][4];
     repeat<kFragmentsM>([&](u32 i) {
-      load_matrices(a, thread.first_row(i), odd_matrix, k, upper_matrices, thread.lane,
-                    a_parts[i]);
+      load_matrices(a, thread.first_row(i), odd_matrix, k, upper_matrices, thread.lane, a_parts[i]);
     });
     const auto multiply = [&](u32 j, const u32(&b_part)[2]) {
       repeat<kFragmentsM>([&](u32 i) { ptx::mma(sums[i][j], a_parts[i], b_part, Element<V.a>{}); });
@@ -134,7 +133,8 @@ class WarpMath {
                                        SumOf<V> (&rows)[kFragmentsM][2]) {
     repeat<kFragmentsM>([&](u32 i) {
       repeat<2>([&](u32 half) {
-        rows[i][half] = a.template load<Real>(thread.first_row(i) + 8 * half, thread.group(), k, lane_k);
+        rows[i][half] =
+            a.template load<Real>(thread.first_row(i) + 8 * half, thread.group(), k, lane_k);
       });
     });
   }

@@ -11,7 +11,7 @@ template <Variant V, bool AKMajor, bool BKMajor>
 class WarpgroupMath {
  public:
   static EINLOOM_DEVICE void accumulate(const TileLayout& layout, MathThread<V.shape> thread,
-                                 Pipeline& pipeline, u32 steps, Sums<V>& sums) {
+                                        Pipeline& pipeline, u32 steps, Sums<V>& sums) {
     constexpr u32 kWarpgroups = V.shape.warps_m / 4;
     const bool gathered = operands_loaded_by(layout, LoadMethod::TensorMap) < 2;
     u32 previous_slot = 0;
@@ -24,7 +24,8 @@ class WarpgroupMath {
       } else if (gathered) {
         ptx::fence_async_proxy();
       }
-      const u32 a = ptx::shared_address(pipeline.tile(layout.operands[kA], step)) + thread.warp / 4 * kSwizzleBlockBytes;
+      const u32 a = ptx::shared_address(pipeline.tile(layout.operands[kA], step)) +
+                    thread.warp / 4 * kSwizzleBlockBytes;
       const u32 b = ptx::shared_address(pipeline.tile(layout.operands[kB], step));
       ptx::wgmma_fence();
       repeat<kSwizzleWidth / 16>([&](u32 slice) {

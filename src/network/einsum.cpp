@@ -12,9 +12,10 @@ void einsum(const Context& context, std::string_view subscripts,
     detail::fail(Status::NotSupported, "this release contracts exactly two inputs, not ",
                  inputs.size());
   }
-  const Plan plan(context,
-                  Expression(subscripts).contraction(inputs[0].tensor, inputs[1].tensor, output.tensor),
-                  preference);
+  const Plan plan(
+      context,
+      Expression(subscripts).contraction(inputs[0].tensor, inputs[1].tensor, output.tensor),
+      preference);
   const Buffer workspace(context, plan.required_workspace());
   plan.execute(1, inputs[0].data, inputs[1].data, 0, nullptr, output.data,
                {workspace.data(), workspace.size()});

@@ -47,7 +47,8 @@ std::map<std::int32_t, Extent> broadcast_extents(const std::vector<Labels>& labe
     }
     for (std::size_t i = 0; i < own.size(); ++i) {
       Extent& known = extents.try_emplace(own[i], Extent{shape[i], input}).first->second;
-      const auto first = static_cast<std::size_t>(std::find(own.begin(), own.end(), own[i]) - own.begin());
+      const auto first =
+          static_cast<std::size_t>(std::find(own.begin(), own.end(), own[i]) - own.begin());
       const Extent rival = first < i ? Extent{shape[first], input} : known;
       // A diagonal is never broadcast.
       if (rival.value != shape[i] && (first < i || (rival.value != 1 && shape[i] != 1))) {
@@ -128,7 +129,8 @@ Contraction Expression::contraction(const TensorDescriptor& a, const TensorDescr
                                     const TensorDescriptor& result) const {
   const auto extents = broadcast_extents(inputs_, {a, b});
   return {without_broadcast_modes(a, inputs_[0], extents),
-          without_broadcast_modes(b, inputs_[1], extents), {result, output_}};
+          without_broadcast_modes(b, inputs_[1], extents),
+          {result, output_}};
 }
 
 }  // namespace einloom

@@ -15,6 +15,7 @@ using kernels::Variant;
 namespace shapes {
 constexpr TileShape k64x64 = {2, 2, 2, 4, 2};
 constexpr TileShape k64x32 = {2, 2, 2, 2, 2};
+constexpr TileShape k64x32Wide = {4, 2, 1, 2, 1};
 constexpr TileShape k128x32 = {4, 1, 2, 4, 2};
 constexpr TileShape k256x32 = {4, 1, 4, 4, 2};
 constexpr TileShape k64x80 = {2, 2, 2, 5, 2};
@@ -55,8 +56,8 @@ constexpr std::vector<Variant> builtin_variants() {
   add(Engine::Fp64Mma, Type::F32, Type::F32, Type::F64, {k64x64});
   add(Engine::Fp64Mma, Type::C64, Type::C64, Type::C128, {k64x32});
   add(Engine::Fp64Mma, Type::C64, Type::F32, Type::C64, {k64x32});
-  add(Engine::Fp64Mma, Type::C64, Type::F32, Type::C128, {k64x32});
-  add(Engine::Fp64Mma, Type::C128, Type::F64, Type::C128, {k64x32});
+  add(Engine::Fp64Mma, Type::C64, Type::F32, Type::C128, {k64x32Wide});
+  add(Engine::Fp64Mma, Type::C128, Type::F64, Type::C128, {k64x32Wide});
 
   const auto add_finish = [&](Type sum, std::initializer_list<Type> outputs) {
     for (const Type d : outputs) {

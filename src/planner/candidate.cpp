@@ -22,11 +22,11 @@ bool fits_tensor_map(const PlanningScope& scope, Tensor input, const Tiling& fre
                      const Tiling& depth, bool k_major) {
   const Alignment& alignment = scope.alignments[input];
   const Modes& batch = scope.problem.batch;
-  if (!free.outer.modes.empty() || !depth.outer.modes.empty() ||
-      !boxes_stay_in_modes(free.inner) ||
+  if (!free.outer.modes.empty() || !depth.outer.modes.empty() || !boxes_stay_in_modes(free.inner) ||
       !boxes_stay_in_modes(depth.inner) ||
       (k_major ? depth : free).inner.modes[0].stride[input] != 1 || alignment.max_vector < 8 ||
-      alignment.unaligned_modes[3] != 1 || (!k_major && free.tiles() > 1 && free.inner.box % 8 != 0) ||
+      alignment.unaligned_modes[3] != 1 ||
+      (!k_major && free.tiles() > 1 && free.inner.box % 8 != 0) ||
       free.inner.modes.size() + depth.inner.modes.size() + batch.size() > kernels::kTensorMapRank) {
     return false;
   }
@@ -51,10 +51,12 @@ int padded_line_bytes(int positions, int bytes, bool k_major) {
 int choose_lanes_along(InputAccess access) {
   int best_lanes = 0;
   int fewest_accesses = 0;
-  const int least_parts = static_cast<int>(ceil_div(access.vectors_per_line, kernels::kLoaderThreads));
+  const int least_parts =
+      static_cast<int>(ceil_div(access.vectors_per_line, kernels::kLoaderThreads));
   for (int parts = least_parts; parts < least_parts + 3; ++parts) {
     access.lanes_along = static_cast<int>(ceil_div(access.vectors_per_line, parts));
-    if (best_lanes == 0 || (access.lanes_along >= 8 && access.accesses_per_thread() < fewest_accesses)) {
+    if (best_lanes == 0 ||
+        (access.lanes_along >= 8 && access.accesses_per_thread() < fewest_accesses)) {
       best_lanes = access.lanes_along;
       fewest_accesses = access.accesses_per_thread();
     }
@@ -111,8 +113,8 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
                           (alignment.pitch * bytes < 32 || access.run_bytes % 32 != 0);
   if (engine == Engine::Wgmma) {
     access.line_bytes = kernels::kSwizzleLineBytes;
-    access.tile_bytes =
-        static_cast<int>(round_up(capacity, access.k_major ? 8 : kSwizzleWidth)) * access.line_bytes;
+    access.tile_bytes = static_cast<int>(round_up(capacity, access.k_major ? 8 : kSwizzleWidth)) *
+                        access.line_bytes;
     if (fits_tensor_map(scope, input, free, depth, access.k_major)) {
       access.method = LoadMethod::TensorMap;
       access.splits_sectors = false;
@@ -188,19 +190,23 @@ bool size_grid(const PlanningScope& scope, Candidate& candidate) {
 }
 
 bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
-  const int limit = device.shared_bytes_per_sm / candidate.blocks_per_sm / 128 * 128 - kReservedSharedBytes;
+  const int limit =
+      device.shared_bytes_per_sm / candidate.blocks_per_sm / 128 * 128 - kReservedSharedBytes;
   const int depth = candidate.depth->positions();
   const int table_steps = static_cast<int>(
       std::min<int64_t>(candidate.steps_per_split, std::max(kDepthTableEntries / depth, 1)));
   constexpr int kEntryBytes = sizeof(int64_t);
-  const int free_table = (candidate.rows->positions() + candidate.columns->positions()) * kEntryBytes;
+  const int free_table =
+      (candidate.rows->positions() + candidate.columns->positions()) * kEntryBytes;
   const int depth_table = 2 * table_steps * depth * kEntryBytes;
   const int barriers = (2 * kMaxStages + 1) * kEntryBytes;
-  const int resident_tile = candidate.resident ? candidate.inputs[*candidate.resident].tile_bytes : 0;
+  const int resident_tile =
+      candidate.resident ? candidate.inputs[*candidate.resident].tile_bytes : 0;
   const int resident = resident_tile * static_cast<int>(candidate.steps_per_split);
   const int fixed = resident + 3 * free_table + depth_table + barriers;
   // A swizzled resident tile, which follows the staging buffer, starts on a multiple of 1024.
-  const auto staging = static_cast<int>(round_up(candidate.output.staging_bytes, candidate.variant.engine == Engine::Wgmma ? 1024 : 128));
+  const auto staging = static_cast<int>(round_up(
+      candidate.output.staging_bytes, candidate.variant.engine == Engine::Wgmma ? 1024 : 128));
   const int stage = candidate.inputs[0].tile_bytes + candidate.inputs[1].tile_bytes - resident_tile;
   const int stages =
       std::min(kMaxStages, (limit - fixed - (candidate.overlays_stages ? 0 : staging)) / stage);
@@ -229,8 +235,9 @@ std::string Candidate::describe() const {
                 shape.columns(), " rows=", name_of(row_input), " box=", describe_box(*rows), 'x',
                 describe_box(*columns), 'x', describe_box(*depth), " warps=", shape.warps_m, 'x',
                 shape.warps_n, " blocks=", blocks_per_sm, " stages=", shared.stages,
-                overlays_stages ? "o" : "", " load=", describe_load(inputs[0]), resident == 0 ? "-once," : ",",
-                describe_load(inputs[1]), resident == 1 ? "-once" : "", splits > 1 ? concat(" splits=", splits) : "");
+                overlays_stages ? "o" : "", " load=", describe_load(inputs[0]),
+                resident == 0 ? "-once," : ",", describe_load(inputs[1]),
+                resident == 1 ? "-once" : "", splits > 1 ? concat(" splits=", splits) : "");
 }
 
 }  // namespace einloom::detail

@@ -41,14 +41,15 @@ struct InputAccess {
 
   int lanes_across() const { return static_cast<int>(kernels::kLoaderThreads) / lanes_along; }
   int accesses_per_thread() const {
-    return static_cast<int>(ceil_div(vectors_per_line, lanes_along) * ceil_div(lines, lanes_across()));
+    return static_cast<int>(ceil_div(vectors_per_line, lanes_along) *
+                            ceil_div(lines, lanes_across()));
   }
 };
 
 enum TileAxis : int { kRowInner, kRowOuter, kColumnInner, kColumnOuter };
 
 struct OutputAccess {
-  std::array<TileAxis, 4> order;   // D's fastest first
+  std::array<TileAxis, 4> order;    // D's fastest first
   std::array<int, 4> staging_step;  // bytes, by TileAxis
   int staging_bytes;
   kernels::Pairing pairing;

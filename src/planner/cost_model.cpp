@@ -7,7 +7,8 @@ namespace einloom::detail {
 namespace {
 
 // The units of `unit` bytes that `bytes` touch, if they lie in runs of `run_bytes`.
-double units_touched(const PlanningScope& scope, Tensor tensor, double bytes, int64_t run_bytes, int64_t unit) {
+double units_touched(const PlanningScope& scope, Tensor tensor, double bytes, int64_t run_bytes,
+                     int64_t unit) {
   const int64_t pitch = scope.alignments[tensor].pitch * scope.problem.bytes_per_element(tensor);
   const int64_t alignment = std::min({run_bytes & -run_bytes, pitch, unit});
   return bytes * static_cast<double>(run_bytes + unit - alignment) /
@@ -15,8 +16,8 @@ double units_touched(const PlanningScope& scope, Tensor tensor, double bytes, in
 }
 
 double multiply_adds_per_cycle(const PlanningScope& scope, Engine engine) {
-  const double products = (is_complex(scope.problem.type(kA)) ? 2 : 1) *
-                          (is_complex(scope.problem.type(kB)) ? 2 : 1);
+  const double products =
+      (is_complex(scope.problem.type(kA)) ? 2 : 1) * (is_complex(scope.problem.type(kB)) ? 2 : 1);
   switch (engine) {
     case Engine::Wgmma:
       return 2048;
@@ -65,7 +66,10 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   Workload load{};
   load.steps = static_cast<double>(candidate.steps_per_split);
   load.items_per_block = static_cast<double>(ceil_div(candidate.work_items, candidate.blocks));
-  load.items_per_sm = std::ceil(static_cast<double>(candidate.work_items * ceil_div(candidate.blocks, scope.device.sm_count)) / static_cast<double>(candidate.blocks));
+  load.items_per_sm =
+      std::ceil(static_cast<double>(candidate.work_items *
+                                    ceil_div(candidate.blocks, scope.device.sm_count)) /
+                static_cast<double>(candidate.blocks));
   load.math_warps = shape.math_warps();
   load.stages = candidate.shared.stages;
   load.overlays = candidate.overlays_stages ? 1 : 0;
@@ -80,7 +84,8 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   for (const int which : {0, 1}) {
     const InputAccess& access = candidate.inputs[which];
     const Tensor input = candidate.input(which);
-    const double bytes = depth * candidate.side(which).positions() * problem.bytes_per_element(input);
+    const double bytes =
+        depth * candidate.side(which).positions() * problem.bytes_per_element(input);
     const double cycles = scope.bytes[input] / dram_bytes_per_cycle;
     load.read_cycles += cycles;
     load.read_run_cycles += cycles / static_cast<double>(access.run_bytes);
@@ -131,7 +136,8 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     load.tile_stores_per_thread = output_shares(candidate, access.vector).rounds;
     load.tile_pairs = access.pairing != kernels::Pairing::None ? 1 : 0;
     load.tile_staged_bytes = outputs * problem.bytes_per_element(kD);
-    load.tile_sector_bytes = 32 * units_touched(scope, kD, load.tile_staged_bytes, access.run_bytes, 32);
+    load.tile_sector_bytes =
+        32 * units_touched(scope, kD, load.tile_staged_bytes, access.run_bytes, 32);
     load.tile_lines = units_touched(scope, kD, load.tile_staged_bytes, access.run_bytes, 128);
     load.write_run_cycles = load.write_cycles / static_cast<double>(access.run_bytes);
   }
@@ -140,46 +146,58 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
 
 double predict_cycles(const Workload& work, const Costs& cost) {
   const double unpaired_sums = work.tile_sums_per_thread * (1 - work.tile_pairs);
-  const double step_math = cost.math_cycle * work.step_math_cycles + cost.widened_byte * work.step_widened_bytes;
+  const double step_math =
+      cost.math_cycle * work.step_math_cycles + cost.widened_byte * work.step_widened_bytes;
 
   // Per work item, what the blocks of an SM compete for.
   const double math = work.steps * step_math;
-  const double load_store =
-      work.steps * (cost.fragment_byte * work.step_fragment_bytes + cost.stage_byte * work.step_stage_bytes +
-                    cost.gathered_line * work.step_gathered_lines + cost.async_access * work.step_async_accesses) +
-      cost.staged_byte * work.tile_staged_bytes + work.math_warps * (cost.unpaired_sum * unpaired_sums + cost.warp_tile);
+  const double load_store = work.steps * (cost.fragment_byte * work.step_fragment_bytes +
+                                          cost.stage_byte * work.step_stage_bytes +
+                                          cost.gathered_line * work.step_gathered_lines +
+                                          cost.async_access * work.step_async_accesses) +
+                            cost.staged_byte * work.tile_staged_bytes +
+                            work.math_warps * (cost.unpaired_sum * unpaired_sums + cost.warp_tile);
   const double l2 =
-      work.steps * (cost.read_sector_byte * work.step_sector_bytes + cost.read_line * work.step_lines + cost.split_line * work.step_split_lines) +
+      work.steps * (cost.read_sector_byte * work.step_sector_bytes +
+                    cost.read_line * work.step_lines + cost.split_line * work.step_split_lines) +
       cost.write_sector_byte * work.tile_sector_bytes + cost.write_line * work.tile_lines;
 
   // Per work item, what one block does in sequence.
   const double math_step =
       step_math * (cost.step_math_cycle + (work.math_warps < 8 ? cost.lone_warp_math_cycle : 0)) +
-      (work.warpgroup_math != 0 ? cost.warpgroup_step : cost.step + cost.step_fragment_byte * work.step_fragment_bytes);
+      (work.warpgroup_math != 0 ? cost.warpgroup_step
+                                : cost.step + cost.step_fragment_byte * work.step_fragment_bytes);
   const double load_step = cost.load_step + cost.load_async_access * work.step_async_accesses +
                            cost.load_register_access * work.step_register_accesses +
                            cost.load_register_batch * work.step_register_batches;
-  const double write_tile = cost.tile + cost.tile_store * work.tile_stores_per_thread +
-                            cost.tile_sum * work.tile_sums_per_thread + cost.tile_unpaired_sum * unpaired_sums +
-                            cost.tile_sector_byte * work.tile_sector_bytes + cost.tile_line * work.tile_lines;
+  const double write_tile =
+      cost.tile + cost.tile_store * work.tile_stores_per_thread +
+      cost.tile_sum * work.tile_sums_per_thread + cost.tile_unpaired_sum * unpaired_sums +
+      cost.tile_sector_byte * work.tile_sector_bytes + cost.tile_line * work.tile_lines;
   // A stage is loaded, awaited and multiplied before it can be used again; wgmma holds it longer.
-  const double stage_turn = (load_step + cost.load_latency + math_step * (1 + work.warpgroup_math)) / work.stages;
+  const double stage_turn =
+      (load_step + cost.load_latency + math_step * (1 + work.warpgroup_math)) / work.stages;
   // The loaders run ahead during a tile's write only as far as the stages let them.
   const double unhidden = work.overlays != 0 ? 1 : std::max(0.0, 1 - work.stages / work.steps);
   const double math_warps = work.steps * math_step + write_tile + cost.tile_overlay * work.overlays;
-  const double loaders = work.steps * std::max(load_step, stage_turn) + cost.load_tile + unhidden * write_tile;
+  const double loaders =
+      work.steps * std::max(load_step, stage_turn) + cost.load_tile + unhidden * write_tile;
 
   const double dram = cost.read * work.read_cycles + cost.read_run * work.read_run_cycles +
                       cost.write * work.write_cycles + cost.write_run * work.write_run_cycles;
-  const double finish = work.partial_sum_cycles > 0 ? cost.finish_launch + cost.partial_sum_cycle * work.partial_sum_cycles : 0;
-  return overlapped({work.items_per_sm * math, work.items_per_sm * load_store, work.items_per_sm * l2,
-                     work.items_per_block * math_warps, work.items_per_block * loaders, dram,
-                     cost.hot_line * work.hot_lines}) +
-         cost.resident_line * work.resident_lines + cost.load_register_batch * work.resident_register_batches + cost.launch + finish;
+  const double finish = work.partial_sum_cycles > 0
+                            ? cost.finish_launch + cost.partial_sum_cycle * work.partial_sum_cycles
+                            : 0;
+  return overlapped({work.items_per_sm * math, work.items_per_sm * load_store,
+                     work.items_per_sm * l2, work.items_per_block * math_warps,
+                     work.items_per_block * loaders, dram, cost.hot_line * work.hot_lines}) +
+         cost.resident_line * work.resident_lines +
+         cost.load_register_batch * work.resident_register_batches + cost.launch + finish;
 }
 
 double predict_seconds(const PlanningScope& scope, const Candidate& candidate) {
-  return predict_cycles(workload_of(scope, candidate), fitted_costs(scope.jit)) / scope.device.clock_hz;
+  return predict_cycles(workload_of(scope, candidate), fitted_costs(scope.jit)) /
+         scope.device.clock_hz;
 }
 
 }  // namespace einloom::detail

@@ -15,7 +15,9 @@ struct GpuProgram {
     FinishLaunch finish;
 
     bool runs_tile(const Call& call) const { return tile && call.touches(kA); }
-    bool runs_finish(const Call& call) const { return !runs_tile(call) || finish.layout.splits > 0; }
+    bool runs_finish(const Call& call) const {
+      return !runs_tile(call) || finish.layout.splits > 0;
+    }
   };
 
   Route aligned;

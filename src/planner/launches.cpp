@@ -46,13 +46,14 @@ class ModeWriter {
 
   kernels::Side append(const Tiling& tiling) {
     wide_ = wide_ || tiling.tiles() >= kNarrowLimit;
-    return {.inner = append(tiling.inner.modes),
-            .outer = append(tiling.outer.modes),
-            .inner_box = make_small_divisor(tiling.inner.box),
-            .outer_box = make_small_divisor(tiling.outer.box),
-            .leading_tiles = make_divisor((tiling.outer_leads ? tiling.outer : tiling.inner).tiles()),
-            .outer_leads = tiling.outer_leads,
-            .positions = static_cast<u32>(tiling.positions())};
+    return {
+        .inner = append(tiling.inner.modes),
+        .outer = append(tiling.outer.modes),
+        .inner_box = make_small_divisor(tiling.inner.box),
+        .outer_box = make_small_divisor(tiling.outer.box),
+        .leading_tiles = make_divisor((tiling.outer_leads ? tiling.outer : tiling.inner).tiles()),
+        .outer_leads = tiling.outer_leads,
+        .positions = static_cast<u32>(tiling.positions())};
   }
 
  private:
@@ -74,8 +75,9 @@ int64_t band_width(const PlanningScope& scope, const Candidate& candidate) {
   if (scope.bytes[kA] + scope.bytes[kB] < std::min(scope.device.l2_bytes / 4.0, scope.bytes[kD])) {
     return candidate.output.order[0] < kColumnInner ? 1 : column_tiles;
   }
-  const double square = std::sqrt(static_cast<double>(candidate.blocks * candidate.rows->positions()) /
-                                  candidate.columns->positions());
+  const double square =
+      std::sqrt(static_cast<double>(candidate.blocks * candidate.rows->positions()) /
+                candidate.columns->positions());
   const int64_t bands = std::llround(static_cast<double>(column_tiles) / square);
   return ceil_div(column_tiles, std::max<int64_t>(bands, 1));
 }
@@ -150,13 +152,15 @@ kernels::OutputWalk make_walk(const Candidate& candidate, int vector, int bytes)
   for (std::size_t i = 0; i < kernels::kOutputDigits; ++i) {
     const TileAxis which = candidate.output.order[i];
     const int unit = i == 0 ? vector : 1;
-    walk.digits[i] = {make_small_divisor(shares.lanes[i]), make_small_divisor(ceil_div(shares.counts[i], shares.lanes[i])), static_cast<u32>(shares.counts[i]),
+    walk.digits[i] = {make_small_divisor(shares.lanes[i]),
+                      make_small_divisor(ceil_div(shares.counts[i], shares.lanes[i])),
+                      static_cast<u32>(shares.counts[i]),
                       static_cast<u32>(position_step[which] * unit),
                       static_cast<u32>(candidate.output.staging_step[which] * unit)};
   }
-  auto* run = std::max_element(std::begin(walk.digits), std::end(walk.digits), [](const auto& left, const auto& right) {
-    return left.rounds.value < right.rounds.value;
-  });
+  auto* run = std::max_element(
+      std::begin(walk.digits), std::end(walk.digits),
+      [](const auto& left, const auto& right) { return left.rounds.value < right.rounds.value; });
   walk.run = *run;
   run->rounds = make_small_divisor(1);
   walk.rounds = shares.rounds / walk.run.rounds.value;
@@ -254,8 +258,8 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
     }
     launch.alignment_bytes[input] = static_cast<int>(operand.vector * operand.element_bytes);
     if (operand.method == LoadMethod::TensorMap) {
-      launch.tensor_maps[which] =
-          make_tensor_map(problem, input, candidate.side(which).inner, candidate.depth->inner, operand);
+      launch.tensor_maps[which] = make_tensor_map(problem, input, candidate.side(which).inner,
+                                                  candidate.depth->inner, operand);
       launch.alignment_bytes[input] = kMaxVectorBytes;
     }
   }
@@ -267,7 +271,9 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
 
 bool TileLaunch::accepts(const Problem& problem, const Call& call) const {
   return std::all_of(kTensors.begin(), kTensors.end(), [&](Tensor tensor) {
-    return reinterpret_cast<std::uintptr_t>(call.origin(problem, tensor)) % alignment_bytes[tensor] == 0;
+    return reinterpret_cast<std::uintptr_t>(call.origin(problem, tensor)) %
+               alignment_bytes[tensor] ==
+           0;
   });
 }
 
@@ -283,7 +289,9 @@ FinishLaunch finish_launch(const PlanningScope& scope, const Candidate* candidat
   const Problem& problem = scope.problem;
   const bool split = candidate != nullptr && candidate->splits > 1;
   Modes modes;
-  const auto append = [&](const Modes& more) { modes.insert(modes.end(), more.begin(), more.end()); };
+  const auto append = [&](const Modes& more) {
+    modes.insert(modes.end(), more.begin(), more.end());
+  };
   if (split) {
     for (const TileAxis which : {kRowInner, kRowOuter, kColumnInner, kColumnOuter}) {
       append(candidate->axis(which).modes);

@@ -149,7 +149,8 @@ SummationOrder choose_summation_order(const Problem& problem, const DeviceModel&
     return best;
   }
   const PlanningScope scope(problem, device, true, true);
-  const std::size_t affordable = workspace_limit / (workspace_bytes(problem, scope.arithmetic, 2) / 2);
+  const std::size_t affordable =
+      workspace_limit / (workspace_bytes(problem, scope.arithmetic, 2) / 2);
   const auto most_splits =
       static_cast<int64_t>(std::min<std::size_t>(best.length() / kShortestSplit, affordable));
   if (most_splits < 2) {

@@ -40,7 +40,8 @@ class TilingScore {
     const double padding =
         static_cast<double>(tiling.tiles()) * capacity_ / static_cast<double>(tiling.extent());
     const auto cost = [&](Tensor tensor, const Tiling& other) {
-      return run_penalty(contiguous_run(tensor, tiling, other) * problem_.bytes_per_element(tensor));
+      return run_penalty(contiguous_run(tensor, tiling, other) *
+                         problem_.bytes_per_element(tensor));
     };
     // Per row of a typical tile, the input is read once per K and the output written per column.
     const auto reads = static_cast<double>(total_extent(problem_.k));
@@ -89,7 +90,8 @@ PerTensor<Alignment> alignments_of(const Problem& problem, bool aligned_pointers
   PerTensor<Alignment> alignments{};
   for (const Tensor tensor : kTensors) {
     Alignment& alignment = alignments[tensor];
-    alignment.max_vector = aligned_pointers ? kMaxVectorBytes / problem.bytes_per_element(tensor) : 1;
+    alignment.max_vector =
+        aligned_pointers ? kMaxVectorBytes / problem.bytes_per_element(tensor) : 1;
     while (problem.tensors[tensor].origin % alignment.max_vector != 0) {
       alignment.max_vector /= 2;
     }

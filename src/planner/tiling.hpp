@@ -11,8 +11,8 @@ constexpr int kMaxVectorBytes = 16;
 
 // What the planner may assume of a tensor's addresses.
 struct Alignment {
-  int max_vector;                      // elements, as far as the pointer and the origin allow
-  int64_t pitch;  // elements; runs start on multiples of this, or of their own length
+  int max_vector;  // elements, as far as the pointer and the origin allow
+  int64_t pitch;   // elements; runs start on multiples of this, or of their own length
   std::array<int, 4> unaligned_modes;  // [i]: strides that are no multiple of 2^i
 };
 
@@ -50,8 +50,9 @@ struct Tiling {
 
 using SharedTiling = std::shared_ptr<const Tiling>;
 
-// Two axes that follow the memory orders of `inner_tensor` and `outer_tensor`. One of them gets just
-// enough modes to fill its box, and leads. The outer axis is empty if the modes do not suffice.
+// Two axes that follow the memory orders of `inner_tensor` and `outer_tensor`. One of them gets
+// just enough modes to fill its box, and leads. The outer axis is empty if the modes do not
+// suffice.
 Tiling two_axis_tiling(const Modes& modes, Tensor inner_tensor, int inner_box, Tensor outer_tensor,
                        int outer_box, bool outer_is_short);
 

@@ -39,8 +39,8 @@ u32 estimated_registers(const Variant& variant) {
   if (variant.engine == Engine::Wgmma) {
     return sums + addressing;
   }
-  const u32 operands =
-      variant.engine == Engine::HalfMma ? 4 * shape.fragments_m + 8 : (2 * shape.fragments_m + 2) * words;
+  const u32 operands = variant.engine == Engine::HalfMma ? 4 * shape.fragments_m + 8
+                                                         : (2 * shape.fragments_m + 2) * words;
   return sums + operands + addressing;
 }
 

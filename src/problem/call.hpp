@@ -13,9 +13,7 @@ struct Call {
   Workspace workspace;
   Stream stream;
 
-  bool touches(Tensor tensor) const {
-    return tensor == kD || (tensor == kC ? beta : alpha) != 0.0;
-  }
+  bool touches(Tensor tensor) const { return tensor == kD || (tensor == kC ? beta : alpha) != 0.0; }
 
   // Where the normalized indices are all 0; null for a tensor that is not touched.
   char* origin(const Problem& problem, Tensor tensor) const {

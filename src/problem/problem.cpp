@@ -99,7 +99,8 @@ void check_output(const std::vector<LabelledMode>& modes, const Footprint& footp
     reject("the output D overlaps itself: its strides give two elements the same address");
   }
   if (verdict == Overlap::Unknown) {
-    fail(Status::NotSupported, "the strides of D are too irregular to rule out that it overlaps itself");
+    fail(Status::NotSupported,
+         "the strides of D are too irregular to rule out that it overlaps itself");
   }
 }
 

@@ -58,7 +58,8 @@ struct Barrier {
   }
 };
 
-// Two sets of slots, so that a fast lane's next deposit cannot overwrite what a slow one still reads.
+// Two sets of slots, so that a fast lane's next deposit cannot overwrite what a slow one still
+// reads.
 struct Warp {
   Barrier barrier;
   std::array<std::array<LaneData, kWarpSize>, 2> slots;
@@ -126,11 +127,12 @@ void run_block(const BlockShape& shape, const std::function<void()>& kernel) {
   state.warps.resize(shape.threads / kWarpSize);
   for (unsigned index = 0; index < shape.threads; ++index) {
     Thread& thread = state.threads[index];
-    thread.fiber = context::fiber(std::allocator_arg, KeptStack{index}, [&](context::fiber&& scheduler) {
-      thread.scheduler = std::move(scheduler);
-      kernel();
-      return std::move(thread.scheduler);
-    });
+    thread.fiber =
+        context::fiber(std::allocator_arg, KeptStack{index}, [&](context::fiber&& scheduler) {
+          thread.scheduler = std::move(scheduler);
+          kernel();
+          return std::move(thread.scheduler);
+        });
   }
   block = &state;
   schedule();

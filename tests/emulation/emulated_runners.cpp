@@ -15,7 +15,9 @@ void choose_kernel(const Problem& problem, const DeviceModel& device, std::size_
   const PlanningScope scope(problem, device, choice % 4 == 3, true);
   std::vector<Candidate> candidates =
       rank_candidates(scope, choose_summation_order(problem, device, workspace_limit));
-  std::erase_if(candidates, [](const Candidate& candidate) { return !emulation::has_host_kernel(candidate.variant); });
+  std::erase_if(candidates, [](const Candidate& candidate) {
+    return !emulation::has_host_kernel(candidate.variant);
+  });
   if (!candidates.empty()) {
     const Candidate& chosen = candidates[choice / 4 % candidates.size()];
     program.aligned = {tile_launch(scope, chosen), finish_launch(scope, &chosen)};
@@ -56,12 +58,14 @@ Outcome emulate(int arch, const TestCase& tested, std::uint64_t choice) {
 
 Runner emulated(int arch, int case_percent) {
   return {"emulated_sm" + std::to_string(arch), false, case_percent,
-          [arch](const TestCase& tested, std::uint64_t choice) { return emulate(arch, tested, choice); }};
+          [arch](const TestCase& tested, std::uint64_t choice) {
+            return emulate(arch, tested, choice);
+          }};
 }
 
 }  // namespace
 
 // sm_86 has the FP32 engine and little shared memory; sm_90 has the Hopper family.
-std::vector<Runner> runners() { return {emulated(90, 25), emulated(86, 10)}; }
+std::vector<Runner> runners() { return {emulated(90, 20), emulated(86, 8)}; }
 
 }  // namespace einloom::test

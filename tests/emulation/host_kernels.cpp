@@ -45,7 +45,8 @@ void host_kernel(const void* layout, const Arguments& arguments, const TensorMap
 }
 
 template <std::size_t... Index>
-constexpr std::array<HostKernel, sizeof...(Index)> make_kernels(std::index_sequence<Index...> /*all*/) {
+constexpr std::array<HostKernel, sizeof...(Index)> make_kernels(
+    std::index_sequence<Index...> /*all*/) {
   return {host_kernel<kVariants[Index]>...};
 }
 
@@ -90,7 +91,8 @@ void launch(const detail::TileLaunch& tile, const Arguments& arguments) {
 void launch(const detail::FinishLaunch& finish, const Arguments& arguments) {
   const HostKernel kernel = kernel_of(finish.variant);
   for (unsigned index = 0; index < finish.blocks; ++index) {
-    run_block({index, finish.blocks, kFinishThreads, 0}, [&] { kernel(&finish.layout, arguments, nullptr); });
+    run_block({index, finish.blocks, kFinishThreads, 0},
+              [&] { kernel(&finish.layout, arguments, nullptr); });
   }
 }
 

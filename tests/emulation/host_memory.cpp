@@ -51,7 +51,8 @@ constexpr u32 kBytesPerArrival = 128;
 
 Mbarrier& state_of(u64* barrier) { return *reinterpret_cast<Mbarrier*>(barrier); }
 
-void copy_box(char* destination, const HostTensorMap& map, const std::array<u32, kTensorMapRank>& at) {
+void copy_box(char* destination, const HostTensorMap& map,
+              const std::array<u32, kTensorMapRank>& at) {
   for (u32 line = 0; line < map.box[1]; ++line) {
     for (u32 position = 0; position < map.box[0]; ++position) {
       std::array<u32, kTensorMapRank> index = at;
@@ -104,14 +105,17 @@ void arrive_after_copies(u64* barrier) {
   });
 }
 
-void wait(u64* barrier, u32 parity) { emulation::wait_while_equal(state_of(barrier).parity, parity); }
+void wait(u64* barrier, u32 parity) {
+  emulation::wait_while_equal(state_of(barrier).parity, parity);
+}
 
 void arrive_expecting(u64* barrier, u32 bytes) {
   state_of(barrier).missing += bytes / kBytesPerArrival;
   arrive(barrier);
 }
 
-void load_box(void* destination, const TensorMap& map, const u32 (&at)[kTensorMapRank], u64* barrier) {
+void load_box(void* destination, const TensorMap& map, const u32 (&at)[kTensorMapRank],
+              u64* barrier) {
   HostTensorMap host{};
   std::memcpy(&host, &map, sizeof(host));
   require(shared_address(destination) % 1024 == 0, "a swizzled box is aligned to 1024 bytes");

@@ -13,7 +13,9 @@ template <class T>
 class WarpValues {
  public:
   explicit WarpValues(const T& own) : lanes_(emulation::exchange_in_warp(&own, sizeof(T))) {}
-  [[gnu::always_inline]] const T& operator[](u32 lane) const { return *reinterpret_cast<const T*>(lanes_[lane].bytes); }
+  [[gnu::always_inline]] const T& operator[](u32 lane) const {
+    return *reinterpret_cast<const T*>(lanes_[lane].bytes);
+  }
 
  private:
   const emulation::LaneData* lanes_;
@@ -24,10 +26,13 @@ u32 member() { return thread_index() % 4; }
 
 // One element of a 128-byte swizzled operand, addressed as its descriptor says.
 u16 element_at(const MatrixDescriptor& matrix, u32 free, u32 k) {
-  const auto field = [&](int shift) { return static_cast<u32>(matrix.bits >> shift & 0x3FFF) * 16; };
-  const u32 address = field(0) + (matrix.transposed
-                                      ? free / 64 * field(16) + free % 64 * 2 + k / 8 * field(32) + k % 8 * 128
-                                      : free / 8 * field(32) + free % 8 * 128 + k * 2);
+  const auto field = [&](int shift) {
+    return static_cast<u32>(matrix.bits >> shift & 0x3FFF) * 16;
+  };
+  const u32 address =
+      field(0) + (matrix.transposed
+                      ? free / 64 * field(16) + free % 64 * 2 + k / 8 * field(32) + k % 8 * 128
+                      : free / 8 * field(32) + free % 8 * 128 + k * 2);
   return *reinterpret_cast<const u16*>(shared_memory() + (address ^ (address / 128 % 8 * 16)));
 }
 
@@ -50,7 +55,9 @@ void load_matrices(u32* out, u32 count, bool transpose, const void* line) {
 }
 
 // The two products touch only registers, so the sanitizers would only slow them.
-[[gnu::no_sanitize("address", "alignment")]] void mma(double& c0, double& c1, double& c2, double& c3, double a_upper, double a_lower, double b) {
+[[gnu::no_sanitize("address", "alignment")]] void mma(double& c0, double& c1, double& c2,
+                                                      double& c3, double a_upper, double a_lower,
+                                                      double b) {
   const WarpValues<std::array<double, 3>> lanes({a_upper, a_lower, b});
   const std::array<double*, 4> sums = {&c0, &c1, &c2, &c3};
   const u32 row = group();
@@ -62,7 +69,8 @@ void load_matrices(u32* out, u32 count, bool transpose, const void* line) {
   }
 }
 
-[[gnu::no_sanitize("address", "alignment")]] void half_mma(float (&c)[4], const u32 (&a)[4], const u32 (&b)[2], Decode decode) {
+[[gnu::no_sanitize("address", "alignment")]] void half_mma(float (&c)[4], const u32 (&a)[4],
+                                                           const u32 (&b)[2], Decode decode) {
   const WarpValues<std::array<u32, 6>> lanes({a[0], a[1], a[2], a[3], b[0], b[1]});
   const u32 row = group();
   const u32 column = 2 * member();
@@ -76,7 +84,8 @@ void load_matrices(u32* out, u32 count, bool transpose, const void* line) {
   }
 }
 
-void warpgroup_mma(float (*c)[4], u32 fragments, MatrixDescriptor a, MatrixDescriptor b, Decode decode) {
+void warpgroup_mma(float (*c)[4], u32 fragments, MatrixDescriptor a, MatrixDescriptor b,
+                   Decode decode) {
   require(a.bits >> 62 == 1 && b.bits >> 62 == 1, "wgmma operands have the 128-byte swizzle");
   const u32 row = warp_index() % 4 * 16 + group();
   const u32 first_column = 2 * member();

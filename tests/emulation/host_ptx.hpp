@@ -28,8 +28,12 @@ inline u32 bit_width(u64 value) { return std::bit_width(value); }
 
 inline void convert(float value, Half& result) { result.bits = Float16(value).bits; }
 inline void convert(float value, BFloat& result) { result.bits = BFloat16(value).bits; }
-inline void convert(Half value, float& result) { result = static_cast<float>(std::bit_cast<Float16>(value)); }
-inline void convert(BFloat value, float& result) { result = static_cast<float>(std::bit_cast<BFloat16>(value)); }
+inline void convert(Half value, float& result) {
+  result = static_cast<float>(std::bit_cast<Float16>(value));
+}
+inline void convert(BFloat value, float& result) {
+  result = static_cast<float>(std::bit_cast<BFloat16>(value));
+}
 
 template <class Type>
 u32 convert_pair(float low, float high, Type /*type*/) {
@@ -109,7 +113,8 @@ struct HostTensorMap {
 };
 
 void arrive_expecting(u64* barrier, u32 bytes);
-void load_box(void* destination, const TensorMap& map, const u32 (&at)[kTensorMapRank], u64* barrier);
+void load_box(void* destination, const TensorMap& map, const u32 (&at)[kTensorMapRank],
+              u64* barrier);
 
 // Products are computed at once, so only the warp-wide meeting is left of these.
 inline void fence_async_proxy() {}
@@ -126,7 +131,8 @@ struct MatrixDescriptor {
   bool transposed;
 };
 
-void warpgroup_mma(float (*c)[4], u32 fragments, MatrixDescriptor a, MatrixDescriptor b, Decode decode);
+void warpgroup_mma(float (*c)[4], u32 fragments, MatrixDescriptor a, MatrixDescriptor b,
+                   Decode decode);
 
 template <bool TransposeA, bool TransposeB, u32 Fragments, class Type>
 void wgmma(float (&c)[Fragments][4], u64 a, u64 b, Type /*type*/) {

@@ -63,7 +63,8 @@ TEST_P(KnownFaults, NegativeStrides) {
 }
 
 TEST_P(KnownFaults, SameShapesWithOtherLabels) {
-  TestCase tested = filled({dense("ijkl", {2, 2, 2, 2}), dense("ik", {2, 2}), dense("jl", {2, 2})}, iota(16), {1});
+  TestCase tested = filled({dense("ijkl", {2, 2, 2, 2}), dense("ik", {2, 2}), dense("jl", {2, 2})},
+                           iota(16), {1});
   EXPECT_EQ(result_of(tested), (Values{20, 24, 36, 40}));
   std::swap(tested.b.operand.labels, tested.d.operand.labels);
   tested.c.operand.labels = tested.d.operand.labels;
@@ -84,7 +85,8 @@ TEST_P(KnownFaults, ModeSummedInOneInput) {
 }
 
 TEST_P(KnownFaults, NoSummedModesIsACopy) {
-  EXPECT_EQ(result_of(filled({dense("i", {5}), dense("", {}), dense("i", {5})}, iota(5), {1})), iota(5));
+  EXPECT_EQ(result_of(filled({dense("i", {5}), dense("", {}), dense("i", {5})}, iota(5), {1})),
+            iota(5));
 }
 
 TEST_P(KnownFaults, ConjugateInPlace) {
@@ -104,8 +106,10 @@ TEST_P(KnownFaults, BroadcastAlongABatchMode) {
 }
 
 TEST_P(KnownFaults, WiderOutputWithGaps) {
-  const TestCase tested = filled({dense("ij", {2, 2}, DataType::F32), dense("jk", {2, 2}, DataType::F32),
-                                  strided("ik", {2, 2}, {4, 2})}, {1}, {1});
+  const TestCase tested =
+      filled({dense("ij", {2, 2}, DataType::F32), dense("jk", {2, 2}, DataType::F32),
+              strided("ik", {2, 2}, {4, 2})},
+             {1}, {1});
   const Outcome outcome = GetParam().run(tested, 0);
   EXPECT_EQ(outcome.d.values(), Values(4, 2));
   EXPECT_TRUE(matches_reference(tested, outcome.d));
@@ -113,15 +117,18 @@ TEST_P(KnownFaults, WiderOutputWithGaps) {
 
 TEST_P(KnownFaults, Fp32IsNotRoundedToTf32) {
   const Operand vector = dense("i", {2}, DataType::F32);
-  const Values step = result_of(filled({vector, dense("ij", {2, 2}, DataType::F32), dense("j", {2}, DataType::F32)},
-                                       {0, 3.14L}, {1, 0, 0, 1}));
-  const Values result = result_of(filled({vector, vector, dense("", {}, DataType::F32)}, step, {0, 3.14L}));
+  const Values step =
+      result_of(filled({vector, dense("ij", {2, 2}, DataType::F32), dense("j", {2}, DataType::F32)},
+                       {0, 3.14L}, {1, 0, 0, 1}));
+  const Values result =
+      result_of(filled({vector, vector, dense("", {}, DataType::F32)}, step, {0, 3.14L}));
   EXPECT_FLOAT_EQ(static_cast<float>(result[0].real()), 9.8596F);
 }
 
 TEST_P(KnownFaults, InfinityStaysInfinity) {
   for (const DataType type : {DataType::F16, DataType::BF16, DataType::F32, DataType::F64}) {
-    const TestCase tested(dense("ij", {2, 2}, type), dense("jk", {2, 2}, type), dense("ik", {2, 2}, type));
+    const TestCase tested(dense("ij", {2, 2}, type), dense("jk", {2, 2}, type),
+                          dense("ik", {2, 2}, type));
     EXPECT_EQ(result_of(filled(tested, {kInfinity}, {kInfinity})), Values(4, kInfinity)) << type;
   }
 }
@@ -149,15 +156,18 @@ TEST_P(KnownFaults, SixtyFourModes) {
   for (std::size_t i = 3; i < kMaxRank; i += 6) {
     extents[i] = 2;
   }
-  const Operand reversed{{DataType::F64, {extents.rbegin(), extents.rend()}}, {labels.rbegin(), labels.rend()}};
-  TestCase tested({{DataType::F64, extents}, labels}, {{DataType::F64, {2, 3}}, {9, 100}}, reversed);
+  const Operand reversed{{DataType::F64, {extents.rbegin(), extents.rend()}},
+                         {labels.rbegin(), labels.rend()}};
+  TestCase tested({{DataType::F64, extents}, labels}, {{DataType::F64, {2, 3}}, {9, 100}},
+                  reversed);
   Random random(1);
   tested.a.randomize(random);
   tested.b.randomize(random);
   EXPECT_TRUE(matches_reference(tested, GetParam().run(tested, 0).d));
 }
 
-INSTANTIATE_TEST_SUITE_P(All, KnownFaults, testing::ValuesIn(runners()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(All, KnownFaults, testing::ValuesIn(runners()),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace einloom::test

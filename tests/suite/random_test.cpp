@@ -11,7 +11,8 @@ namespace {
 
 class RandomCases : public EveryRunner {
  protected:
-  // On all cores, since JIT compilation and emulation dominate the time. Stops at the first failure.
+  // On all cores, since JIT compilation and emulation dominate the time. Stops at the first
+  // failure.
   static void for_each_seed(int full_count, const std::function<void(std::uint64_t)>& test) {
     // EINLOOM_TEST_PERCENT shortens the suite under slow tools such as compute-sanitizer.
     const char* scale = std::getenv("EINLOOM_TEST_PERCENT");  // NOLINT(concurrency-mt-unsafe)
@@ -58,8 +59,9 @@ TEST_P(RandomCases, EveryKernelAndAlignmentGivesTheSameBits) {
     TestCase tested = random_case(flavours[seed % flavours.size()], 1'000'000 + seed);
     const Outcome first = GetParam().run(tested, 0);
     const auto expect_same = [&](const Outcome& other) {
-      EXPECT_TRUE(other.d.storage == first.d.storage) << first.kernel << " and " << other.kernel << '\n'
-                                                      << tested.describe();
+      EXPECT_TRUE(other.d.storage == first.d.storage)
+          << first.kernel << " and " << other.kernel << '\n'
+          << tested.describe();
     };
     expect_same(GetParam().run(tested, 1));
     expect_same(GetParam().run(tested, seed + 2));
@@ -68,7 +70,8 @@ TEST_P(RandomCases, EveryKernelAndAlignmentGivesTheSameBits) {
   });
 }
 
-INSTANTIATE_TEST_SUITE_P(All, RandomCases, testing::ValuesIn(runners()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(All, RandomCases, testing::ValuesIn(runners()),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace einloom::test

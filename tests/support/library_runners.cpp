@@ -5,17 +5,17 @@
 namespace einloom::test {
 namespace {
 
-Buffer upload(const Context& context, const std::vector<unsigned char>& bytes) {
-  Buffer buffer(context, bytes.size());
-  buffer.copy_from_host(bytes.data(), bytes.size());
-  return buffer;
+Outcome plan_and_run(Backend backend, const TestCase& tested, const PlanPreference& preference) {
+  const Context context(backend);
+  return run_plan(context, tested,
+                  Plan(context, tested.contraction(), preference, tested.workspace_limit));
 }
 
 // A rank past the end is an error, so this halves the rank until it exists.
 Outcome run_on_gpu(const TestCase& tested, PlanPreference preference, int rank) {
   for (;; rank /= 2) {
     try {
-      return run_plan(Context(Backend::Cuda), tested, preference.set_kernel_rank(rank));
+      return plan_and_run(Backend::Cuda, tested, preference.set_kernel_rank(rank));
     } catch (const Error& error) {
       if (!std::string_view(error.what()).starts_with("kernel rank")) {
         throw;
@@ -50,8 +50,13 @@ Runner cpu_runner(const detail::cpu::InstructionSet& instructions) {
 
 }  // namespace
 
-Outcome run_plan(const Context& context, const TestCase& tested, const PlanPreference& preference) {
-  const Plan plan(context, tested.contraction(), preference, tested.workspace_limit);
+Buffer upload(const Context& context, const std::vector<unsigned char>& bytes) {
+  Buffer buffer(context, bytes.size());
+  buffer.copy_from_host(bytes.data(), bytes.size());
+  return buffer;
+}
+
+Outcome run_plan(const Context& context, const TestCase& tested, const Plan& plan) {
   EXPECT_LE(plan.required_workspace(), tested.workspace_limit);
   const std::vector<unsigned char> poison(plan.required_workspace() + 256, 0xFF);
   const Buffer workspace = upload(context, poison);
@@ -69,17 +74,19 @@ Outcome run_plan(const Context& context, const TestCase& tested, const PlanPrefe
   d.copy_to_host(outcome.d.storage.data(), d.size());
   std::vector<unsigned char> after = poison;
   workspace.copy_to_host(after.data(), after.size());
-  EXPECT_TRUE(std::equal(after.end() - 256, after.end(), poison.begin())) << "wrote past the workspace";
+  EXPECT_TRUE(std::equal(after.end() - 256, after.end(), poison.begin()))
+      << "wrote past the workspace";
   return outcome;
 }
 
 std::vector<Runner> runners() {
-  std::vector<Runner> all = {
-      {"cpu", false, 100,
-       [](const TestCase& tested, std::uint64_t) { return run_plan(Context(Backend::Cpu), tested, {}); }},
-      gpu_runner("gpu", 100, 0, JitMode::None),
-      gpu_runner("gpu_jit", 6, 0, JitMode::Default),
-      gpu_runner("gpu_sm80", 25, 80, JitMode::None)};
+  std::vector<Runner> all = {{"cpu", false, 100,
+                              [](const TestCase& tested, std::uint64_t) {
+                                return plan_and_run(Backend::Cpu, tested, {});
+                              }},
+                             gpu_runner("gpu", 100, 0, JitMode::None),
+                             gpu_runner("gpu_jit", 6, 0, JitMode::Default),
+                             gpu_runner("gpu_sm80", 25, 80, JitMode::None)};
   const auto& sets = detail::cpu::instruction_sets();
   std::transform(sets.begin() + 1, sets.end(), std::back_inserter(all), cpu_runner);
   return all;

@@ -8,10 +8,19 @@ namespace {
 using T = DataType;
 using Types = std::array<DataType, 3>;
 
-const std::vector<Types> k16BitTypes = {{T::F16, T::F16, T::F16}, {T::BF16, T::BF16, T::BF16}, {T::F16, T::F16, T::F32}, {T::BF16, T::BF16, T::F32}};
-const std::vector<Types> kUniformTypes = {{T::F16, T::F16, T::F16}, {T::F32, T::F32, T::F32}, {T::F64, T::F64, T::F64}, {T::C64, T::C64, T::C64}, {T::C128, T::C128, T::C128}};
-const std::vector<Types> kMixedTypes = {{T::F32, T::F32, T::F64},  {T::C64, T::C64, T::C128}, {T::F32, T::C64, T::C64},   {T::C64, T::F32, T::C64},
-                                        {T::F32, T::C64, T::C128}, {T::C64, T::F32, T::C128}, {T::F64, T::C128, T::C128}, {T::C128, T::F64, T::C128}};
+const std::vector<Types> k16BitTypes = {{T::F16, T::F16, T::F16},
+                                        {T::BF16, T::BF16, T::BF16},
+                                        {T::F16, T::F16, T::F32},
+                                        {T::BF16, T::BF16, T::F32}};
+const std::vector<Types> kUniformTypes = {{T::F16, T::F16, T::F16},
+                                          {T::F32, T::F32, T::F32},
+                                          {T::F64, T::F64, T::F64},
+                                          {T::C64, T::C64, T::C64},
+                                          {T::C128, T::C128, T::C128}};
+const std::vector<Types> kMixedTypes = {{T::F32, T::F32, T::F64},   {T::C64, T::C64, T::C128},
+                                        {T::F32, T::C64, T::C64},   {T::C64, T::F32, T::C64},
+                                        {T::F32, T::C64, T::C128},  {T::C64, T::F32, T::C128},
+                                        {T::F64, T::C128, T::C128}, {T::C128, T::F64, T::C128}};
 
 struct Recipe {
   Integers extents;
@@ -27,7 +36,12 @@ Recipe recipe_of(Flavour flavour) {
     case Flavour::Odd:
       return {{1, 2, 2, 3, 3, 4, 5, 7, 8, 9, 17}, 3, 2000, 200, 40'000, 20};
     case Flavour::Tiled:
-      return {{2, 4, 6, 8, 8, 12, 13, 16, 16, 24, 32, 40, 72, 97, 136, 264}, 3, 60'000, 400, 1'500'000, 2};
+      return {{2, 4, 6, 8, 8, 12, 13, 16, 16, 24, 32, 40, 72, 97, 136, 264},
+              3,
+              60'000,
+              400,
+              1'500'000,
+              2};
     case Flavour::LongSum:
       return {{3, 8, 8, 11, 16, 24, 40, 64, 130, 600, 1031}, 3, 1500, 6000, 1'500'000, 2};
     case Flavour::Qubits:
@@ -40,7 +54,9 @@ Recipe recipe_of(Flavour flavour) {
 class Generator {
  public:
   Generator(Flavour flavour, std::uint64_t seed)
-      : flavour_(flavour), recipe_(recipe_of(flavour)), random_(seed * 8 + static_cast<int>(flavour)) {}
+      : flavour_(flavour),
+        recipe_(recipe_of(flavour)),
+        random_(seed * 8 + static_cast<int>(flavour)) {}
 
   TestCase make() {
     choose_modes();
@@ -101,8 +117,11 @@ class Generator {
       kinds.insert(kinds.begin(), 2, "ab");
     }
     // How much the product of extents may still grow, over the kinds that have all of some letters.
-    std::map<std::string, std::int64_t> room_in = {
-        {"", recipe_.most_work}, {"d", recipe_.most_outputs}, {"a", 120'000}, {"b", 120'000}, {"abd", 12}};
+    std::map<std::string, std::int64_t> room_in = {{"", recipe_.most_work},
+                                                   {"d", recipe_.most_outputs},
+                                                   {"a", 120'000},
+                                                   {"b", 120'000},
+                                                   {"abd", 12}};
     for (const std::string& kind : kinds) {
       std::vector<std::int64_t*> rooms;
       for (auto& [letters, left] : room_in) {
@@ -113,7 +132,8 @@ class Generator {
       if (!kind.ends_with('d')) {
         rooms.push_back(&recipe_.most_terms);
       }
-      const std::int64_t room = **std::min_element(rooms.begin(), rooms.end(), [](auto* left, auto* right) { return *left < *right; });
+      const std::int64_t room = **std::min_element(
+          rooms.begin(), rooms.end(), [](auto* left, auto* right) { return *left < *right; });
       std::int64_t extent = pick(random_, recipe_.extents);
       for (int tries = 0; extent > room; ++tries) {
         extent = tries < 8 ? pick(random_, recipe_.extents) : 1;
@@ -145,8 +165,9 @@ class Generator {
       stride += quirk() ? pick(random_, Integers{1, 2, 8}) : 0;
     }
     const int shift = quirk() || chance(3) ? 1 + static_cast<int>(random_() % 7) : 0;
-    return TestTensor({{type, extents, strides}, labels, input ? random_operator() : Operator::Identity},
-                      shift, input ? 0 : 256);
+    return TestTensor(
+        {{type, extents, strides}, labels, input ? random_operator() : Operator::Identity}, shift,
+        input ? 0 : 256);
   }
 
   Flavour flavour_;
@@ -160,6 +181,8 @@ class Generator {
 
 }  // namespace
 
-TestCase random_case(Flavour flavour, std::uint64_t seed) { return Generator(flavour, seed).make(); }
+TestCase random_case(Flavour flavour, std::uint64_t seed) {
+  return Generator(flavour, seed).make();
+}
 
 }  // namespace einloom::test

@@ -26,9 +26,9 @@ std::vector<Runner> runners();
 
 inline bool has_gpu() { return Context().backend() == Backend::Cuda; }
 
-#define EINLOOM_SKIP_WITHOUT_GPU()      \
-  if (!einloom::test::has_gpu()) {      \
-    GTEST_SKIP() << "needs a GPU";      \
+#define EINLOOM_SKIP_WITHOUT_GPU() \
+  if (!einloom::test::has_gpu()) { \
+    GTEST_SKIP() << "needs a GPU"; \
   }
 
 class EveryRunner : public testing::TestWithParam<Runner> {
@@ -39,17 +39,25 @@ class EveryRunner : public testing::TestWithParam<Runner> {
     }
   }
 
-  static std::vector<Exact> result_of(const TestCase& tested) { return GetParam().run(tested, 0).d.values(); }
+  static std::vector<Exact> result_of(const TestCase& tested) {
+    return GetParam().run(tested, 0).d.values();
+  }
 };
 
 // The call that Plan::execute would make, for runners that go beneath it. It writes to `d`.
-inline detail::Call host_call(const TestCase& tested, const detail::Problem& problem, const TestTensor& d) {
+inline detail::Call host_call(const TestCase& tested, const detail::Problem& problem,
+                              const TestTensor& d) {
   const auto origin = [](const TestTensor& tensor) { return &tensor.storage[tensor.origin]; };
-  return {problem.empty_sum ? 0 : tested.alpha, tested.beta,
-          {origin(tested.a), origin(tested.b), origin(tested.in_place ? d : tested.c), origin(d)}, {}, nullptr};
+  return {problem.empty_sum ? 0 : tested.alpha,
+          tested.beta,
+          {origin(tested.a), origin(tested.b), origin(tested.in_place ? d : tested.c), origin(d)},
+          {},
+          nullptr};
 }
 
 // Through the public API, with guard bytes after the workspace.
-Outcome run_plan(const Context& context, const TestCase& tested, const PlanPreference& preference);
+Outcome run_plan(const Context& context, const TestCase& tested, const Plan& plan);
+
+Buffer upload(const Context& context, const std::vector<unsigned char>& bytes);
 
 }  // namespace einloom::test

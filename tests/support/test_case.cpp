@@ -33,7 +33,8 @@ long double size_bound(Exact value) { return std::abs(value.real()) + std::abs(v
 using Offsets = std::array<std::int64_t, 4>;
 
 // The offsets in A, B, C and D of every combination of these labels' indices.
-std::vector<Offsets> combinations(const TestCase& tested, const std::map<std::int32_t, std::int64_t>& labels) {
+std::vector<Offsets> combinations(const TestCase& tested,
+                                  const std::map<std::int32_t, std::int64_t>& labels) {
   const std::array<const Operand*, 4> operands = {&tested.a.operand, &tested.b.operand,
                                                   &tested.c.operand, &tested.d.operand};
   std::vector<Offsets> all = {Offsets{}};
@@ -62,7 +63,8 @@ class Decoded {
         values_(tensor.storage.size() / size_of(tensor.type())) {
     for (const std::int64_t offset : tensor.offsets()) {
       const std::complex<double> value(tensor.get(offset));
-      values_[origin_ + offset] = tensor.operand.op == Operator::Conjugate ? std::conj(value) : value;
+      values_[origin_ + offset] =
+          tensor.operand.op == Operator::Conjugate ? std::conj(value) : value;
     }
   }
 
@@ -77,11 +79,13 @@ class Decoded {
 
 Labels labels_of(std::string_view letters) { return {letters.begin(), letters.end()}; }
 
-TestTensor::TestTensor(Operand described, int shift, std::size_t guard) : operand(std::move(described)) {
+TestTensor::TestTensor(Operand described, int shift, std::size_t guard)
+    : operand(std::move(described)) {
   std::int64_t below = 0;
   std::int64_t above = 0;
   for (std::size_t i = 0; i < operand.tensor.rank(); ++i) {
-    const std::int64_t reach = operand.tensor.strides()[i] * std::max<std::int64_t>(operand.tensor.extents()[i] - 1, 0);
+    const std::int64_t reach =
+        operand.tensor.strides()[i] * std::max<std::int64_t>(operand.tensor.extents()[i] - 1, 0);
     (reach < 0 ? below : above) += std::abs(reach);
   }
   origin = guard + (shift + below) * size_of(type());
@@ -162,7 +166,8 @@ void TestTensor::randomize(Random& random) {
 }
 
 TestCase::TestCase(const Operand& left, const Operand& right, const Operand& output)
-    : TestCase(TestTensor(left), TestTensor(right), TestTensor(output), TestTensor(output, 0, kGuardBytes)) {}
+    : TestCase(TestTensor(left), TestTensor(right), TestTensor(output),
+               TestTensor(output, 0, kGuardBytes)) {}
 
 TestCase::TestCase(TestTensor left, TestTensor right, TestTensor addend, TestTensor output)
     : a(std::move(left)), b(std::move(right)), c(std::move(addend)), d(std::move(output)) {}
@@ -173,7 +178,8 @@ std::string TestCase::describe() const {
     const Operand& operand = tensor->operand;
     text << tensor->type() << ' ' << operand.op << " +" << tensor->origin % 16 << " [";
     for (std::size_t i = 0; i < operand.labels.size(); ++i) {
-      text << ' ' << operand.labels[i] << '=' << operand.tensor.extents()[i] << ':' << operand.tensor.strides()[i];
+      text << ' ' << operand.labels[i] << '=' << operand.tensor.extents()[i] << ':'
+           << operand.tensor.strides()[i];
     }
     text << " ]\n";
   }
@@ -181,8 +187,8 @@ std::string TestCase::describe() const {
   return text.str();
 }
 
-TestCase dense_case(std::string_view subscripts, const std::map<std::int32_t, std::int64_t>& extents,
-                    DataType type) {
+TestCase dense_case(std::string_view subscripts,
+                    const std::map<std::int32_t, std::int64_t>& extents, DataType type) {
   const Expression expression(subscripts);
   const auto operand = [&](const Labels& labels) {
     Integers shape;
@@ -191,7 +197,8 @@ TestCase dense_case(std::string_view subscripts, const std::map<std::int32_t, st
     }
     return Operand{{type, shape}, labels};
   };
-  TestCase made(operand(expression.inputs()[0]), operand(expression.inputs()[1]), operand(expression.output()));
+  TestCase made(operand(expression.inputs()[0]), operand(expression.inputs()[1]),
+                operand(expression.output()));
   Random random(extents.size());
   for (TestTensor* tensor : {&made.a, &made.b, &made.c}) {
     tensor->randomize(random);
@@ -205,17 +212,20 @@ testing::AssertionResult matches_reference(const TestCase& tested, const TestTen
   for (const TestTensor* tensor : {&tested.d, &tested.a, &tested.b}) {
     for (std::size_t i = 0; i < tensor->operand.labels.size(); ++i) {
       const std::int32_t label = tensor->operand.labels[i];
-      (tensor == &tested.d || free.contains(label) ? free : summed)[label] = tensor->operand.tensor.extents()[i];
+      (tensor == &tested.d || free.contains(label) ? free : summed)[label] =
+          tensor->operand.tensor.extents()[i];
     }
   }
-  const std::vector<Offsets> terms = tested.alpha == 0.0 ? std::vector<Offsets>() : combinations(tested, summed);
+  const std::vector<Offsets> terms =
+      tested.alpha == 0.0 ? std::vector<Offsets>() : combinations(tested, summed);
   const Decoded a(tested.a);
   const Decoded b(tested.b);
   const Decoded c(tested.c);
   // Sums are in FP32 at least. Epsilon is twice the unit roundoff, which covers both the truncation
   // in tensor cores and the two roundings per term of a complex sum.
   const long double output_epsilon = epsilon_of(result.type());
-  const long double sum_error = std::min(output_epsilon, epsilon_of(DataType::F32)) * static_cast<long double>(terms.size() + 4);
+  const long double sum_error = std::min(output_epsilon, epsilon_of(DataType::F32)) *
+                                static_cast<long double>(terms.size() + 4);
   const long double underflow = result.type() == DataType::F16 ? 0x1p-25L : 0;
 
   TestTensor untouched = result;
@@ -226,16 +236,19 @@ testing::AssertionResult matches_reference(const TestCase& tested, const TestTen
     for (const Offsets& term : terms) {
       const Exact x = a[at[0] + term[0]];
       const Exact y = b[at[1] + term[1]];
-      sum += Exact(x.real() * y.real() - x.imag() * y.imag(), x.real() * y.imag() + x.imag() * y.real());
+      sum += Exact(x.real() * y.real() - x.imag() * y.imag(),
+                   x.real() * y.imag() + x.imag() * y.real());
       magnitude += size_bound(x) * size_bound(y);
     }
     const Exact addend = tested.beta == 0.0 ? Exact() : Exact(tested.beta) * c[at[2]];
     const Exact expected = Exact(tested.alpha) * sum + addend;
-    const long double bound = sum_error * (size_bound(tested.alpha) * magnitude + size_bound(addend)) +
-                              output_epsilon / 2 * size_bound(expected) + underflow;
+    const long double bound =
+        sum_error * (size_bound(tested.alpha) * magnitude + size_bound(addend)) +
+        output_epsilon / 2 * size_bound(expected) + underflow;
     if (!(size_bound(result.get(at[3]) - expected) <= bound)) {
-      return testing::AssertionFailure() << "offset " << at[3] << " is " << result.get(at[3]) << ", not "
-                                         << expected << " within " << bound << '\n' << tested.describe();
+      return testing::AssertionFailure() << "offset " << at[3] << " is " << result.get(at[3])
+                                         << ", not " << expected << " within " << bound << '\n'
+                                         << tested.describe();
     }
     const std::size_t position = result.origin + at[3] * bytes;
     std::copy_n(&tested.d.storage[position], bytes, &untouched.storage[position]);
@@ -246,11 +259,13 @@ testing::AssertionResult matches_reference(const TestCase& tested, const TestTen
   return testing::AssertionSuccess();
 }
 
-testing::AssertionResult throws(Status status, std::string_view text, const std::function<void()>& action) {
+testing::AssertionResult throws(Status status, std::string_view text,
+                                const std::function<void()>& action) {
   try {
     action();
   } catch (const Error& error) {
-    if (error.status() == status && std::string_view(error.what()).find(text) != std::string_view::npos) {
+    if (error.status() == status &&
+        std::string_view(error.what()).find(text) != std::string_view::npos) {
       return testing::AssertionSuccess();
     }
     return testing::AssertionFailure() << "threw " << error.status() << ": " << error.what();

@@ -61,13 +61,14 @@ struct TestCase {
 };
 
 // Row-major tensors of one type with random inputs, as in dense_case("ab,bc->ac", {{'a', 2}, ...}).
-TestCase dense_case(std::string_view subscripts, const std::map<std::int32_t, std::int64_t>& extents,
-                    DataType type);
+TestCase dense_case(std::string_view subscripts,
+                    const std::map<std::int32_t, std::int64_t>& extents, DataType type);
 
 // Checks each element of `result` against its own error bound, and that no other byte has changed.
 testing::AssertionResult matches_reference(const TestCase& tested, const TestTensor& result);
 
 // Runs `action` and expects an Error whose message contains `text`.
-testing::AssertionResult throws(Status status, std::string_view text, const std::function<void()>& action);
+testing::AssertionResult throws(Status status, std::string_view text,
+                                const std::function<void()>& action);
 
 }  // namespace einloom::test

@@ -56,11 +56,15 @@ EINLOOM_DEVICE void copy_async(void* destination, i64 source) {
   const u32 target = shared_address(destination);
   // The form with a predicate is one instruction; the form with a source size takes eight more.
   if constexpr (Bytes == 16) {
-    asm volatile("{ .reg .pred skip; setp.lt.s64 skip, %1, 0; "
-                 "cp.async.cg.shared.global [%0], [%1], 16, skip; }" ::"r"(target), "l"(source));
+    asm volatile(
+        "{ .reg .pred skip; setp.lt.s64 skip, %1, 0; "
+        "cp.async.cg.shared.global [%0], [%1], 16, skip; }" ::"r"(target),
+        "l"(source));
   } else {
-    asm volatile("{ .reg .pred skip; setp.lt.s64 skip, %1, 0; "
-                 "cp.async.ca.shared.global [%0], [%1], %2, skip; }" ::"r"(target), "l"(source), "n"(Bytes));
+    asm volatile(
+        "{ .reg .pred skip; setp.lt.s64 skip, %1, 0; "
+        "cp.async.ca.shared.global [%0], [%1], %2, skip; }" ::"r"(target),
+        "l"(source), "n"(Bytes));
   }
 }
 

@@ -25,12 +25,12 @@ EINLOOM_DEVICE void mma(double& c0, double& c1, double& c2, double& c3, double a
 }
 
 // 16 x 8 x 16, on registers as ldmatrix fills them.
-#define EINLOOM_HALF_MMA(Type, name)                                                            \
-  EINLOOM_DEVICE void mma(float(&c)[4], const u32(&a)[4], const u32(&b)[2], Type /*type*/) {    \
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." name "." name                                  \
-        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                  \
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                        \
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));                    \
+#define EINLOOM_HALF_MMA(Type, name)                                                         \
+  EINLOOM_DEVICE void mma(float(&c)[4], const u32(&a)[4], const u32(&b)[2], Type /*type*/) { \
+    asm("mma.sync.aligned.m16n8k16.row.col.f32." name "." name                               \
+        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"               \
+        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                     \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));                 \
   }
 
 EINLOOM_HALF_MMA(Half, "f16")

@@ -17,9 +17,9 @@ EINLOOM_DEVICE void init_barrier(u64* barrier, u32 arrivals) {
 }
 
 EINLOOM_DEVICE void arrive(u64* barrier) {
-  asm volatile("{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(
-                   shared_address(barrier))
-               : "memory");
+  asm volatile(
+      "{ .reg .b64 state; mbarrier.arrive.shared.b64 state, [%0]; }" ::"r"(shared_address(barrier))
+      : "memory");
 }
 
 // Counts as one arrival once this thread's earlier cp.async copies have landed.
@@ -36,11 +36,11 @@ EINLOOM_DEVICE void arrive_after_copies(u64* barrier) {
 
 // Returns once the phase of that parity is over. On a new barrier, parity 1 is over already.
 EINLOOM_DEVICE void wait(u64* barrier, u32 parity) {
-  asm volatile("{ .reg .pred done; again: " EINLOOM_POLL
-               ".parity.shared.b64 done, [%0], %1; @!done bra again; }" ::"r"(
-                   shared_address(barrier)),
-               "r"(parity)
-               : "memory");
+  asm volatile(
+      "{ .reg .pred done; again: " EINLOOM_POLL
+      ".parity.shared.b64 done, [%0], %1; @!done bra again; }" ::"r"(shared_address(barrier)),
+      "r"(parity)
+      : "memory");
 }
 
 // From sm_90 on a kernel may start while the one before it drains. No global memory may be touched

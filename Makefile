@@ -1,0 +1,51 @@
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+SOURCES = $(shell find bench cli examples include src tests -name '*.[ch]pp' -o -name '*.cuh')
+TOOLS = .venv/bin
+
+.PHONY: run build test lint format test-build test-without-cuda sanitize-gpu
+
+run: build
+	build/bin/contract
+
+build:
+	scripts/setup.sh build
+	cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
+	cmake --build build -j $(JOBS) --target einloom_cli contract
+
+test: lint test-without-cuda
+	ctest --test-dir build --verbose
+	$(TOOLS)/pytest -q tests/cli
+
+test-build:
+	scripts/setup.sh test
+	cmake -S . -B build -G Ninja -DEINLOOM_BUILD_TESTS=ON -DEINLOOM_STRICT=ON $(CMAKE_FLAGS)
+	cmake --build build -j $(JOBS)
+
+test-without-cuda: test-build
+	cmake -S . -B build-cpu -G Ninja -DEINLOOM_CUDA=OFF -DEINLOOM_STRICT=ON -DCMAKE_BUILD_TYPE=Debug
+	cmake --build build-cpu -j $(JOBS)
+	build-cpu/bin/contract
+
+$(TOOLS)/ruff: requirements-dev.txt | test-build
+	python3 -m venv .venv
+	$(TOOLS)/pip install -q -r requirements-dev.txt
+	touch $@
+
+lint: $(TOOLS)/ruff
+	@clang-format-14 --dry-run --Werror $(SOURCES)
+	$(TOOLS)/ruff check .
+	$(TOOLS)/ruff format --check .
+	$(TOOLS)/mypy
+	run-clang-tidy-14 -quiet -j $(JOBS) -p build '^$(CURDIR)/(bench|cli|examples|src|tests)/' \
+		> build/clang-tidy.log 2>&1 || { grep -A3 'error:' build/clang-tidy.log; exit 1; }
+
+format: $(TOOLS)/ruff
+	@clang-format-14 -i $(SOURCES)
+	$(TOOLS)/ruff format .
+
+sanitize-gpu: test-build
+	for tool in memcheck racecheck; do \
+		EINLOOM_TEST_PERCENT=3 compute-sanitizer --tool $$tool --error-exitcode 1 \
+			build/bin/einloom_tests --gtest_filter='*/gpu:*Random*/gpu_jit' || exit; \
+	done

@@ -1,0 +1,160 @@
+"""Times einloom, PyTorch, CuPy and jitted JAX on a list of cases, in one run on one GPU.
+
+python bench/peers.py bench/cases/tccg.tsv --dtype f64 [--peers torch,cupy]
+"""
+
+import argparse
+import json
+import math
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import torch
+
+Case = dict[str, Any]
+Contract = Callable[[], object]
+# Compiles what it can, and returns a function that binds the case to its operands.
+Peer = Callable[[Case, str], Callable[[torch.Tensor, torch.Tensor], Contract]]
+
+TYPES = {
+    "f16": "float16",
+    "bf16": "bfloat16",
+    "f32": "float32",
+    "f64": "float64",
+    "c64": "complex64",
+    "c128": "complex128",
+}
+MOST_JAX_MODES = 12  # beyond this, XLA compiles for minutes
+
+
+def torch_peer(case: Case, _: str) -> Callable[[torch.Tensor, torch.Tensor], Contract]:
+    return lambda a, b: lambda: torch.einsum(case["expression"], a, b).contiguous()
+
+
+def cupy_peer(case: Case, _: str) -> Callable[[torch.Tensor, torch.Tensor], Contract]:
+    import cupy
+
+    def bind(a: torch.Tensor, b: torch.Tensor) -> Contract:
+        x, y = cupy.from_dlpack(a), cupy.from_dlpack(b)
+        return lambda: cupy.ascontiguousarray(cupy.einsum(case["expression"], x, y))
+
+    return bind
+
+
+def jax_peer(case: Case, dtype: str) -> Callable[[torch.Tensor, torch.Tensor], Contract]:
+    import jax
+
+    shapes = [jax.ShapeDtypeStruct(shape, dtype) for shape in case["shapes"]]
+    # Without "highest", XLA would round FP32 to TF32.
+    function = jax.jit(lambda a, b: jax.numpy.einsum(case["expression"], a, b, precision="highest"))
+    compiled = function.lower(*shapes).compile()
+
+    def bind(a: torch.Tensor, b: torch.Tensor) -> Contract:
+        x, y = jax.numpy.from_dlpack(a), jax.numpy.from_dlpack(b)
+        return lambda: compiled(x, y)
+
+    return bind
+
+
+PEERS: dict[str, Peer] = {"torch": torch_peer, "cupy": cupy_peer, "jax": jax_peer}
+
+
+def seconds_per_call(contract: Contract) -> float:
+    """The median over batches of queued calls. JAX has its own stream, so events cannot time it."""
+
+    def batch(calls: int) -> float:
+        torch.cuda.synchronize()
+        start = time.perf_counter()
+        for _ in range(calls):
+            result = contract()
+        getattr(result, "block_until_ready", lambda: None)()
+        torch.cuda.synchronize()
+        return (time.perf_counter() - start) / calls
+
+    batch(1)
+    calls = max(1, min(200, int(0.01 / batch(2))))
+    return statistics.median(batch(calls) for _ in range(3))
+
+
+def time_peer(name: str, cases: Sequence[Case], dtype: str) -> list[float]:
+    """NaN for the cases that the peer is left out of."""
+    if name == "jax":
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
+        import jax
+
+        jax.config.update("jax_enable_x64", True)
+
+    def prepare(case: Case) -> Callable[[torch.Tensor, torch.Tensor], Contract] | None:
+        modes = len(set(filter(str.isalpha, case["expression"])))
+        unfit = (name, dtype) == ("cupy", "bfloat16") or (name == "jax" and modes > MOST_JAX_MODES)
+        return None if unfit else PEERS[name](case, dtype)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        binders = list(pool.map(prepare, cases))
+    times = []
+    for number, (case, bind) in enumerate(zip(cases, binders, strict=True), 1):
+        print(f"{name} [{number}/{len(cases)}] {case['name']}", file=sys.stderr)
+        a, b = (
+            torch.randn(shape, dtype=getattr(torch, dtype), device="cuda")
+            for shape in case["shapes"]
+        )
+        torch.cuda.synchronize()
+        times.append(seconds_per_call(bind(a, b)) if bind else math.nan)
+    return times
+
+
+def print_table(cases: Sequence[Case], times: dict[str, list[float]]) -> None:
+    ratios = {
+        name: [seconds / case["floor_seconds"] for seconds, case in zip(column, cases, strict=True)]
+        for name, column in times.items()
+    }
+    width = max(len("geometric mean"), *(len(case["name"]) for case in cases))
+    print(f"{'time / floor':{width}}", *(f"{name:>9}" for name in ratios))
+    for row, case in enumerate(cases):
+        print(f"{case['name']:{width}}", *(f"{column[row]:9.2f}" for column in ratios.values()))
+    means = (
+        statistics.geometric_mean(
+            [ratio for ratio in column if not math.isnan(ratio)] or [math.nan]
+        )
+        for column in ratios.values()
+    )
+    print(f"{'geometric mean':{width}}", *(f"{mean:9.2f}" for mean in means))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases")
+    parser.add_argument("--dtype", choices=TYPES, default="f64")
+    parser.add_argument("--peers", default=",".join(PEERS), help="default: %(default)s")
+    parser.add_argument("--einloom", default=Path(__file__).parents[1] / "build/bin/einloom")
+    arguments = parser.parse_args()
+    peers = arguments.peers.split(",")
+    if unknown := set(peers) - set(PEERS):
+        parser.error(f"unknown peers {sorted(unknown)}; choose from {list(PEERS)}")
+
+    command = [arguments.einloom, "bench", arguments.cases, "--dtype", arguments.dtype]
+    done = subprocess.run(
+        [*command, "--device=cuda", "--json"], stdout=subprocess.PIPE, check=False
+    )
+    if done.returncode != 0:
+        sys.exit(done.returncode)
+    report = json.loads(done.stdout)
+    cases = report["cases"]
+    times = {name: time_peer(name, cases, TYPES[arguments.dtype]) for name in peers}
+    best = [
+        min((seconds for seconds in row if not math.isnan(seconds)), default=math.nan)
+        for row in zip(*times.values(), strict=True)
+    ]
+    print(f"{report['device']}, {arguments.dtype}")
+    print_table(cases, {"einloom": [case["seconds"] for case in cases], **times, "best peer": best})
+
+
+if __name__ == "__main__":
+    main()

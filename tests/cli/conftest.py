@@ -1,0 +1,34 @@
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+PROGRAM = Path(os.environ.get("EINLOOM_PROGRAM", Path(__file__).parents[2] / "build/bin/einloom"))
+
+
+@pytest.fixture
+def einloom(tmp_path):
+    """Runs the program in an empty folder and checks its exit code."""
+
+    def run(*arguments, code=0, **options):
+        done = subprocess.run(
+            [PROGRAM.resolve(), *arguments],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=300,
+            check=False,
+            **options,
+        )
+        assert done.returncode == code, done.stderr
+        return done
+
+    return run
+
+
+@pytest.fixture(params=["cpu", "cuda"])
+def device(request, einloom):
+    if request.param == "cuda" and "default device: cuda" not in einloom("info").stdout:
+        pytest.skip("needs a GPU")
+    return request.param

@@ -1,0 +1,53 @@
+import json
+import math
+
+import pytest
+
+PLAN = ("plan", "ab,bc->ac", "--extents", "a=64,b=65536,c=64", "--dtype", "f64")
+
+
+@pytest.mark.parametrize("arch", [80, 90, 100])
+def test_plan_needs_no_gpu(einloom, arch):
+    plans = [
+        json.loads(einloom(*PLAN, "--arch", str(arch), "--kernel-rank", rank, "--json").stdout)
+        for rank in "01"
+    ]
+    assert (plans[0]["algorithm"], plans[0]["arch"]) == ("gett", arch)
+    assert plans[0]["arithmetic"] == "fp64 tensor cores"
+    assert plans[0]["required_workspace"] == plans[1]["required_workspace"] > 0
+    assert plans[0]["kernel"] != plans[1]["kernel"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ((*PLAN[:-1], "f8"), "f32 (0), f64 (1)"),
+        ((*PLAN, "--algorithm", "ttgt"), "not supported"),
+        ((*PLAN[:3], "a=1,b=2"), "mode 'c' has no extent"),
+        ((*PLAN[:3], "a=1,b=2,c=x"), '"c=x" is no extent'),
+        ((*PLAN[:3], f"a={2**40},b={2**40},c=1"), "size overflow"),
+        (("plan", "ab,bc,cd"), "exactly two inputs"),
+        (("bench", "missing.tsv"), "cannot read missing.tsv"),
+        ((), "subcommand"),
+    ],
+)
+def test_bad_arguments(einloom, arguments, message):
+    assert message in einloom(*arguments, code=2).stderr
+
+
+def test_bench_reports_each_case_and_the_mean(einloom, tmp_path, device):
+    (tmp_path / "cases.tsv").write_bytes(
+        b'\xef\xbb\xbfname\texpr\textents\r\none\t"ab,bc->ac"\t"a=40, b=30, c=20"\r\n\t\t\r\n'
+        b"two\tiij,jk\ti=5,j=6,k=7\tsource\r\n"
+    )
+    done = einloom("bench", "cases.tsv", "--dtype", "f32", "--device", device, "--json")
+    report = json.loads(done.stdout)
+    assert [case["name"] for case in report["cases"]] == ["one", "two"]
+    ratios = [case["seconds"] / case["floor_seconds"] for case in report["cases"]]
+    assert report["mean_ratio"] == pytest.approx(math.sqrt(math.prod(ratios)))
+    assert "[2/2] two" in done.stderr
+
+
+def test_bench_names_the_bad_line(einloom, tmp_path):
+    (tmp_path / "cases.tsv").write_text("one\ta,a\ta=4\ntwo\ta,a->b\ta=4\n")
+    assert "line 2: output mode 'b'" in einloom("bench", "cases.tsv", code=2).stderr

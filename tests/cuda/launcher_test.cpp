@@ -1,0 +1,78 @@
+#include <cuda_runtime_api.h>
+
+#include "support/runner.hpp"
+
+namespace einloom::test {
+namespace {
+
+// Each update reads the one before, so this also checks the order of overlapping launches.
+TEST(Launcher, ChainsUpdatesInACapturedGraph) {
+  EINLOOM_SKIP_WITHOUT_GPU();
+  for (const std::int64_t length : {40, 9000}) {
+    TestCase tested = dense_case("ak,kb->ab", {{'a', 24}, {'b', 16}, {'k', length}}, DataType::F64);
+    const Context context;
+    const Plan plan(context, tested.contraction());
+    const Buffer a = upload(context, tested.a.storage);
+    const Buffer b = upload(context, tested.b.storage);
+    const Buffer d = upload(context, tested.d.storage);
+    const Buffer workspace(context, plan.required_workspace());
+    char* output = static_cast<char*>(d.data()) + tested.d.origin;
+    cudaStream_t stream = nullptr;
+    cudaGraph_t graph = nullptr;
+    cudaGraphExec_t runnable = nullptr;
+    ASSERT_EQ(cudaStreamCreate(&stream), cudaSuccess);
+    ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
+    for (int i = 0; i < 8; ++i) {
+      plan.execute(1, a.data(), b.data(), i == 0 ? 0 : 1, output, output,
+                   {workspace.data(), workspace.size()}, stream);
+    }
+    ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
+    ASSERT_EQ(cudaGraphInstantiate(&runnable, graph, 0), cudaSuccess);
+    ASSERT_EQ(cudaGraphLaunch(runnable, stream), cudaSuccess);
+    context.synchronize(stream);
+    TestTensor result = tested.d;
+    d.copy_to_host(result.storage.data(), d.size());
+    tested.alpha = 8;
+    EXPECT_TRUE(matches_reference(tested, result));
+    cudaGraphExecDestroy(runnable);
+    cudaGraphDestroy(graph);
+    cudaStreamDestroy(stream);
+  }
+}
+
+// More tiles than the GPU has blocks, so that blocks loop and small inputs stay resident.
+TEST(Launcher, ManyTilesPerBlockMatchTheReference) {
+  EINLOOM_SKIP_WITHOUT_GPU();
+  for (const DataType type : {DataType::F16, DataType::F32, DataType::C128}) {
+    for (const char* subscripts : {"akb,ck->cba", "abk,kc->abc"}) {
+      TestCase tested =
+          dense_case(subscripts, {{'a', 376}, {'b', 360}, {'c', 12}, {'k', 24}}, type);
+      tested.beta = 0.5;
+      const Context context;
+      const Outcome builtin = run_plan(context, tested, Plan(context, tested.contraction()));
+      const Outcome jit = run_plan(
+          context, tested,
+          Plan(context, tested.contraction(), PlanPreference().set_jit_mode(JitMode::Default)));
+      EXPECT_TRUE(matches_reference(tested, builtin.d)) << builtin.kernel;
+      EXPECT_TRUE(jit.d.storage == builtin.d.storage) << jit.kernel;
+    }
+  }
+}
+
+// 2^32 + 2^18 terms through broadcast modes: the indices are wide, the memory is not.
+TEST(Launcher, SumsMoreThan2To32Terms) {
+  EINLOOM_SKIP_WITHOUT_GPU();
+  const Operand a{{DataType::F16, {1 << 18, (1 << 14) + 1}, {1, 0}}, {'k', 'l'}};
+  const Operand b{{DataType::F16, {(1 << 14) + 1}}, {'l'}};
+  TestCase tested(a, b, {{DataType::F32, {}}, {}});
+  for (std::int64_t k = 0; k < 1 << 18; ++k) {
+    tested.a.set(k, k % 1024 == 5 ? 1 : 0);
+  }
+  tested.b.assign({1});
+  const Context context;
+  EXPECT_EQ(run_plan(context, tested, Plan(context, tested.contraction())).d.get(0),
+            Exact(256 * ((1 << 14) + 1)));
+}
+
+}  // namespace
+}  // namespace einloom::test

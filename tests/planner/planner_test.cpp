@@ -1,0 +1,60 @@
+#include "planner/planner.hpp"
+
+#include "plan/access.hpp"
+#include "planner/gpu_program.hpp"
+#include "support/random_case.hpp"
+
+namespace einloom::test {
+namespace {
+
+using namespace detail;
+
+Candidate best_for(const TestCase& tested, int arch) {
+  const Contraction contraction = tested.contraction();
+  const Problem& problem = *Access::problem(contraction);
+  const DeviceModel device = typical_device(arch);
+  return rank_candidates({problem, device, true, true},
+                         choose_summation_order(problem, device, kNoWorkspaceLimit))[0];
+}
+
+TEST(Planner, RanksCandidatesThatFitEveryArchitecture) {
+  for (std::uint64_t seed = 0; seed < 600; ++seed) {
+    const TestCase tested = random_case(static_cast<Flavour>(seed % 5), seed);
+    const Contraction contraction = tested.contraction();
+    const Problem& problem = *Access::problem(contraction);
+    if (problem.empty_output || problem.empty_sum) {
+      continue;
+    }
+    const DeviceModel device = typical_device(std::array{80, 86, 89, 90, 100, 120}[seed % 6]);
+    const SummationOrder order = choose_summation_order(problem, device, tested.workspace_limit);
+    const PlanningScope scope(problem, device, seed % 7 < 3, seed % 7 != 6);
+    ASSERT_LE(workspace_bytes(problem, scope.arithmetic, order.splits), tested.workspace_limit);
+    double previous = 0;
+    for (const Candidate& candidate : rank_candidates(scope, order)) {
+      ASSERT_GE(candidate.predicted_seconds, std::exchange(previous, candidate.predicted_seconds));
+      ASSERT_LE((candidate.shared_bytes + 1024) * candidate.blocks_per_sm,
+                device.shared_bytes_per_sm);
+      ASSERT_EQ(candidate.splits, order.splits);
+    }
+  }
+}
+
+TEST(Planner, UsesTensorMapsOnHopperAlone) {
+  const TestCase gemm =
+      dense_case("ab,bc->ac", {{'a', 1024}, {'b', 512}, {'c', 1024}}, DataType::BF16);
+  EXPECT_EQ(best_for(gemm, 90).inputs[0].method, LoadMethod::TensorMap);
+  EXPECT_EQ(best_for(gemm, 80).inputs[0].method, LoadMethod::AsyncCopy);
+}
+
+TEST(Planner, GivesEveryTensorWholeSectorsWhenTheirOrdersDiffer) {
+  const Candidate free = best_for(
+      dense_case("akb,ck->cba", {{'a', 256}, {'b', 256}, {'c', 16}, {'k', 32}}, DataType::F32), 90);
+  EXPECT_GE(std::min({free.inputs[0].run_bytes, free.inputs[1].run_bytes, free.output.run_bytes}),
+            32);
+  const Candidate summed = best_for(
+      dense_case("akl,blk->ab", {{'a', 99}, {'b', 99}, {'k', 40}, {'l', 40}}, DataType::F64), 90);
+  EXPECT_GE(std::min(summed.inputs[0].run_bytes, summed.inputs[1].run_bytes), 32);
+}
+
+}  // namespace
+}  // namespace einloom::test
