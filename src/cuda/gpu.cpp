@@ -100,7 +100,14 @@ class DriverGpu final : public Gpu {
     return reinterpret_cast<void*>(memory);
   }
 
-  void release(void* memory) const noexcept override { driver().free(device_pointer(memory)); }
+  void release(void* memory) const noexcept override {
+    // This fails only once the driver has shut down, and the memory is gone then.
+    if (driver().push_context(target_.context) == CUDA_SUCCESS) {
+      CUcontext popped = nullptr;
+      driver().free(device_pointer(memory));
+      driver().pop_context(&popped);
+    }
+  }
 
   void copy(void* destination, const void* source, std::size_t bytes) const override {
     const ScopedContext scope(target_.context);

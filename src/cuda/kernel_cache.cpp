@@ -14,55 +14,59 @@ bool binary_runs_on(int arch, int device_arch) {
   return arch / 10 == device_arch / 10 && arch <= device_arch;
 }
 
-const char* builtin_image(const Variant& variant, int arch, int device_arch) {
+const BuiltinImage& builtin_image(const Variant& variant, int arch, int device_arch) {
   const std::vector<Variant> variants = builtin_variants();
   const auto index = std::find(variants.begin(), variants.end(), variant) - variants.begin();
-  const char* portable = nullptr;
+  const BuiltinImage* portable = nullptr;
   for (const BuiltinImage& image : builtin_images()) {
     if (image.variant != index) {
       continue;
     }
     if (image.ptx) {
-      portable = image.data;
+      portable = &image;
     } else if (binary_runs_on(image.arch, arch) && binary_runs_on(image.arch, device_arch)) {
-      return image.data;
+      return image;
     }
   }
   if (portable == nullptr) {
     fail(Status::ArchMismatch, "this build of einloom has no kernels for sm_", arch,
          "; add it to EINLOOM_CUDA_ARCHS");
   }
-  return portable;
+  return *portable;
 }
 
 }  // namespace
 
-CUfunction KernelCache::builtin(const Variant& variant, int arch) {
+Kernel KernelCache::builtin(const Variant& variant, int arch) {
   const Key key{general_source(variant), arch};
-  CUfunction known = find(key);
-  return known != nullptr ? known : load(key, builtin_image(variant, arch, device_arch_), variant);
+  if (const std::optional<Kernel> known = find(key)) {
+    return *known;
+  }
+  const BuiltinImage& image = builtin_image(variant, arch, device_arch_);
+  return load(key, image.data, image.arch, variant);
 }
 
-CUfunction KernelCache::specialized(const TileLaunch& launch, int arch) {
+Kernel KernelCache::specialized(const TileLaunch& launch, int arch) {
   const Key key{specialized_source(launch.variant, launch.layout), arch};
-  if (CUfunction known = find(key)) {
-    return known;
+  if (const std::optional<Kernel> known = find(key)) {
+    return *known;
   }
   // No lock is held here, so threads compile different kernels at the same time.
   const CompiledKernel kernel = compile(key.first, arch);
   const std::string& image = binary_runs_on(arch, device_arch_) ? kernel.cubin : kernel.ptx;
-  return load(key, image.data(), launch.variant);
+  return load(key, image.data(), arch, launch.variant);
 }
 
-CUfunction KernelCache::find(const Key& key) {
+std::optional<Kernel> KernelCache::find(const Key& key) {
   const std::lock_guard lock(mutex_);
-  const auto known = functions_.find(key);
-  return known != functions_.end() ? known->second : nullptr;
+  const auto known = kernels_.find(key);
+  return known != kernels_.end() ? std::optional(known->second) : std::nullopt;
 }
 
-CUfunction KernelCache::load(const Key& key, const char* image, const Variant& variant) {
+Kernel KernelCache::load(const Key& key, const char* image, int image_arch,
+                         const Variant& variant) {
   const std::lock_guard lock(mutex_);
-  if (const auto known = functions_.find(key); known != functions_.end()) {
+  if (const auto known = kernels_.find(key); known != kernels_.end()) {
     return known->second;
   }
   CUmodule module = nullptr;
@@ -74,7 +78,7 @@ CUfunction KernelCache::load(const Key& key, const char* image, const Variant& v
                                           max_shared_bytes_),
           "raise a kernel's shared memory");
   }
-  return functions_[key] = function;
+  return kernels_[key] = {function, image_arch >= 90};
 }
 
 }  // namespace einloom::detail::cuda

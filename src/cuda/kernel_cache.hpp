@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 
 #include "cuda/driver.hpp"
@@ -10,25 +11,31 @@
 
 namespace einloom::detail::cuda {
 
+struct Kernel {
+  CUfunction function = nullptr;
+  bool may_start_early =
+      false;  // it waits for the kernel before it; see wait_for_earlier_kernels()
+};
+
 // Call with the GPU's context current. `arch` is the plan's, which may be older than the card's.
 class KernelCache {
  public:
   KernelCache(int device_arch, int max_shared_bytes)
       : device_arch_(device_arch), max_shared_bytes_(max_shared_bytes) {}
 
-  CUfunction builtin(const Variant& variant, int arch);
-  CUfunction specialized(const TileLaunch& launch, int arch);
+  Kernel builtin(const Variant& variant, int arch);
+  Kernel specialized(const TileLaunch& launch, int arch);
 
  private:
   using Key = std::pair<std::string, int>;  // source and architecture
 
-  CUfunction find(const Key& key);
-  CUfunction load(const Key& key, const char* image, const Variant& variant);
+  std::optional<Kernel> find(const Key& key);
+  Kernel load(const Key& key, const char* image, int image_arch, const Variant& variant);
 
   int device_arch_;
   int max_shared_bytes_;
   std::mutex mutex_;
-  std::map<Key, CUfunction> functions_;
+  std::map<Key, Kernel> kernels_;
 };
 
 }  // namespace einloom::detail::cuda

@@ -23,7 +23,6 @@ class Launcher final : public LoadedProgram {
            bool jit)
       : target_(target),
         program_(program),
-        overlaps_kernels_(arch >= 90),
         finish_(kernels.builtin(program.aligned.finish.variant, arch)) {
     if (const auto& tile = program.aligned.tile) {
       aligned_tile_ = jit ? kernels.specialized(*tile, arch) : kernels.builtin(tile->variant, arch);
@@ -92,24 +91,30 @@ class Launcher final : public LoadedProgram {
            end - begin, " bytes run past the allocation");
   }
 
-  void start(CUfunction function, unsigned blocks, unsigned threads, unsigned shared_bytes,
-             Stream stream, std::array<const void*, 3> parameters) const {
-    // Lets the kernel's set-up overlap the end of the one before; see wait_for_earlier_kernels().
+  static void start(const Kernel& kernel, unsigned blocks, unsigned threads, unsigned shared_bytes,
+                    Stream stream, std::array<const void*, 3> parameters) {
     CUlaunchAttribute overlap{};
     overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
     overlap.value.programmaticStreamSerializationAllowed = 1;
-    const CUlaunchConfig config = {
-        blocks, 1, 1, threads, 1, 1, shared_bytes, stream, &overlap, overlaps_kernels_ ? 1U : 0U};
-    check(driver().launch(&config, function, const_cast<void**>(parameters.data()), nullptr),
+    const CUlaunchConfig config = {blocks,
+                                   1,
+                                   1,
+                                   threads,
+                                   1,
+                                   1,
+                                   shared_bytes,
+                                   stream,
+                                   &overlap,
+                                   kernel.may_start_early ? 1U : 0U};
+    check(driver().launch(&config, kernel.function, const_cast<void**>(parameters.data()), nullptr),
           "launch a kernel");
   }
 
   LaunchTarget target_;
   GpuProgram program_;
-  bool overlaps_kernels_;
-  CUfunction finish_;
-  CUfunction aligned_tile_ = nullptr;
-  CUfunction unaligned_tile_ = nullptr;
+  Kernel finish_;
+  Kernel aligned_tile_;
+  Kernel unaligned_tile_;
 };
 
 }  // namespace
