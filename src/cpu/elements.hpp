@@ -9,9 +9,9 @@
 namespace einloom::detail::cpu {
 
 template <class T>
-constexpr bool kIsComplex = false;
+inline constexpr bool kIsComplex = false;
 template <class Real>
-constexpr bool kIsComplex<std::complex<Real>> = true;
+inline constexpr bool kIsComplex<std::complex<Real>> = true;
 
 // Calls function(T{}) with the C++ type of `type`.
 template <class Function>

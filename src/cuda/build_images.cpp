@@ -26,7 +26,7 @@ struct Job {
 };
 
 std::vector<Job> compile_all(const std::vector<std::string>& archs) {
-  const std::vector<Variant> variants = builtin_variants();
+  const VariantList variants = builtin_variants();
   std::vector<Job> jobs;
   for (const std::string& arch : archs) {
     for (int i = 0; i < std::ssize(variants); ++i) {

@@ -15,7 +15,7 @@ bool binary_runs_on(int arch, int device_arch) {
 }
 
 const BuiltinImage& builtin_image(const Variant& variant, int arch, int device_arch) {
-  const std::vector<Variant> variants = builtin_variants();
+  const VariantList variants = builtin_variants();
   const auto index = std::find(variants.begin(), variants.end(), variant) - variants.begin();
   const BuiltinImage* portable = nullptr;
   for (const BuiltinImage& image : builtin_images()) {

@@ -48,9 +48,9 @@ struct alignas(sizeof(T) * Count) Vector {
 };
 
 template <class T>
-constexpr bool kIsComplex = false;
+inline constexpr bool kIsComplex = false;
 template <class Real>
-constexpr bool kIsComplex<Complex<Real>> = true;
+inline constexpr bool kIsComplex<Complex<Real>> = true;
 
 template <ElementType Type>
 constexpr auto element_of() {

@@ -167,6 +167,8 @@ struct SharedMap {
   SmallDivisor depth_table_row;  // the depth's positions
   u32 output_table;
   u32 barriers;
+  u32 releasing_lanes;  // per math warp, 32 or 1
+  u32 unused;
 };
 
 struct TileLayout {

@@ -27,9 +27,9 @@ class Pipeline {
   EINLOOM_DEVICE void init_barriers(u32 loader_arrivals, u32 math_warps) const {
     for (u32 slot = 0; slot < shared_.stages; ++slot) {
       ptx::init_barrier(filled(slot), loader_arrivals);
-      ptx::init_barrier(emptied(slot), math_warps);
+      ptx::init_barrier(emptied(slot), math_warps * shared_.releasing_lanes);
     }
-    ptx::init_barrier(stored(), math_warps);
+    ptx::init_barrier(stored(), math_warps * kWarpSize);
   }
 
   EINLOOM_DEVICE u32 slot() const { return slot_; }
@@ -47,19 +47,18 @@ class Pipeline {
 
   EINLOOM_DEVICE void wait_until_filled() const { ptx::wait(filled(slot_), parity_); }
   EINLOOM_DEVICE void wait_until_emptied() const { ptx::wait(emptied(slot_), parity_ ^ 1); }
-  EINLOOM_DEVICE void release(u32 slot) const { arrive_as_warp(emptied(slot)); }
+
+  // A thread that has read the stage itself says so itself; for wgmma one lane speaks for its warp.
+  EINLOOM_DEVICE void release(u32 slot) const {
+    if (ptx::thread_index() % kWarpSize < shared_.releasing_lanes) {
+      ptx::arrive(emptied(slot));
+    }
+  }
 
   EINLOOM_DEVICE void advance() {
     if (++slot_ == shared_.stages) {
       slot_ = 0;
       parity_ ^= 1;
-    }
-  }
-
-  static EINLOOM_DEVICE void arrive_as_warp(u64* barrier) {
-    ptx::sync_warp();
-    if (ptx::thread_index() % kWarpSize == 0) {
-      ptx::arrive(barrier);
     }
   }
 

@@ -36,7 +36,7 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
       if constexpr (V.engine == Engine::Wgmma) {
         ptx::fence_async_proxy();
       }
-      Pipeline::arrive_as_warp(pipeline.stored());
+      ptx::arrive(pipeline.stored());
     }
   }
 }

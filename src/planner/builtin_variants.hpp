@@ -1,7 +1,7 @@
 // The kernels that are compiled with the library. Each serves every layout of its types.
 #pragma once
 
-#include <vector>
+#include <array>
 
 #include "kernels/variant.hpp"
 
@@ -27,11 +27,23 @@ constexpr TileShape kHopper128x128 = {8, 1, 1, 16, 1};
 constexpr TileShape kHopper128x256 = {8, 1, 1, 32, 1};
 }  // namespace shapes
 
+// A constant, so that the tests can instantiate each variant on the host.
+struct VariantList {
+  std::array<Variant, 64> entries{};
+  std::size_t count = 0;
+
+  constexpr void push_back(const Variant& variant) { entries.at(count++) = variant; }
+  constexpr const Variant* begin() const { return entries.data(); }
+  constexpr const Variant* end() const { return begin() + count; }
+  constexpr std::size_t size() const { return count; }
+  constexpr const Variant& operator[](std::size_t index) const { return entries.at(index); }
+};
+
 // Those for which runs_on() in variants.hpp holds are compiled for an architecture.
-constexpr std::vector<Variant> builtin_variants() {
+constexpr VariantList builtin_variants() {
   using Type = ElementType;
   using namespace shapes;
-  std::vector<Variant> all;
+  VariantList all;
   const auto add = [&](Engine engine, Type a, Type b, Type d,
                        std::initializer_list<TileShape> tile_shapes) {
     for (const TileShape& shape : tile_shapes) {

@@ -263,6 +263,10 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
       launch.alignment_bytes[input] = kMaxVectorBytes;
     }
   }
+  const bool threads_read_stages = candidate.variant.engine != Engine::Wgmma ||
+                                   lands_transposed(layout.operands[0]) ||
+                                   lands_transposed(layout.operands[1]);
+  layout.shared.releasing_lanes = threads_read_stages ? kernels::kWarpSize : 1;
   const bool writes_d = candidate.splits == 1;
   launch.alignment_bytes[kC] = writes_d ? static_cast<int>(layout.output.load_c.vector_bytes) : 1;
   launch.alignment_bytes[kD] = writes_d ? static_cast<int>(layout.output.store_d.vector_bytes) : 1;

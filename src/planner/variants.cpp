@@ -150,7 +150,7 @@ std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& de
   if (!may_take_rows(problem, row_input)) {
     return variants;
   }
-  static const std::vector<Variant> builtins = builtin_variants();
+  static constexpr VariantList kBuiltins = builtin_variants();
   const int64_t rows = total_extent(problem.free_modes(row_input));
   const int64_t columns = total_extent(problem.free_modes(column_input));
   std::vector<Engine> engines = {choose_arithmetic(problem, device).engine};
@@ -171,7 +171,7 @@ std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& de
         }
       }
     } else {
-      std::copy_if(builtins.begin(), builtins.end(), std::back_inserter(variants),
+      std::copy_if(kBuiltins.begin(), kBuiltins.end(), std::back_inserter(variants),
                    [&](const Variant& variant) {
                      return variant == with_shape(variant.shape) && runs_on(variant, device.arch);
                    });

@@ -12,8 +12,8 @@ namespace {
 
 using namespace kernels;
 
-constexpr std::vector<Variant> variant_list() {
-  std::vector<Variant> all = detail::builtin_variants();
+constexpr detail::VariantList kVariants = [] {
+  detail::VariantList all = detail::builtin_variants();
   const auto add = [&](Engine engine, ElementType type, TileShape shape) {
     all.push_back({engine, type, type, type, shape});
   };
@@ -24,13 +24,6 @@ constexpr std::vector<Variant> variant_list() {
   add(Engine::Fp64Mma, ElementType::F64, {8, 1, 1, 9, 1});
   add(Engine::Fp64Mma, ElementType::F32, {1, 4, 3, 1, 2});
   return all;
-}
-
-constexpr auto kVariants = [] {
-  std::array<Variant, variant_list().size()> variants{};
-  const std::vector<Variant> list = variant_list();
-  std::copy(list.begin(), list.end(), variants.begin());
-  return variants;
 }();
 
 using HostKernel = void (*)(const void* layout, const Arguments&, const TensorMaps*);
