@@ -55,9 +55,9 @@ void load_matrices(u32* out, u32 count, bool transpose, const void* line) {
 }
 
 // The two products touch only registers, so the sanitizers would only slow them.
-[[gnu::no_sanitize("address", "alignment")]] void mma(double& c0, double& c1, double& c2,
-                                                      double& c3, double a_upper, double a_lower,
-                                                      double b) {
+__attribute__((no_sanitize("address", "alignment"))) void mma(double& c0, double& c1, double& c2,
+                                                              double& c3, double a_upper,
+                                                              double a_lower, double b) {
   const WarpValues<std::array<double, 3>> lanes({a_upper, a_lower, b});
   const std::array<double*, 4> sums = {&c0, &c1, &c2, &c3};
   const u32 row = group();
@@ -69,8 +69,9 @@ void load_matrices(u32* out, u32 count, bool transpose, const void* line) {
   }
 }
 
-[[gnu::no_sanitize("address", "alignment")]] void half_mma(float (&c)[4], const u32 (&a)[4],
-                                                           const u32 (&b)[2], Decode decode) {
+__attribute__((no_sanitize("address", "alignment"))) void half_mma(float (&c)[4], const u32 (&a)[4],
+                                                                   const u32 (&b)[2],
+                                                                   Decode decode) {
   const WarpValues<std::array<u32, 6>> lanes({a[0], a[1], a[2], a[3], b[0], b[1]});
   const u32 row = group();
   const u32 column = 2 * member();
