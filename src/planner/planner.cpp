@@ -50,6 +50,11 @@ class Search {
     const auto row_capacity = static_cast<int>(variant.shape.rows());
     const auto column_capacity = static_cast<int>(variant.shape.columns());
     std::vector<Candidate> found;
+    // The largest Hopper tiles have no registers left for a depth over two axes.
+    if (variant.engine == Engine::Wgmma && order.fixes_depth() &&
+        variant.shape.fragments_m * variant.shape.fragments_n > 32) {
+      return found;
+    }
     Candidate candidate{};
     candidate.variant = variant;
     candidate.row_input = row_input;

@@ -30,10 +30,14 @@ ElementType element_type(DataType type) {
 // Hopper's FP64 tensor cores match its FP32 units in rate, and need far fewer instructions.
 bool widens_fp32(int arch) { return arch == 90; }
 
+bool has_complex_sums(const Variant& variant) {
+  return variant.a == ElementType::C64 || variant.a == ElementType::C128;
+}
+
 u32 estimated_registers(const Variant& variant) {
   const TileShape& shape = variant.shape;
-  const bool complex = variant.a == ElementType::C64 || variant.a == ElementType::C128;
-  const u32 words = (variant.engine == Engine::Fp64Mma ? 2 : 1) * (complex ? 2 : 1);
+  const u32 words =
+      (variant.engine == Engine::Fp64Mma ? 2 : 1) * (has_complex_sums(variant) ? 2 : 1);
   const u32 sums = 4 * shape.fragments_m * shape.fragments_n * words;
   const u32 addressing = 36 + 2 * shape.fragments_m;
   if (variant.engine == Engine::Wgmma) {
@@ -42,6 +46,17 @@ u32 estimated_registers(const Variant& variant) {
   const u32 operands = variant.engine == Engine::HalfMma ? 4 * shape.fragments_m + 8
                                                          : (2 * shape.fragments_m + 2) * words;
   return sums + operands + addressing;
+}
+
+// Only sm_90a kernels move registers from the loaders to the math warps.
+u32 register_budget(const TileShape& shape, int arch) {
+  return arch == 90 ? shape.math_registers() : shape.launch_registers();
+}
+
+// A JIT kernel unrolls its whole depth, and ptxas then loads operands further ahead.
+bool fits_unrolled(const Variant& variant, int arch) {
+  const u32 ahead = variant.engine == Engine::Fma ? 40 : (has_complex_sums(variant) ? 12 : 0);
+  return estimated_registers(variant) + ahead <= register_budget(variant.shape, arch);
 }
 
 std::vector<TileShape> jit_shapes(Engine engine) {
@@ -138,9 +153,7 @@ bool runs_on(const Variant& variant, int arch) {
     case Engine::HalfMma:
       break;
   }
-  // Only sm_90a kernels move registers from the loaders to the math warps.
-  const u32 budget = arch == 90 ? variant.shape.math_registers() : variant.shape.launch_registers();
-  return estimated_registers(variant) <= budget;
+  return estimated_registers(variant) <= register_budget(variant.shape, arch);
 }
 
 std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& device,
@@ -166,7 +179,8 @@ std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& de
     if (jit) {
       for (const TileShape& shape : jit_shapes(engine)) {
         const Variant variant = with_shape(shape);
-        if (runs_on(variant, device.arch) && !is_oversized(variant, rows, columns)) {
+        if (runs_on(variant, device.arch) && fits_unrolled(variant, device.arch) &&
+            !is_oversized(variant, rows, columns)) {
           variants.push_back(variant);
         }
       }
