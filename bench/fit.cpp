@@ -1,7 +1,7 @@
-// Fits the cost model to the output of einloom_sweep, starting from the present figures, and prints
-// the two lists for src/planner/fitted_costs.cpp.
+// Fits a cost model to the output of einloom_sweep, starting from the present figures, and prints
+// the two lists for its fitted_costs.cpp.
 //
-//   einloom_fit CLOCK_HZ < SWEEP.tsv
+//   einloom_fit tile|box CLOCK_HZ < SWEEP.tsv
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -10,6 +10,7 @@
 #include <random>
 #include <sstream>
 
+#include "planner/box/cost_model.hpp"
 #include "planner/cost_model.hpp"
 
 namespace {
@@ -19,6 +20,8 @@ using namespace einloom::detail;
 template <class Struct>
 using Fields = std::array<double, sizeof(Struct) / sizeof(double)>;
 
+template <class Workload, class Costs>
+struct Model {
 struct Sample {
   Workload workload;
   double cycles;
@@ -26,7 +29,7 @@ struct Sample {
 
 using Groups = std::map<std::string, std::vector<Sample>>;  // by case and type, the fastest first
 
-std::array<Groups, 2> read_sweep(double clock_hz) {
+static std::array<Groups, 2> read_sweep(double clock_hz) {
   std::array<Groups, 2> by_jit;
   for (std::string line; std::getline(std::cin, line);) {
     std::istringstream stream(line);
@@ -56,7 +59,7 @@ struct Score {
 };
 
 // The order within a case matters most, and above all among the candidates that look or are fast.
-Score score(const Groups& groups, const Costs& costs) {
+static Score score(const Groups& groups, const Costs& costs) {
   Score total;
   for (const auto& [name, samples] : groups) {
     std::vector<double> predicted(samples.size());
@@ -83,7 +86,7 @@ Score score(const Groups& groups, const Costs& costs) {
 }
 
 // A random walk downhill. A weak pull toward the start pins the figures that the data leaves open.
-Fields<Costs> fit(const Groups& groups, const Fields<Costs>& start) {
+static Fields<Costs> fit(const Groups& groups, const Fields<Costs>& start) {
   const auto loss = [&](const Fields<Costs>& fields) {
     double drift = 0;
     for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -109,23 +112,32 @@ Fields<Costs> fit(const Groups& groups, const Fields<Costs>& start) {
   return best;
 }
 
-}  // namespace
-
-int main(int argc, char** argv) try {
-  if (argc != 2) {
-    throw std::invalid_argument("usage: einloom_fit CLOCK_HZ < SWEEP.tsv");
-  }
-  const std::array<Groups, 2> by_jit = read_sweep(std::stod(argv[1]));
+static void refit(const Costs& (*present_costs)(bool), double clock_hz) {
+  const std::array<Groups, 2> by_jit = read_sweep(clock_hz);
   std::cout.precision(3);
   for (const bool jit : {false, true}) {
     const Groups& groups = by_jit[jit ? 1 : 0];
-    const Fields<Costs> fitted = fit(groups, std::bit_cast<Fields<Costs>>(fitted_costs(jit)));
+    const Fields<Costs> fitted = fit(groups, std::bit_cast<Fields<Costs>>(present_costs(jit)));
     const Score scored = score(groups, std::bit_cast<Costs>(fitted));
     std::cerr << (jit ? "JIT" : "built-in") << ": error " << std::sqrt(scored.error)
               << ", first choice over best " << std::exp(scored.regret) << '\n';
     for (std::size_t i = 0; i < fitted.size(); ++i) {
       std::cout << fitted[i] << (i + 1 < fitted.size() ? ", " : "\n");
     }
+  }
+}
+};
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  const std::string_view family = argc == 3 ? argv[1] : "";
+  if (family == "tile") {
+    Model<Workload, Costs>::refit(fitted_costs, std::stod(argv[2]));
+  } else if (family == "box") {
+    Model<box::Workload, box::Costs>::refit(box::fitted_costs, std::stod(argv[2]));
+  } else {
+    throw std::invalid_argument("usage: einloom_fit tile|box CLOCK_HZ < SWEEP.tsv");
   }
   return 0;
 } catch (const std::exception& error) {

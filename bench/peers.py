@@ -10,7 +10,6 @@ import os
 import statistics
 import subprocess
 import sys
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -20,8 +19,9 @@ import torch
 
 Case = dict[str, Any]
 Contract = Callable[[], object]
+Bind = Callable[[list[torch.Tensor]], Contract]
 # Compiles what it can, and returns a function that binds the case to its operands.
-Peer = Callable[[Case, str], Callable[[torch.Tensor, torch.Tensor], Contract]]
+Peer = Callable[[Case, str], Bind]
 
 TYPES = {
     "f16": "float16",
@@ -31,34 +31,35 @@ TYPES = {
     "c64": "complex64",
     "c128": "complex128",
 }
+TIMED_CALLS = 8
 MOST_JAX_MODES = 12  # beyond this, XLA compiles for minutes
 
 
-def torch_peer(case: Case, _: str) -> Callable[[torch.Tensor, torch.Tensor], Contract]:
-    return lambda a, b: lambda: torch.einsum(case["expression"], a, b).contiguous()
+def torch_peer(case: Case, _: str) -> Bind:
+    return lambda inputs: lambda: torch.einsum(case["expression"], *inputs).contiguous()
 
 
-def cupy_peer(case: Case, _: str) -> Callable[[torch.Tensor, torch.Tensor], Contract]:
+def cupy_peer(case: Case, _: str) -> Bind:
     import cupy
 
-    def bind(a: torch.Tensor, b: torch.Tensor) -> Contract:
-        x, y = cupy.from_dlpack(a), cupy.from_dlpack(b)
-        return lambda: cupy.ascontiguousarray(cupy.einsum(case["expression"], x, y))
+    def bind(inputs: list[torch.Tensor]) -> Contract:
+        arrays = list(map(cupy.from_dlpack, inputs))
+        return lambda: cupy.ascontiguousarray(cupy.einsum(case["expression"], *arrays))
 
     return bind
 
 
-def jax_peer(case: Case, dtype: str) -> Callable[[torch.Tensor, torch.Tensor], Contract]:
+def jax_peer(case: Case, dtype: str) -> Bind:
     import jax
 
     shapes = [jax.ShapeDtypeStruct(shape, dtype) for shape in case["shapes"]]
     # Without "highest", XLA would round FP32 to TF32.
-    function = jax.jit(lambda a, b: jax.numpy.einsum(case["expression"], a, b, precision="highest"))
+    function = jax.jit(lambda *x: jax.numpy.einsum(case["expression"], *x, precision="highest"))
     compiled = function.lower(*shapes).compile()
 
-    def bind(a: torch.Tensor, b: torch.Tensor) -> Contract:
-        x, y = jax.numpy.from_dlpack(a), jax.numpy.from_dlpack(b)
-        return lambda: compiled(x, y)
+    def bind(inputs: list[torch.Tensor]) -> Contract:
+        arrays = list(map(jax.numpy.from_dlpack, inputs))
+        return lambda: compiled(*arrays)
 
     return bind
 
@@ -67,20 +68,19 @@ PEERS: dict[str, Peer] = {"torch": torch_peer, "cupy": cupy_peer, "jax": jax_pee
 
 
 def seconds_per_call(contract: Contract) -> float:
-    """The median over batches of queued calls. JAX has its own stream, so events cannot time it."""
+    """The summed durations of a call's kernels and copies, so that no peer's dispatch counts."""
 
-    def batch(calls: int) -> float:
-        torch.cuda.synchronize()
-        start = time.perf_counter()
+    def run(calls: int) -> None:
         for _ in range(calls):
             result = contract()
         getattr(result, "block_until_ready", lambda: None)()
         torch.cuda.synchronize()
-        return (time.perf_counter() - start) / calls
 
-    batch(1)
-    calls = max(1, min(200, int(0.01 / batch(2))))
-    return statistics.median(batch(calls) for _ in range(3))
+    run(2)
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
+        run(TIMED_CALLS)
+    on_gpu = (e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA)
+    return float(sum(event.device_time for event in on_gpu)) * 1e-6 / TIMED_CALLS
 
 
 def time_peer(name: str, cases: Sequence[Case], dtype: str) -> list[float]:
@@ -91,7 +91,7 @@ def time_peer(name: str, cases: Sequence[Case], dtype: str) -> list[float]:
 
         jax.config.update("jax_enable_x64", True)
 
-    def prepare(case: Case) -> Callable[[torch.Tensor, torch.Tensor], Contract] | None:
+    def prepare(case: Case) -> Bind | None:
         modes = len(set(filter(str.isalpha, case["expression"])))
         unfit = (name, dtype) == ("cupy", "bfloat16") or (name == "jax" and modes > MOST_JAX_MODES)
         return None if unfit else PEERS[name](case, dtype)
@@ -101,12 +101,12 @@ def time_peer(name: str, cases: Sequence[Case], dtype: str) -> list[float]:
     times = []
     for number, (case, bind) in enumerate(zip(cases, binders, strict=True), 1):
         print(f"{name} [{number}/{len(cases)}] {case['name']}", file=sys.stderr)
-        a, b = (
+        inputs = [
             torch.randn(shape, dtype=getattr(torch, dtype), device="cuda")
             for shape in case["shapes"]
-        )
+        ]
         torch.cuda.synchronize()
-        times.append(seconds_per_call(bind(a, b)) if bind else math.nan)
+        times.append(seconds_per_call(bind(inputs)) if bind else math.nan)
     return times
 
 

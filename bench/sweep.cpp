@@ -1,68 +1,139 @@
-// Times many candidates of each case on the GPU, and prints each with its workload and predicted
-// time as tab-separated values. The cost model's coefficients are fitted to this output.
+// Times many candidates of each case on the GPU, and prints each with its predicted time and workload as
+// tab-separated values. The cost models' coefficients are fitted to this output.
 //
-//   einloom_sweep CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]
+//   einloom_sweep tile|box|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]
+//
+// `strategies` compares the kernel families and the algorithms, and prints no workload.
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <iostream>
+#include <map>
 
 #include "cuda/gpu.hpp"
-#include "plan/access.hpp"
+#include "planner/box/cost_model.hpp"
+#include "planner/box/planner.hpp"
 #include "planner/cost_model.hpp"
 #include "planner/planner.hpp"
+#include "support/access.hpp"
 #include "test_bed.hpp"
 
 namespace {
 
 using namespace einloom;
+using namespace einloom::detail;
 
 struct Trial {
-  const cli::Case* entry;
-  int rank;
+  Strategy strategy;
+  int kernel_rank;
   double predicted_seconds;
-  detail::Workload workload;
+  std::vector<double> workload;
+  const cli::Case* entry = nullptr;
 };
 
+using Trials = std::vector<Trial>;
+
+template <class Workload>
+std::vector<double> fields_of(const Workload& workload) {
+  const auto fields = std::bit_cast<std::array<double, sizeof(Workload) / sizeof(double)>>(workload);
+  return {fields.begin(), fields.end()};
+}
+
 // Dense among the first ranks and sparse among the later ones.
-void add_trials(const cli::Case& entry, DataType type, int count, bool jit,
-                std::vector<Trial>& trials) {
-  const Contraction contraction = entry.contraction(type);
-  const detail::Problem& problem = *detail::Access::problem(contraction);
-  const detail::DeviceModel& device = detail::cuda::open_gpu(0).model();
-  const detail::PlanningScope scope(problem, device, jit, true);
-  const std::vector<detail::Candidate> candidates =
-      rank_candidates(scope, choose_summation_order(problem, device, kNoWorkspaceLimit));
-  const auto size = static_cast<double>(candidates.size());
-  for (int i = 0, rank = 0; i < count && rank < std::ssize(candidates); ++i) {
-    const detail::Candidate& candidate = candidates[rank];
-    trials.push_back({&entry, rank, candidate.predicted_seconds, workload_of(scope, candidate)});
-    rank = std::max(rank + 1, static_cast<int>(size * std::pow((i + 1.0) / count, 2.5)));
+std::vector<int> sampled_ranks(std::size_t size, int count) {
+  std::vector<int> ranks;
+  for (int i = 0, rank = 0; i < count && rank < static_cast<int>(size); ++i) {
+    ranks.push_back(rank);
+    rank = std::max(rank + 1, static_cast<int>(static_cast<double>(size) * std::pow((i + 1.0) / count, 2.5)));
   }
+  return ranks;
+}
+
+Trials tile_trials(const Problem& problem, const GpuRequest& request, int count) {
+  const Strategy strategy = tile_strategy(problem, request.device, kNoWorkspaceLimit, {}).value_or(Strategy{});
+  const PlanningScope scope(problem, request.device, request.jit, true);
+  const std::vector<Candidate> candidates = rank_candidates(scope, std::get<Strategy::Tiled>(strategy.method).order);
+  Trials trials;
+  for (const int rank : sampled_ranks(candidates.size(), count)) {
+    trials.push_back({strategy, rank, candidates[rank].predicted_seconds, fields_of(workload_of(scope, candidates[rank]))});
+  }
+  return trials;
+}
+
+Trials box_trials(const Problem& problem, const GpuRequest& request, int count) {
+  const box::Scope scope(problem, request.device, request.jit);
+  Trials trials;
+  const auto add = [&](const Strategy& strategy, const std::vector<box::Candidate>& candidates, int rank) {
+    trials.push_back({strategy, rank, candidates[rank].predicted_seconds, fields_of(workload_of(scope, candidates[rank]))});
+  };
+  if (scope.is_map()) {
+    const std::vector<box::Candidate> candidates = box::rank_candidates(scope, 0);
+    for (const int rank : sampled_ranks(candidates.size(), count)) {
+      add({}, candidates, rank);
+    }
+    return trials;
+  }
+  const std::vector<Strategy> strategies = stream_strategies(problem, request.device, kNoWorkspaceLimit, 200);
+  for (const int order : sampled_ranks(strategies.size(), count)) {
+    const auto candidates = box::rank_with_order_of(std::get<box::Candidate>(strategies[order].method), scope);
+    for (const int rank : sampled_ranks(candidates.size(), order == 0 ? 3 : 1)) {
+      add(strategies[order], candidates, rank);
+    }
+  }
+  return trials;
+}
+
+// The tile kernel in place, the best stream kernel, and the `count` best choices of copies.
+Trials strategy_trials(const Problem& problem, const GpuRequest& request, int count) {
+  Trials trials;
+  const auto add = [&](const std::optional<Strategy>& strategy) {
+    if (strategy) {
+      trials.push_back({*strategy, 0, strategy->predicted_seconds, {}});
+    }
+  };
+  for (const Copied& copied : kCopyChoices) {
+    add(tile_strategy(problem, request.device, kNoWorkspaceLimit, copied));
+  }
+  std::sort(trials.begin(), trials.end(),
+            [](const Trial& left, const Trial& right) { return left.predicted_seconds < right.predicted_seconds; });
+  trials.erase(trials.begin() + std::min<std::ptrdiff_t>(count, std::ssize(trials)), trials.end());
+  add(tile_strategy(problem, request.device, kNoWorkspaceLimit, {}));
+  for (const Strategy& strategy : stream_strategies(problem, request.device, kNoWorkspaceLimit, 1)) {
+    add(strategy);
+  }
+  return trials;
 }
 
 void sweep(const std::vector<std::string>& arguments) {
-  if (arguments.size() < 3) {
-    cli::reject("usage: einloom_sweep CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]");
+  const std::map<std::string, decltype(&tile_trials)> kinds = {
+      {"tile", tile_trials}, {"box", box_trials}, {"strategies", strategy_trials}};
+  if (arguments.size() < 4 || !kinds.contains(arguments[0])) {
+    cli::reject("usage: einloom_sweep tile|box|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]");
   }
-  const auto type = from_name<DataType>(arguments[1]);
-  const bool jit = arguments.size() == 3;
-  const std::vector<cli::Case> cases = cli::read_cases(arguments[0], type);
+  const auto type = from_name<DataType>(arguments[2]);
+  const std::vector<cli::Case> cases = cli::read_cases(arguments[1], type);
   const Context context(Backend::Cuda);
-  std::vector<Trial> trials;
+  const GpuRequest request{cuda::open_gpu(0).model(), arguments.size() == 4};
+  Trials trials;
   for (const cli::Case& entry : cases) {
-    add_trials(entry, type, std::stoi(arguments[2]), jit, trials);
+    const Operation operation = entry.operation(type);
+    for (Trial& trial : kinds.at(arguments[0])(Access::task(operation)->pieces[0].problem, request, std::stoi(arguments[3]))) {
+      trial.entry = &entry;
+      trials.push_back(std::move(trial));
+    }
   }
   const auto make_plan = [&](const Trial& trial) {
-    return Plan(context, trial.entry->contraction(type),
-                PlanPreference()
-                    .set_jit_mode(jit ? JitMode::Default : JitMode::None)
-                    .set_kernel_rank(trial.rank));
+    const Operation operation = trial.entry->operation(type);
+    GpuRequest ranked = request;
+    ranked.kernel_rank = trial.kernel_rank;
+    GpuProgram program;
+    program.append(Access::task(operation)->pieces[0], trial.strategy, ranked);
+    return Access::plan(context, operation, program, request.device.arch);
   };
   const cli::TestBed bed(context, type, cases);
   const cli::Ceilings ceilings = bed.ceilings();
   // In groups, so that an interrupted sweep has printed most of what it compiled.
-  constexpr std::size_t kGroup = 96;
+  constexpr std::size_t kGroup = 192;
   std::vector<Plan> plans;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (i % kGroup == 0) {
@@ -71,15 +142,14 @@ void sweep(const std::vector<std::string>& arguments) {
     }
     const Plan& plan = plans[i % kGroup];
     const Trial& trial = trials[i];
-    if (trial.rank == 0) {
-      bed.check(*trial.entry, plan);
+    const cli::Case& entry = *trial.entry;
+    if (i == 0 || trials[i - 1].entry != &entry) {
+      bed.check(entry, plan);
     }
-    std::cout << trial.entry->name << '\t' << type << '\t' << jit << '\t' << trial.rank << '\t'
-              << plan.kernel() << '\t'
-              << ceilings.floor_seconds(trial.entry->flops(type), trial.entry->bytes(type)) << '\t'
-              << bed.seconds(plan, 0.004) << '\t' << trial.predicted_seconds;
-    using Fields = std::array<double, sizeof(detail::Workload) / sizeof(double)>;
-    for (const double field : std::bit_cast<Fields>(trial.workload)) {
+    std::cout << entry.name << '\t' << type << '\t' << request.jit << '\t' << trial.kernel_rank << '\t'
+              << plan.kernel() << '\t' << ceilings.floor_seconds(entry.flops(type), entry.bytes(type)) << '\t'
+              << bed.seconds(entry, plan, 0.003) << '\t' << trial.predicted_seconds;
+    for (const double field : trial.workload) {
       std::cout << '\t' << field;
     }
     std::cout << std::endl;

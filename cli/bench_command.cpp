@@ -15,6 +15,7 @@ namespace {
 struct Timing {
   double seconds;
   double floor_seconds;
+  std::string algorithm;
   std::string kernel;
 };
 
@@ -46,7 +47,7 @@ Report measure(const Options& options, const std::vector<Case>& cases) {
   const Context context = options.context();
   show_progress("planning " + std::to_string(cases.size()) + " cases");
   const std::vector<Plan> plans = make_plans(cases.size(), [&](std::size_t i) {
-    return Plan(context, cases[i].contraction(options.type()), preference);
+    return Plan(context, cases[i].operation(options.type()), preference);
   });
   show_progress("measuring the ceilings");
   const TestBed bed(context, options.type(), cases);
@@ -57,9 +58,9 @@ Report measure(const Options& options, const std::vector<Case>& cases) {
                   entry.name);
     bed.check(entry, plans[i]);
     report.timings.push_back(
-        {bed.seconds(plans[i]),
+        {bed.seconds(entry, plans[i]),
          report.ceilings.floor_seconds(entry.flops(options.type()), entry.bytes(options.type())),
-         plans[i].kernel()});
+to_string(plans[i].algorithm()), plans[i].kernel()});
   }
   show_progress("");
   return report;
@@ -73,12 +74,12 @@ void print_table(const Options& options, const std::vector<Case>& cases, const R
   std::printf("%s, %s: copy %.0f GB/s, GEMM %.3g TFLOP/s (%s)\n", report.device.c_str(),
               options.dtype.c_str(), report.ceilings.copy_bytes_per_second * 1e-9,
               report.ceilings.gemm_flops_per_second * 1e-12, report.ceilings.gemm_source.c_str());
-  std::printf("%-*s %11s %11s %6s  %s\n", width, "case", "time us", "floor us", "ratio", "kernel");
+  std::printf("%-*s %11s %11s %6s  %-9s %s\n", width, "case", "time us", "floor us", "ratio", "algorithm", "kernel");
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const Timing& timing = report.timings[i];
-    std::printf("%-*s %11.1f %11.1f %6.2f  %s\n", width, cases[i].name.c_str(),
+    std::printf("%-*s %11.1f %11.1f %6.2f  %-9s %s\n", width, cases[i].name.c_str(),
                 timing.seconds * 1e6, timing.floor_seconds * 1e6,
-                timing.seconds / timing.floor_seconds, timing.kernel.c_str());
+                timing.seconds / timing.floor_seconds, timing.algorithm.c_str(), timing.kernel.c_str());
   }
   std::printf("geometric mean of time / floor: %.3f\n", report.mean_ratio());
 }
@@ -87,13 +88,17 @@ void print_json(const Options& options, const std::vector<Case>& cases, const Re
   using Json = nlohmann::ordered_json;
   Json rows = Json::array();
   for (std::size_t i = 0; i < cases.size(); ++i) {
+    Json shapes = Json::array();
+    for (const TensorDescriptor& input : cases[i].inputs(options.type())) {
+      shapes.push_back(input.extents());
+    }
     rows.push_back({{"name", cases[i].name},
                     {"expression", cases[i].subscripts},
-                    {"shapes", Json::array({cases[i].input(0, options.type()).extents(),
-                                            cases[i].input(1, options.type()).extents()})},
+                    {"shapes", shapes},
                     {"seconds", report.timings[i].seconds},
                     {"floor_seconds", report.timings[i].floor_seconds},
-                    {"kernel", report.timings[i].kernel}});
+                    {"algorithm", report.timings[i].algorithm},
+{"kernel", report.timings[i].kernel}});
   }
   const Json document = {{"device", report.device},
                          {"dtype", options.dtype},

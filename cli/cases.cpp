@@ -58,10 +58,10 @@ bool is_heading(std::string cell) {
 
 }  // namespace
 
-Expression parse_binary_expression(const std::string& subscripts) {
+Expression parse_expression(const std::string& subscripts) {
   Expression expression(subscripts);
-  if (expression.inputs().size() != 2) {
-    throw Error(Status::NotSupported, "this release contracts exactly two inputs, but \"" +
+  if (expression.inputs().size() > 2) {
+    throw Error(Status::NotSupported, "this release takes one or two inputs, but \"" +
                                           subscripts + "\" has " +
                                           std::to_string(expression.inputs().size()));
   }
@@ -71,7 +71,7 @@ Expression parse_binary_expression(const std::string& subscripts) {
 Case::Case(std::string case_name, std::string case_subscripts, const std::string& extent_list)
     : name(std::move(case_name)),
       subscripts(std::move(case_subscripts)),
-      expression(parse_binary_expression(subscripts)) {
+      expression(parse_expression(subscripts)) {
   const auto given = parse_extents(extent_list);
   for (const Labels& labels : expression.inputs()) {
     for (const std::int32_t label : labels) {
@@ -89,24 +89,29 @@ Case::Case(std::string case_name, std::string case_subscripts, const std::string
   }
 }
 
-TensorDescriptor Case::input(std::size_t which, DataType type) const {
-  std::vector<std::int64_t> shape;
-  for (const std::int32_t label : expression.inputs()[which]) {
-    shape.push_back(extents.at(label));
+std::vector<TensorDescriptor> Case::inputs(DataType type) const {
+  std::vector<TensorDescriptor> tensors;
+  for (const Labels& labels : expression.inputs()) {
+    std::vector<std::int64_t> shape(labels.size());
+    std::transform(labels.begin(), labels.end(), shape.begin(), [&](std::int32_t label) { return extents.at(label); });
+    tensors.emplace_back(type, shape);
   }
-  return {type, shape};
+  return tensors;
 }
 
-TensorDescriptor Case::output(DataType type) const {
-  return expression.result({input(0, type), input(1, type)});
-}
+TensorDescriptor Case::output(DataType type) const { return expression.result(inputs(type)); }
 
-Contraction Case::contraction(DataType type) const {
-  return expression.contraction(input(0, type), input(1, type), output(type));
+Operation Case::operation(DataType type) const {
+  const std::vector<TensorDescriptor> tensors = inputs(type);
+  if (is_unary()) {
+    return expression.reduction(tensors[0], output(type));
+  }
+  return expression.contraction(tensors[0], tensors[1], output(type));
 }
 
 double Case::flops(DataType type) const {
-  double count = is_complex(type) ? 8 : 2;
+  double count = is_unary() ? 1 : 2;
+  count *= is_complex(type) ? 2 * count : 1;
   for (const auto& [label, extent] : extents) {
     count *= static_cast<double>(extent);
   }
@@ -114,8 +119,11 @@ double Case::flops(DataType type) const {
 }
 
 double Case::bytes(DataType type) const {
-  return static_cast<double>(packed_bytes(input(0, type)) + packed_bytes(input(1, type)) +
-                             packed_bytes(output(type)));
+  std::size_t total = packed_bytes(output(type));
+  for (const TensorDescriptor& input : inputs(type)) {
+    total += packed_bytes(input);
+  }
+  return static_cast<double>(total);
 }
 
 std::vector<Case> read_cases(const std::filesystem::path& path, DataType type) {
@@ -144,7 +152,7 @@ std::vector<Case> read_cases(const std::filesystem::path& path, DataType type) {
         reject("expected a name, an expression and extents, separated by tabs");
       }
       const Case& added = cases.emplace_back(cells[0], cells[1], cells[2]);
-      added.contraction(type);
+      added.operation(type);
       if (added.flops(type) == 0) {
         reject("an extent is 0, which leaves nothing to time");
       }

@@ -1,4 +1,4 @@
-// Contractions of dense row-major tensors, given as an expression and extents.
+// Operations on dense row-major tensors, given as an expression and extents.
 #pragma once
 
 #include <filesystem>
@@ -10,8 +10,8 @@
 
 namespace einloom::cli {
 
-// Throws unless the expression has two inputs.
-Expression parse_binary_expression(const std::string& subscripts);
+// Throws unless the expression has one or two inputs.
+Expression parse_expression(const std::string& subscripts);
 
 struct Case {
   std::string name;
@@ -22,9 +22,11 @@ struct Case {
   // `extent_list` is like "a=64,b=32".
   Case(std::string case_name, std::string case_subscripts, const std::string& extent_list);
 
-  TensorDescriptor input(std::size_t which, DataType type) const;
+  bool is_unary() const { return expression.inputs().size() == 1; }
+
+  std::vector<TensorDescriptor> inputs(DataType type) const;
   TensorDescriptor output(DataType type) const;
-  Contraction contraction(DataType type) const;
+  Operation operation(DataType type) const;  // a Contraction, or of one input a Reduction
 
   double flops(DataType type) const;
   double bytes(DataType type) const;  // each operand once

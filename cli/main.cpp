@@ -15,6 +15,7 @@ void add_device_options(CLI::App& command, Options& options) {
   command.add_option("--device", options.device,
                      "cpu or cuda; the default is a GPU if there is one");
   command.add_option("--math", options.math, "The math mode")->capture_default_str();
+  command.add_option("--algorithm", options.algorithm, "default, gett, tgett or ttgt");
 }
 
 void add_dtype(CLI::App& command, Options& options) {
@@ -23,7 +24,7 @@ void add_dtype(CLI::App& command, Options& options) {
 }
 
 void add_run(CLI::App& app, Options& options) {
-  CLI::App& run = *app.add_subcommand("run", "Contract two .npy files");
+  CLI::App& run = *app.add_subcommand("run", "Evaluate an expression of one or two .npy files");
   run.add_option("expression", options.subscripts, "Such as \"ab,bc->ac\"")->required();
   run.add_option("inputs", options.inputs, "The .npy files")->required();
   run.add_option("-o,--output", options.output, "The .npy file to write")->required();
@@ -33,13 +34,12 @@ void add_run(CLI::App& app, Options& options) {
 }
 
 void add_plan(CLI::App& app, Options& options) {
-  CLI::App& plan = *app.add_subcommand("plan", "Show how a contraction would run");
+  CLI::App& plan = *app.add_subcommand("plan", "Show how an expression would run");
   plan.add_option("expression", options.subscripts, "Such as \"ab,bc->ac\"")->required();
   plan.add_option("--extents", options.extents, "Such as a=64,b=64,c=64");
   add_dtype(plan, options);
   add_device_options(plan, options);
   plan.add_option("--arch", options.arch, "Plan for this GPU architecture, such as 90");
-  plan.add_option("--algorithm", options.algorithm, "default or gett");
   plan.add_option("--kernel-rank", options.kernel_rank, "0 is the best kernel, 1 the next");
   plan.add_flag("--jit", options.jit, "Choose among the kernels that the JIT can make");
   plan.add_flag("--json", options.json, "Print JSON");
@@ -61,7 +61,7 @@ void add_bench(CLI::App& app, Options& options) {
 }
 
 int run_program(int argc, char** argv) {
-  CLI::App app("Contracts dense tensors on a GPU or the CPU.", "einloom");
+  CLI::App app("Contracts, permutes and reduces dense tensors on a GPU or the CPU.", "einloom");
   app.set_version_flag("--version", "einloom " + einloom::version());
   app.require_subcommand(1);
   Options options;

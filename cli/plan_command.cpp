@@ -8,7 +8,7 @@ namespace einloom::cli {
 
 void plan_command(const Options& options) {
   const Case planned("", options.subscripts, options.extents);
-  const Plan plan(options.context(), planned.contraction(options.type()), options.preference());
+  const Plan plan(options.context(), planned.operation(options.type()), options.preference());
   const nlohmann::ordered_json facts = {{"algorithm", to_string(plan.algorithm())},
                                         {"kernel", plan.kernel()},
                                         {"arch", plan.gpu_arch()},

@@ -19,31 +19,32 @@ HostArray with_precision_of(DataType result, HostArray array) {
 }  // namespace
 
 void run_command(const Options& options) {
-  const Expression expression = parse_binary_expression(options.subscripts);
-  if (options.inputs.size() != 2) {
-    reject("the expression has 2 inputs, but " + std::to_string(options.inputs.size()) +
-           " files were given");
+  const Expression expression = parse_expression(options.subscripts);
+  if (options.inputs.size() != expression.inputs().size()) {
+    reject("the expression has " + std::to_string(expression.inputs().size()) + " inputs, but " +
+           std::to_string(options.inputs.size()) + " files were given");
   }
   const PlanPreference preference = options.preference();
-  const OutputFile file(options.output);
-  HostArray a = read_npy(options.inputs[0]);
-  HostArray b = read_npy(options.inputs[1]);
-  const HostArray result(expression.result({a.tensor, b.tensor}));
-  a = with_precision_of(result.tensor.type(), std::move(a));
-  b = with_precision_of(result.tensor.type(), std::move(b));
-
   const Context context = options.context();
-  const auto contract = [&](const Buffer& left, const Buffer& right, const Buffer& output) {
-    einsum(context, options.subscripts, {{left.data(), a.tensor}, {right.data(), b.tensor}},
-           {output.data(), result.tensor}, preference);
-  };
-  if (context.backend() == Backend::Cpu) {
-    contract(a.memory, b.memory, result.memory);
-  } else {
-    const Buffer output(context, result.memory.size());
-    contract(upload(context, a), upload(context, b), output);
-    output.copy_to_host(result.memory.data(), output.size());
+  const OutputFile file(options.output);
+  std::vector<HostArray> arrays;
+  std::vector<TensorDescriptor> tensors;
+  for (const std::string& path : options.inputs) {
+    tensors.push_back(arrays.emplace_back(read_npy(path)).tensor);
   }
+  const HostArray result(expression.result(tensors));
+
+  const bool on_cpu = context.backend() == Backend::Cpu;
+  std::vector<Buffer> uploads;
+  std::vector<InputView> inputs;
+  for (HostArray& array : arrays) {
+    array = with_precision_of(result.tensor.type(), std::move(array));
+    const Buffer& memory = on_cpu ? array.memory : uploads.emplace_back(upload(context, array));
+    inputs.push_back({memory.data(), array.tensor});
+  }
+  const Buffer output(context, on_cpu ? 0 : result.memory.size());
+  einsum(context, options.subscripts, inputs, {(on_cpu ? result.memory : output).data(), result.tensor}, preference);
+  output.copy_to_host(result.memory.data(), output.size());
   write_npy(file, result);
   // On stderr, so that the array itself may go to stdout.
   std::cerr << "wrote " << options.output << ": " << result.tensor.type() << ' '

@@ -16,8 +16,9 @@ TensorDescriptor largest(const Context& context, const std::vector<Case>& cases,
                          std::size_t operand, DataType type) {
   std::int64_t count = ceiling_gemm_size(context) * ceiling_gemm_size(context);
   for (const Case& entry : cases) {
-    count = std::max(
-        count, (operand < 2 ? entry.input(operand, type) : entry.output(type)).element_count());
+    if (operand != 1 || !entry.is_unary()) {
+      count = std::max(count, (operand < 2 ? entry.inputs(type)[operand] : entry.output(type)).element_count());
+    }
   }
   return {type, {count}};
 }
@@ -60,19 +61,19 @@ struct Loop {
 
 Loop loop_of(const Case& tested, std::int32_t label) {
   const auto stride = [&](std::size_t which) {
-    const TensorDescriptor tensor = tested.input(which, DataType::F32);
+    const TensorDescriptor tensor = tested.inputs(DataType::F32)[which];
     std::int64_t sum = 0;
     for (std::size_t i = 0; i < tensor.rank(); ++i) {
       sum += tested.expression.inputs()[which][i] == label ? tensor.strides()[i] : 0;
     }
     return sum;
   };
-  return {tested.extents.at(label), stride(0), stride(1)};
+  return {tested.extents.at(label), stride(0), tested.is_unary() ? 0 : stride(1)};
 }
 
 class Reference {
  public:
-  Reference(const Case& tested, const HostArray& a, const HostArray& b) : a_(a), b_(b) {
+  Reference(const Case& tested, const HostArray& a, const HostArray& b) : a_(a), b_(tested.is_unary() ? nullptr : &b) {
     const Labels& output = tested.expression.output();
     for (auto label = output.rbegin(); label != output.rend(); ++label) {
       free_.push_back(loop_of(tested, *label));
@@ -108,7 +109,7 @@ class Reference {
  private:
   void add(std::size_t level, std::int64_t a_offset, std::int64_t b_offset, Sum& sum) const {
     if (level == summed_.size()) {
-      const Exact product = Exact(a_.get(a_offset)) * Exact(b_.get(b_offset));
+      const Exact product = b_ != nullptr ? Exact(a_.get(a_offset)) * Exact(b_->get(b_offset)) : Exact(a_.get(a_offset));
       sum.value += product;
       sum.magnitude += std::abs(product.real()) + std::abs(product.imag());
       return;
@@ -120,7 +121,7 @@ class Reference {
   }
 
   const HostArray& a_;
-  const HostArray& b_;
+  const HostArray* b_;
   std::vector<Loop> free_;
   std::vector<Loop> summed_;
   std::int64_t terms_ = 1;
@@ -138,9 +139,12 @@ TestBed::TestBed(const Context& context, DataType type, const std::vector<Case>&
       b_(upload(context, host_b_)),
       d_(context, host_d_.memory.size()) {}
 
-void TestBed::run(const Plan& plan, const Buffer& workspace) const {
-  plan.execute(1, a_.data(), b_.data(), 0, nullptr, d_.data(),
-               {workspace.data(), workspace.size()});
+void TestBed::run(const Case& entry, const Plan& plan, const Buffer& workspace) const {
+  if (entry.is_unary()) {
+    plan.reduce(1, a_.data(), 0, nullptr, d_.data(), {workspace.data(), workspace.size()});
+  } else {
+    plan.execute(1, a_.data(), b_.data(), 0, nullptr, d_.data(), {workspace.data(), workspace.size()});
+  }
 }
 
 void TestBed::check(const Case& tested, const Plan& plan) const {
@@ -148,7 +152,7 @@ void TestBed::check(const Case& tested, const Plan& plan) const {
   const std::int64_t count = output.element_count();
   const Buffer workspace(context_, plan.required_workspace());
   poison(context_, d_, packed_bytes(output));
-  run(plan, workspace);
+  run(tested, plan, workspace);
   d_.copy_to_host(host_d_.memory.data(), packed_bytes(output));
 
   std::int64_t wrong = count;
@@ -181,10 +185,10 @@ void TestBed::check(const Case& tested, const Plan& plan) const {
   }
 }
 
-double TestBed::seconds(const Plan& plan, double budget_seconds) const {
+double TestBed::seconds(const Case& timed, const Plan& plan, double budget_seconds) const {
   const Buffer workspace(context_, plan.required_workspace());
   return measure_seconds(
-      context_, [&] { run(plan, workspace); }, budget_seconds);
+      context_, [&] { run(timed, plan, workspace); }, budget_seconds);
 }
 
 std::vector<Plan> make_plans(std::size_t count, const std::function<Plan(std::size_t)>& make) {

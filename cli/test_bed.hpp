@@ -17,10 +17,10 @@ class TestBed {
   // Throws unless the plan writes every output and a sample of them matches a long double sum.
   void check(const Case& tested, const Plan& plan) const;
 
-  double seconds(const Plan& plan, double budget_seconds = 0.05) const;
+  double seconds(const Case& timed, const Plan& plan, double budget_seconds = 0.05) const;
 
  private:
-  void run(const Plan& plan, const Buffer& workspace) const;
+  void run(const Case& entry, const Plan& plan, const Buffer& workspace) const;
 
   Context context_;
   DataType type_;

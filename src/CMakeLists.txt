@@ -4,9 +4,23 @@ target_include_directories(einloom_internal_headers INTERFACE . "${PROJECT_SOURC
 add_library(einloom_planner OBJECT
   support/enums.cpp
   problem/call.cpp
+  problem/check_call.cpp
+  problem/labelled_modes.cpp
+  problem/operations.cpp
   problem/overlap.cpp
+  problem/pieces.cpp
   problem/problem.cpp
+  problem/task.cpp
   problem/tensor.cpp
+  tensor_map/builder.cpp
+  planner/box/candidate.cpp
+  planner/box/cost_model.cpp
+  planner/box/fitted_costs.cpp
+  planner/box/launch.cpp
+  planner/box/planner.cpp
+  planner/box/scope.cpp
+  planner/box/search.cpp
+  planner/box/thread_map.cpp
   planner/candidate.cpp
   planner/cost_model.cpp
   planner/device_model.cpp
@@ -14,7 +28,10 @@ add_library(einloom_planner OBJECT
   planner/gpu_program.cpp
   planner/launches.cpp
   planner/planner.cpp
+  planner/repacking.cpp
+  planner/strategy.cpp
   planner/summation_order.cpp
+  planner/tile_program.cpp
   planner/tiling.cpp
   planner/variants.cpp)
 target_link_libraries(einloom_planner PUBLIC einloom_internal_headers)
@@ -24,13 +41,18 @@ target_compile_options(einloom_planner PRIVATE -ffp-contract=off)
 add_library(einloom_runtime OBJECT
   cpu/contraction.cpp
   cpu/direct.cpp
+  cpu/map.cpp
   cpu/micro_kernel.cpp
+  cpu/operators.cpp
   cpu/packed.cpp
+  cpu/program.cpp
+  cpu/reduction.cpp
   network/einsum.cpp
   network/expression.cpp
   plan/context.cpp
   plan/plan.cpp
-  plan/plan_preference.cpp)
+  plan/plan_preference.cpp
+  tensor_map/encode.cpp)
 target_link_libraries(einloom_runtime PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX)
 target_compile_definitions(einloom_runtime PRIVATE EINLOOM_VERSION="${PROJECT_VERSION}")
 # Only the micro-kernels fuse: elsewhere a loop's remainder could round unlike its body.

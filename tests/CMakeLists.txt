@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context)
 
 add_library(einloom_test_suite OBJECT
-  suite/known_faults_test.cpp suite/random_test.cpp support/random_case.cpp support/test_case.cpp)
+  suite/known_faults_test.cpp suite/random_test.cpp support/random_case.cpp support/reference.cpp
+  support/test_case.cpp)
 target_include_directories(einloom_test_suite PUBLIC .)
 target_link_libraries(einloom_test_suite PUBLIC einloom_static GTest::gtest_main)
 
@@ -15,10 +16,12 @@ add_executable(einloom_tests
   problem/overlap_test.cpp
   problem/problem_test.cpp
   support/enums_test.cpp
-  support/library_runners.cpp)
+  support/library_runners.cpp
+  tensor_map/builder_test.cpp)
 target_link_libraries(einloom_tests PRIVATE einloom_test_suite einloom_bench_support)
 if(EINLOOM_HAS_CUDA)
-  target_sources(einloom_tests PRIVATE cuda/compiler_test.cpp cuda/launcher_test.cpp)
+  target_sources(einloom_tests PRIVATE
+    cuda/compiler_test.cpp cuda/launcher_test.cpp cuda/tensor_map_test.cpp)
   target_compile_definitions(einloom_tests PRIVATE
     EINLOOM_CASES_DIR="${PROJECT_SOURCE_DIR}/bench/cases")
 endif()
@@ -34,8 +37,8 @@ add_library(einloom_fibers OBJECT emulation/block.cpp)
 target_include_directories(einloom_fibers PRIVATE .)
 target_link_libraries(einloom_fibers PUBLIC Boost::context)
 add_executable(einloom_emulation_tests
-  emulation/emulated_runners.cpp emulation/host_kernels.cpp emulation/host_memory.cpp
-  emulation/host_mma.cpp)
+  emulation/emulated_runners.cpp emulation/host_box_kernels.cpp emulation/host_kernels.cpp
+  emulation/host_memory.cpp emulation/host_mma.cpp)
 set(sanitizers -fsanitize=address,alignment -fno-sanitize-recover=all)
 target_compile_options(einloom_emulation_tests PRIVATE
   ${sanitizers} -O1 -fno-strict-aliasing -ffp-contract=off)

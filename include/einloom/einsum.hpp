@@ -6,6 +6,7 @@
 #include "einloom/context.hpp"
 #include "einloom/contraction.hpp"
 #include "einloom/plan_preference.hpp"
+#include "einloom/reduction.hpp"
 
 namespace einloom {
 
@@ -25,6 +26,9 @@ class EINLOOM_API Expression {
   Contraction contraction(const TensorDescriptor& a, const TensorDescriptor& b,
                           const TensorDescriptor& result) const;
 
+  /// For an expression of one input: a transposition, a diagonal or a sum.
+  Reduction reduction(const TensorDescriptor& a, const TensorDescriptor& result) const;
+
  private:
   std::vector<Labels> inputs_;
   Labels output_;
@@ -40,7 +44,7 @@ struct OutputView {
   TensorDescriptor tensor;
 };
 
-/// Plans and runs a contraction of two inputs on the default stream, and waits for it. All pointers
+/// Plans and runs an expression of one or two inputs on the default stream, and waits for it. All pointers
 /// are on the context's device.
 EINLOOM_API void einsum(const Context& context, std::string_view subscripts,
                         const std::vector<InputView>& inputs, const OutputView& output,

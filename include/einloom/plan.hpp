@@ -1,6 +1,5 @@
 #pragma once
 
-#include <complex>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -11,9 +10,6 @@
 #include "einloom/plan_preference.hpp"
 
 namespace einloom {
-
-/// Alpha or beta. A real number converts to it; a real output takes no imaginary part.
-using Scalar = std::complex<double>;
 
 /// Scratch memory on the plan's device, aligned to 16 bytes. Concurrent executions each need their
 /// own.
@@ -28,20 +24,34 @@ namespace detail {
 struct PlanState;
 }
 
-/// A contraction made ready for one device. Copies share it, and threads may execute it at once.
+/// An operation made ready for one device. Copies share it, and threads may run it at once.
+///
+/// Each kind of operation has its own function that queues it. On a GPU these neither allocate,
+/// compile nor synchronize. An input whose factor is 0 is not read, may be null, and counts as 0.
+/// Bad arguments throw Error before anything is written.
 class EINLOOM_API Plan {
  public:
-  /// A plan exists for every workspace limit, zero too.
+  /// A plan exists for every workspace limit, zero too, unless the preference names Tgett or Ttgt.
   Plan(const Context& context, const Contraction& contraction,
        const PlanPreference& preference = {}, std::size_t workspace_limit = kNoWorkspaceLimit);
+  Plan(const Context& context, const Operation& operation, const PlanPreference& preference = {},
+       std::size_t workspace_limit = kNoWorkspaceLimit);
 
-  /// Queues D = alpha * op(A) op(B) + beta * op(C). On a GPU this neither allocates, compiles nor
-  /// synchronizes. With beta 0, `c` is not read and may be null; with alpha 0 the same holds for
-  /// `a` and `b`. C may be D itself. Bad arguments throw Error before anything is written.
+  /// A Contraction. C may be D itself.
   void execute(Scalar alpha, const void* a, const void* b, Scalar beta, const void* c, void* d,
                Workspace workspace = {}, Stream stream = nullptr) const;
 
-  /// The exact bytes that execute() needs.
+  /// A Reduction. C may be D itself.
+  void reduce(Scalar alpha, const void* a, Scalar beta, const void* c, void* d, Workspace workspace = {},
+              Stream stream = nullptr) const;
+
+  /// A Permutation, or an Elementwise of two or three inputs. These need no workspace, and an input
+  /// with D's type and layout may be D itself.
+  void permute(Scalar alpha, const void* a, void* d, Stream stream = nullptr) const;
+  void elementwise(Scalar alpha, const void* a, Scalar gamma, const void* c, void* d, Stream stream = nullptr) const;
+  void elementwise(Scalar alpha, const void* a, Scalar beta, const void* b, Scalar gamma, const void* c, void* d, Stream stream = nullptr) const;
+
+  /// The exact bytes that running the plan needs.
   std::size_t required_workspace() const;
   std::uint64_t get(PlanAttribute attribute) const;
 
@@ -55,13 +65,19 @@ class EINLOOM_API Plan {
   std::string arithmetic() const;
 
  private:
+  friend struct detail::Access;
+  explicit Plan(std::shared_ptr<const detail::PlanState> state) : state_(std::move(state)) {}
+
   std::shared_ptr<const detail::PlanState> state_;
 };
 
 /// A workspace limit for Plan. Min is 0, Default is what the fastest plan within 64 MiB needs, and
-/// Max is what the fastest plan of all needs.
+/// Max is what the fastest plan of all needs. If the preference names Tgett or Ttgt, all three are Max.
 EINLOOM_API std::size_t estimate_workspace(
     const Context& context, const Contraction& contraction, const PlanPreference& preference = {},
+    WorkspacePreference amount = WorkspacePreference::Default);
+EINLOOM_API std::size_t estimate_workspace(
+    const Context& context, const Operation& operation, const PlanPreference& preference = {},
     WorkspacePreference amount = WorkspacePreference::Default);
 
 }  // namespace einloom

@@ -17,7 +17,11 @@ EINLOOM_VENDOR_ENUM(DataType, cudaDataType_t)
 
 #if __has_include(<cuda.h>)
 #include <cuda.h>
+EINLOOM_VENDOR_ENUM(TensorMapType, CUtensorMapDataType)
 EINLOOM_VENDOR_ENUM(TensorMapInterleave, CUtensorMapInterleave)
+EINLOOM_VENDOR_ENUM(TensorMapSwizzle, CUtensorMapSwizzle)
+EINLOOM_VENDOR_ENUM(TensorMapL2Promotion, CUtensorMapL2promotion)
+EINLOOM_VENDOR_ENUM(TensorMapFill, CUtensorMapFloatOOBfill)
 #endif
 
 #if __has_include(<cublas_v2.h>)

@@ -67,13 +67,10 @@ LoopOrder choose_order(const Problem& problem) {
   const Tensor row_input = choose_row_input(problem);
   const Tensor column_input = other_input(row_input);
   const Tensor larger = total_extent(problem.m) >= total_extent(problem.n) ? kA : kB;
-  Modes outputs = problem.m;
-  outputs.insert(outputs.end(), problem.n.begin(), problem.n.end());
-  outputs.insert(outputs.end(), problem.batch.begin(), problem.batch.end());
   return {row_input, interleaved(problem, problem.free_modes(row_input), kD, row_input),
           interleaved(problem, problem.free_modes(column_input), kD, column_input),
           interleaved(problem, problem.k, larger, other_input(larger)),
-          in_memory_order(outputs, kD)};
+          problem.output_modes()};
 }
 
 }  // namespace

@@ -45,8 +45,8 @@ void sum_block(const Problem& problem, const LoopOrder& order, const Call& call,
   }
   const auto* a = reinterpret_cast<const A*>(call.origin(problem, kA));
   const auto* b = reinterpret_cast<const B*>(call.origin(problem, kB));
-  const bool conjugate_a = problem.tensors[kA].conjugate;
-  const bool conjugate_b = problem.tensors[kB].conjugate;
+  const bool conjugate_a = problem.tensors[kA].conjugate();
+  const bool conjugate_b = problem.tensors[kB].conjugate();
   const int64_t length = call.touches(kA) ? total_extent(order.depth) : 0;
   std::array<Value, kBlock> sums{};
   Table depth_a;

@@ -44,6 +44,16 @@ std::complex<Real> widen(T value, bool conjugate) {
   }
 }
 
+// The real part, unless Value is complex.
+template <class Value, class Real>
+Value as_value(std::complex<Real> value) {
+  if constexpr (kIsComplex<Value>) {
+    return value;
+  } else {
+    return value.real();
+  }
+}
+
 // The precision in which an output of type T is summed.
 template <class T>
 using SumPrecision =
@@ -61,22 +71,14 @@ class OutputWriter {
         beta_(call.beta),
         c_(reinterpret_cast<const T*>(call.origin(problem, kC))),
         d_(reinterpret_cast<T*>(call.origin(problem, kD))),
-        conjugate_c_(problem.tensors[kC].conjugate) {}
+        conjugate_c_(problem.tensors[kC].conjugate()) {}
 
   void write(Value sum, int64_t c_offset, int64_t d_offset) const {
     Value result = scale(alpha_, sum);
     if (c_ != nullptr) {
-      result += scale(beta_, as_value(widen<Real>(c_[c_offset], conjugate_c_)));
+      result += scale(beta_, as_value<Value>(widen<Real>(c_[c_offset], conjugate_c_)));
     }
     d_[d_offset] = static_cast<T>(result);
-  }
-
-  static Value as_value(std::complex<Real> value) {
-    if constexpr (kIsComplex<T>) {
-      return value;
-    } else {
-      return value.real();
-    }
   }
 
  private:

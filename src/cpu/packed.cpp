@@ -183,7 +183,7 @@ class PackedRun {
             .count = count,
             .depth = depth.count,
             .width = is_rows ? kernel_.rows : kernel_.columns,
-            .conjugate = problem_.tensors[input].conjugate};
+            .conjugate = problem_.tensors[input].conjugate()};
   }
 
   void store(const Scratch& scratch, const Real* tiles, int64_t rows, Span columns) const {

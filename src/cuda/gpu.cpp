@@ -4,6 +4,7 @@
 
 #include "cuda/builtin_images.hpp"
 #include "cuda/launcher.hpp"
+#include "cuda/tensor_map.hpp"
 
 namespace einloom::detail::cuda {
 namespace {
@@ -116,10 +117,14 @@ class DriverGpu final : public Gpu {
     check(driver().synchronize(nullptr), "copy memory");
   }
 
-  std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch,
-                                      bool jit) const override {
+  TensorMap encode(const TensorMapBuilder& map, const void* address) const override {
     const ScopedContext scope(target_.context);
-    return make_launcher(target_, kernels_, program, arch, jit);
+    return encode_tensor_map(map, address, model_.arch);
+  }
+
+  std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch) const override {
+    const ScopedContext scope(target_.context);
+    return make_launcher(target_, kernels_, program, arch);
   }
 
  private:

@@ -12,7 +12,7 @@ namespace einloom::detail::cuda {
 class LoadedProgram {
  public:
   virtual ~LoadedProgram() = default;
-  virtual void launch(const Problem& problem, const Call& call) const = 0;
+  virtual void launch(const Task& task, const Call& call) const = 0;
 };
 
 class Gpu {
@@ -30,9 +30,10 @@ class Gpu {
   virtual void release(void* memory) const noexcept = 0;
   virtual void copy(void* destination, const void* source, std::size_t bytes) const = 0;
 
-  // With `jit`, the aligned route's tile kernel is compiled for its layout.
-  virtual std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch,
-                                              bool jit) const = 0;
+  virtual TensorMap encode(const TensorMapBuilder& map, const void* address) const = 0;
+
+  // Compiles the main kernel of each step that asks for it.
+  virtual std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch) const = 0;
 };
 
 // Throws with the reason if there is no such GPU. It stays open, with its kernels, until exit, so

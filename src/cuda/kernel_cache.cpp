@@ -46,15 +46,15 @@ Kernel KernelCache::builtin(const Variant& variant, int arch) {
   return load(key, image.data, image.arch, variant);
 }
 
-Kernel KernelCache::specialized(const TileLaunch& launch, int arch) {
-  const Key key{specialized_source(launch.variant, launch.layout), arch};
+Kernel KernelCache::specialized(const Variant& variant, std::string source, int arch) {
+  const Key key{std::move(source), arch};
   if (const std::optional<Kernel> known = find(key)) {
     return *known;
   }
   // No lock is held here, so threads compile different kernels at the same time.
   const CompiledKernel kernel = compile(key.first, arch);
   const std::string& image = binary_runs_on(arch, device_arch_) ? kernel.cubin : kernel.ptx;
-  return load(key, image.data(), arch, launch.variant);
+  return load(key, image.data(), arch, variant);
 }
 
 std::optional<Kernel> KernelCache::find(const Key& key) {

@@ -24,7 +24,7 @@ class KernelCache {
       : device_arch_(device_arch), max_shared_bytes_(max_shared_bytes) {}
 
   Kernel builtin(const Variant& variant, int arch);
-  Kernel specialized(const TileLaunch& launch, int arch);
+  Kernel specialized(const Variant& variant, std::string source, int arch);
 
  private:
   using Key = std::pair<std::string, int>;  // source and architecture

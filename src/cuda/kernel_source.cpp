@@ -27,9 +27,22 @@ std::string definition(const char* declaration, const char* type, const Value& v
                 "}}));\n");
 }
 
-std::string source(const char* macro, const kernels::Variant& variant, const std::string& layout) {
-  return concat("#define ", macro,
-                "\n#include \"layout.hpp\"\nnamespace einloom::kernels {\n"
+const char* family_of(kernels::Engine engine) {
+  switch (engine) {
+    case kernels::Engine::Finish:
+      return "FINISH";
+    case kernels::Engine::Map:
+      return "MAP";
+    case kernels::Engine::Stream:
+      return "STREAM";
+    default:
+      return "TILE";
+  }
+}
+
+std::string source(const kernels::Variant& variant, const std::string& layout) {
+  return concat("#define EINLOOM_", family_of(variant.engine), layout.empty() ? "" : "\n#define EINLOOM_SPECIALIZED",
+                "\n#include \"box_layout.hpp\"\nnamespace einloom::kernels {\n"
                 "template <u32 Count> struct Words { u32 words[Count]; };\n",
                 definition("constexpr Variant kVariant", "Variant", variant), layout,
                 "}\n#include \"entry.cuh\"\n");
@@ -37,14 +50,14 @@ std::string source(const char* macro, const kernels::Variant& variant, const std
 
 }  // namespace
 
-std::string general_source(const kernels::Variant& variant) {
-  return source(variant.engine == kernels::Engine::Finish ? "EINLOOM_FINISH" : "EINLOOM_GENERAL",
-                variant, "");
-}
+std::string general_source(const kernels::Variant& variant) { return source(variant, ""); }
 
 std::string specialized_source(const kernels::Variant& variant, const kernels::TileLayout& layout) {
-  return source("EINLOOM_SPECIALIZED", variant,
-                definition("__device__ constexpr TileLayout kLayout", "TileLayout", layout));
+  return source(variant, definition("__device__ constexpr TileLayout kLayout", "TileLayout", layout));
+}
+
+std::string specialized_source(const kernels::Variant& variant, const kernels::BoxLayout& layout) {
+  return source(variant, definition("__device__ constexpr BoxLayout kLayout", "BoxLayout", layout));
 }
 
 }  // namespace einloom::detail::cuda

@@ -5,7 +5,7 @@
 #include <span>
 #include <string>
 
-#include "kernels/layout.hpp"
+#include "kernels/box_layout.hpp"
 
 namespace einloom::detail::cuda {
 
@@ -24,5 +24,6 @@ std::string general_source(const kernels::Variant& variant);
 
 // A kernel for one layout.
 std::string specialized_source(const kernels::Variant& variant, const kernels::TileLayout& layout);
+std::string specialized_source(const kernels::Variant& variant, const kernels::BoxLayout& layout);
 
 }  // namespace einloom::detail::cuda

@@ -2,67 +2,67 @@
 
 #include <array>
 
+#include "cuda/kernel_source.hpp"
+#include "cuda/tensor_map.hpp"
+
 namespace einloom::detail::cuda {
 namespace {
 
-void encode(const TensorMapShape& shape, kernels::i64 address, kernels::TensorMap& map) {
-  static_assert(sizeof(map) == sizeof(CUtensorMap));
-  constexpr std::array<cuuint32_t, kernels::kTensorMapRank> kDense = {1, 1, 1, 1, 1};
-  check(driver().encode_tensor_map(
-            reinterpret_cast<CUtensorMap*>(&map), CU_TENSOR_MAP_DATA_TYPE_UINT16,
-            kernels::kTensorMapRank, reinterpret_cast<void*>(address), shape.extents.data(),
-            shape.stride_bytes.data() + 1, shape.box.data(), kDense.data(),
-            CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-            CU_TENSOR_MAP_L2_PROMOTION_L2_128B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE),
-        "encode a tensor map");
-}
-
 class Launcher final : public LoadedProgram {
  public:
-  Launcher(const LaunchTarget& target, KernelCache& kernels, const GpuProgram& program, int arch,
-           bool jit)
-      : target_(target),
-        program_(program),
-        finish_(kernels.builtin(program.aligned.finish.variant, arch)) {
-    if (const auto& tile = program.aligned.tile) {
-      aligned_tile_ = jit ? kernels.specialized(*tile, arch) : kernels.builtin(tile->variant, arch);
-      unaligned_tile_ = kernels.builtin(program.unaligned.tile->variant, arch);
+  Launcher(const LaunchTarget& target, KernelCache& cache, const GpuProgram& program, int arch)
+      : target_(target), program_(program), arch_(arch) {
+    for (const GpuStep& step : program.steps) {
+      const auto main_kernel = [&](const auto& launch) {
+        return step.jit ? cache.specialized(launch.variant, specialized_source(launch.variant, launch.layout), arch)
+                        : cache.builtin(launch.variant, arch);
+      };
+      if (const auto* tiles = std::get_if<TileProgram>(&step.kernels)) {
+        kernels_.push_back({main_kernel(tiles->aligned.tile), cache.builtin(tiles->unaligned.tile.variant, arch),
+                            cache.builtin(tiles->aligned.finish.variant, arch)});
+      } else {
+        kernels_.push_back({main_kernel(std::get<box::Launch>(step.kernels))});
+      }
     }
   }
 
-  void launch(const Problem& problem, const Call& call) const override {
+  void launch(const Task& task, const Call& call) const override {
     const ScopedContext scope(target_.context);
-    check_reach(problem, call);
-    const bool unaligned = program_.needs_unaligned_route(problem, call);
-    const GpuProgram::Route& route = unaligned ? program_.unaligned : program_.aligned;
-    if (route.runs_tile(call)) {
-      const TileLaunch& tile = *route.tile;
-      const kernels::Arguments arguments = tile.arguments(problem, call);
-      alignas(CUtensorMap) kernels::TensorMaps maps{};
-      for (const int which : {0, 1}) {
-        if (const auto& shape = tile.tensor_maps[which]) {
-          encode(*shape, arguments.address[which], maps.operands[which]);
-        }
-      }
-      // A JIT kernel has no third parameter, and the driver then ignores that entry.
-      start(unaligned ? unaligned_tile_ : aligned_tile_, tile.blocks, tile.variant.shape.threads(),
-            tile.shared_bytes, call.stream, {&arguments, &maps, &tile.layout});
-    }
-    if (route.runs_finish(call)) {
-      const kernels::Arguments arguments = FinishLaunch::arguments(problem, call);
-      start(finish_, route.finish.blocks, kernels::kFinishThreads, 0, call.stream,
-            {&arguments, &route.finish.layout});
-    }
+    check_reach(task, call);
+    program_.for_each_launch(call, [&](std::size_t step, GpuStep::Slot slot, const auto& launched,
+                                       const kernels::Arguments& arguments) {
+      start(kernels_[step][slot], launched, arguments, call.stream);
+    });
   }
 
  private:
+  // A JIT kernel has no parameter for its layout, and the driver then ignores that entry.
+  void start(const Kernel& kernel, const TileLaunch& tile, const kernels::Arguments& arguments, Stream stream) const {
+    std::array<TensorMap, 2> maps{};
+    static_assert(sizeof(maps) == sizeof(kernels::TensorMaps));
+    for (const int which : {0, 1}) {
+      if (const auto& map = tile.tensor_maps[which]) {
+        maps[which] = encode_tensor_map(*map, reinterpret_cast<const void*>(arguments.address[which]), arch_);
+      }
+    }
+    start(kernel, tile.blocks, tile.variant.shape.threads(), tile.shared_bytes, stream, {&arguments, &maps, &tile.layout});
+  }
+
+  static void start(const Kernel& kernel, const FinishLaunch& finish, const kernels::Arguments& arguments, Stream stream) {
+    start(kernel, finish.blocks, kernels::kFinishThreads, 0, stream, {&arguments, &finish.layout});
+  }
+
+  static void start(const Kernel& kernel, const box::Launch& box, const kernels::Arguments& arguments, Stream stream) {
+    start(kernel, box.blocks, box.threads, box.shared_bytes(arguments), stream, {&arguments, &box.layout});
+  }
+
   // A bad address would fault in the kernel and take the whole CUDA context down with it.
-  void check_reach(const Problem& problem, const Call& call) const {
+  void check_reach(const Task& task, const Call& call) const {
     if (target_.reaches_all_host_memory) {
       return;
     }
     for (const Tensor tensor : kTensors) {
-      const Footprint& footprint = problem.tensors[tensor].footprint;
+      const Footprint& footprint = task.tensors[tensor].footprint;
       if (call.touches(tensor)) {
         const std::array<char, 2> name = {name_of(tensor), '\0'};
         check_range(name.data(), call.pointers[tensor], footprint.begin, footprint.end);
@@ -112,16 +112,15 @@ class Launcher final : public LoadedProgram {
 
   LaunchTarget target_;
   GpuProgram program_;
-  Kernel finish_;
-  Kernel aligned_tile_;
-  Kernel unaligned_tile_;
+  int arch_;
+  std::vector<std::array<Kernel, GpuStep::kSlots>> kernels_;
 };
 
 }  // namespace
 
 std::unique_ptr<LoadedProgram> make_launcher(const LaunchTarget& target, KernelCache& kernels,
-                                             const GpuProgram& program, int arch, bool jit) {
-  return std::make_unique<Launcher>(target, kernels, program, arch, jit);
+                                             const GpuProgram& program, int arch) {
+  return std::make_unique<Launcher>(target, kernels, program, arch);
 }
 
 }  // namespace einloom::detail::cuda

@@ -13,6 +13,6 @@ struct LaunchTarget {
 
 // Call with the target's context current.
 std::unique_ptr<LoadedProgram> make_launcher(const LaunchTarget& target, KernelCache& kernels,
-                                             const GpuProgram& program, int arch, bool jit);
+                                             const GpuProgram& program, int arch);
 
 }  // namespace einloom::detail::cuda

@@ -51,13 +51,22 @@ EINLOOM_DEVICE Sum add(Sum a, Sum b) {
   }
 }
 
+template <class T>
+EINLOOM_DEVICE T factor_as(double re, double im) {
+  if constexpr (kIsComplex<T>) {
+    return convert<T>(Complex<double>{re, im});
+  } else {
+    return static_cast<T>(re);
+  }
+}
+
 // Alpha and beta in the precision of the sums.
 template <class Sum>
 class Scaling {
  public:
   EINLOOM_DEVICE explicit Scaling(const Scalars& scalars)
-      : alpha_(factor(scalars.alpha_re, scalars.alpha_im)),
-        beta_(factor(scalars.beta_re, scalars.beta_im)),
+      : alpha_(factor_as<Sum>(scalars.alpha_re, scalars.alpha_im)),
+        beta_(factor_as<Sum>(scalars.beta_re, scalars.beta_im)),
         reads_c_(scalars.beta_re != 0 || scalars.beta_im != 0) {}
 
   EINLOOM_DEVICE bool reads_c() const { return reads_c_; }
@@ -68,14 +77,6 @@ class Scaling {
   EINLOOM_DEVICE Sum add_c(Sum c, Sum scaled) const { return scale_add(c, beta_, scaled); }
 
  private:
-  static EINLOOM_DEVICE Sum factor(double re, double im) {
-    if constexpr (kIsComplex<Sum>) {
-      return convert<Sum>(Complex<double>{re, im});
-    } else {
-      return static_cast<Sum>(re);
-    }
-  }
-
   static EINLOOM_DEVICE Sum scale_add(Sum value, Sum factor, Sum addend) {
     if constexpr (kIsComplex<Sum>) {
       // A real factor must not turn Inf into NaN through Inf * 0.

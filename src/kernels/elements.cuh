@@ -13,6 +13,12 @@
 #define EINLOOM_NO_UNROLL
 #endif
 
+#if defined(__CUDACC_RTC__) && !defined(EINLOOM_SPECIALIZED)
+#define EINLOOM_OUTLINED __device__ __noinline__
+#else
+#define EINLOOM_OUTLINED EINLOOM_DEVICE
+#endif
+
 // Loops whose bounds come from the layout vanish in a JIT build and stay compact in a built-in one.
 #ifdef EINLOOM_SPECIALIZED
 #define EINLOOM_UNROLL_LAYOUT EINLOOM_UNROLL
@@ -84,6 +90,18 @@ constexpr auto with_precision() {
 // Real or Complex<Real>, whichever T is.
 template <class T, class Real>
 using WithPrecision = decltype(with_precision<T, Real>());
+
+template <class T>
+struct PartOf {
+  using Type = T;
+};
+template <class Real>
+struct PartOf<Complex<Real>> {
+  using Type = Real;
+};
+
+template <class T>
+using RealOf = typename PartOf<T>::Type;
 
 // Untyped data that moves in one access.
 template <u32 Bytes>

@@ -198,6 +198,8 @@ struct Scalars {
   double alpha_im;
   double beta_re;
   double beta_im;
+  double b_factor_re;  // in a map
+  double b_factor_im;
 };
 
 // What changes from one execution to the next. When K is split, the tile kernel's D and the finish

@@ -9,7 +9,17 @@ using u32 = unsigned int;
 using u64 = unsigned long long;
 using i64 = long long;
 
-enum class ElementType : u32 { F16, BF16, F32, F64, C64, C128 };
+// A kernel for Any type takes the types from its layout.
+enum class ElementType : u32 { F16, BF16, F32, F64, C64, C128, Any };
+
+constexpr bool is_complex(ElementType type) { return type == ElementType::C64 || type == ElementType::C128; }
+
+constexpr u32 bytes_of(ElementType type) {
+  if (type == ElementType::F16 || type == ElementType::BF16) {
+    return 2;
+  }
+  return type == ElementType::F32 ? 4 : (type == ElementType::C128 ? 16 : 8);
+}
 
 enum class Engine : u32 {
   Fma,      // FP32 fused multiply-adds
@@ -17,6 +27,9 @@ enum class Engine : u32 {
   HalfMma,  // 16-bit mma.sync
   Wgmma,    // 16-bit warpgroup MMA, sm_90a only
   Finish,   // no products: adds partial sums of type `a` and writes the output
+  // These two compute in type `d`. They have no loader warps, and a fragment is one element.
+  Map,
+  Stream,
 };
 
 constexpr u32 kWarpSize = 32;

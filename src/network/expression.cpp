@@ -69,14 +69,20 @@ Operand without_broadcast_modes(const TensorDescriptor& tensor, const Labels& la
   std::vector<std::int64_t> kept_extents;
   std::vector<std::int64_t> kept_strides;
   Labels kept_labels;
+  std::optional<ChannelBlock> block;
   for (std::size_t i = 0; i < labels.size(); ++i) {
     if (tensor.extents()[i] == extents.at(labels[i]).value) {
+      if (const auto& own = tensor.block(); own && own->mode == i) {
+        block = {kept_labels.size(), own->size};
+      }
       kept_extents.push_back(tensor.extents()[i]);
       kept_strides.push_back(tensor.strides()[i]);
       kept_labels.push_back(labels[i]);
     }
   }
-  return {{tensor.type(), kept_extents, kept_strides}, kept_labels};
+  return {block ? TensorDescriptor::channel_blocked(tensor.type(), kept_extents, kept_strides, *block)
+                : TensorDescriptor(tensor.type(), kept_extents, kept_strides),
+          kept_labels};
 }
 
 }  // namespace
@@ -131,6 +137,11 @@ Contraction Expression::contraction(const TensorDescriptor& a, const TensorDescr
   return {without_broadcast_modes(a, inputs_[0], extents),
           without_broadcast_modes(b, inputs_[1], extents),
           {result, output_}};
+}
+
+Reduction Expression::reduction(const TensorDescriptor& a, const TensorDescriptor& result) const {
+  broadcast_extents(inputs_, {a});  // for its errors, which speak of the expression
+  return {{a, inputs_[0]}, {result, output_}};
 }
 
 }  // namespace einloom

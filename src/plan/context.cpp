@@ -5,7 +5,7 @@
 
 #include "cpu/contraction.hpp"
 #include "cuda/gpu.hpp"
-#include "plan/access.hpp"
+#include "support/access.hpp"
 #include "support/fail.hpp"
 
 namespace einloom {

@@ -41,7 +41,7 @@ void check(PlanPreferenceAttribute attribute, std::int32_t value) {
       return require("incremental count", value, {PlanPreference().incremental_count()});
     case Key::Algorithm:
       return require("algorithm", from_integer<Algorithm>(value),
-                     {Algorithm::Default, Algorithm::Gett});
+                     {Algorithm::Default, Algorithm::Gett, Algorithm::Tgett, Algorithm::Ttgt});
     case Key::KernelRank:
       if (value < 0) {
         detail::reject("the kernel rank is ", value, "; it must be at least 0");

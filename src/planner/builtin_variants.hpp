@@ -27,9 +27,22 @@ constexpr TileShape kHopper128x128 = {8, 1, 1, 16, 1};
 constexpr TileShape kHopper128x256 = {8, 1, 1, 32, 1};
 }  // namespace shapes
 
+// The rows and the columns of the larger built-in stream kernel.
+constexpr int kStreamSide = 4;
+
+constexpr Variant builtin_map(ElementType computed) {
+  return {Engine::Map, ElementType::Any, ElementType::Any, computed, {8, 1, 1, 1, 4}};
+}
+
+constexpr Variant builtin_stream(ElementType input, ElementType sum, bool many_sums) {
+  const kernels::u32 side = many_sums ? kStreamSide : 1;
+  const kernels::u32 blocks = many_sums ? (sum == ElementType::C128 ? 1 : 2) : (input == ElementType::Any ? 2 : 3);
+  return {Engine::Stream, input, input, sum, {8, 1, side, side, blocks}};
+}
+
 // A constant, so that the tests can instantiate each variant on the host.
 struct VariantList {
-  std::array<Variant, 64> entries{};
+  std::array<Variant, 96> entries{};
   std::size_t count = 0;
 
   constexpr void push_back(const Variant& variant) { entries.at(count++) = variant; }
@@ -80,6 +93,16 @@ constexpr VariantList builtin_variants() {
   add_finish(Type::F64, {Type::F32, Type::F64});
   add_finish(Type::C64, {Type::C64});
   add_finish(Type::C128, {Type::C64, Type::C128});
+
+  for (const Type type : {Type::F16, Type::BF16, Type::F32, Type::F64, Type::C64, Type::C128}) {
+    const Type sum = bytes_of(type) == 2 ? Type::F32 : type;
+    all.push_back(builtin_stream(type, sum, false));
+    all.push_back(builtin_stream(type, sum, true));
+    if (sum == type) {
+      all.push_back(builtin_stream(Type::Any, sum, false));
+      all.push_back(builtin_map(sum));
+    }
+  }
   return all;
 }
 

@@ -185,7 +185,7 @@ bool size_grid(const PlanningScope& scope, Candidate& candidate) {
   const InputAccess& access = candidate.inputs[*candidate.resident];
   candidate.blocks -= slots % candidate.side(*candidate.resident).tiles();
   return scope.problem.batch.empty() && candidate.splits == 1 && candidate.work_items > slots &&
-         4 * candidate.blocks >= 3 * slots && !(access.outer_depth_first && access.vector > 1) &&
+         4 * candidate.blocks >= 3 * slots && !access.lands_transposed() &&
          candidate.steps_per_split < scope.device.shared_bytes_per_sm / access.tile_bytes;
 }
 

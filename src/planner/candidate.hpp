@@ -39,6 +39,7 @@ struct InputAccess {
   int tile_bytes;
   int64_t run_bytes;
 
+  bool lands_transposed() const { return outer_depth_first && vector > 1; }
   int lanes_across() const { return static_cast<int>(kernels::kLoaderThreads) / lanes_along; }
   int accesses_per_thread() const {
     return static_cast<int>(ceil_div(vectors_per_line, lanes_along) *

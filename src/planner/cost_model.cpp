@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "planner/smooth_maximum.hpp"
+
 namespace einloom::detail {
 namespace {
 
@@ -47,15 +49,6 @@ double fragment_bytes(const PlanningScope& scope, const Candidate& candidate) {
   }
 }
 
-// A smooth maximum: resources that are nearly as busy as the busiest one still cost some time.
-double overlapped(std::initializer_list<double> times) {
-  double sum = 0;
-  for (const double time : times) {
-    sum += (time * time) * (time * time);
-  }
-  return std::sqrt(std::sqrt(sum));
-}
-
 }  // namespace
 
 Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
@@ -86,6 +79,7 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     const Tensor input = candidate.input(which);
     const double bytes =
         depth * candidate.side(which).positions() * problem.bytes_per_element(input);
+    const double tile_lines = units_touched(scope, input, bytes, access.run_bytes, 128);
     const double cycles = scope.bytes[input] / dram_bytes_per_cycle;
     load.read_cycles += cycles;
     load.read_run_cycles += cycles / static_cast<double>(access.run_bytes);
@@ -94,25 +88,25 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
         access.method == LoadMethod::Registers ? ceil_div(access.accesses_per_thread(), batch) : 0);
     if (candidate.resident == which) {
       load.resident_register_batches = load.steps * register_batches;
-      load.resident_lines = load.steps * units_touched(scope, input, bytes, access.run_bytes, 128);
+      load.resident_lines = load.steps * tile_lines;
       continue;
     }
     // All reads of one line queue at one slice of L2, so a small input is a bottleneck.
-    const double lines = units_touched(scope, input, bytes, access.run_bytes, 128) * load.steps *
+    const double lines = tile_lines * load.steps *
                          static_cast<double>(candidate.work_items);
     load.hot_lines = std::max(load.hot_lines, lines / std::ceil(scope.bytes[input] / 128));
     load.step_stage_bytes += bytes;
-    if (access.outer_depth_first && access.vector > 1) {
+    if (access.lands_transposed()) {
       load.step_fragment_bytes += 2 * bytes;
     }
     if (access.splits_sectors) {
-      load.step_split_lines += units_touched(scope, input, bytes, access.run_bytes, 128);
+      load.step_split_lines += tile_lines;
     }
     if (access.method != LoadMethod::TensorMap) {
-      load.step_gathered_lines += units_touched(scope, input, bytes, access.run_bytes, 128);
+      load.step_gathered_lines += tile_lines;
     }
     load.step_sector_bytes += 32 * units_touched(scope, input, bytes, access.run_bytes, 32);
-    load.step_lines += units_touched(scope, input, bytes, access.run_bytes, 128);
+    load.step_lines += tile_lines;
     if (access.method == LoadMethod::AsyncCopy) {
       load.step_async_accesses += access.accesses_per_thread();
     } else if (access.method == LoadMethod::Registers) {
@@ -188,7 +182,7 @@ double predict_cycles(const Workload& work, const Costs& cost) {
   const double finish = work.partial_sum_cycles > 0
                             ? cost.finish_launch + cost.partial_sum_cycle * work.partial_sum_cycles
                             : 0;
-  return overlapped({work.items_per_sm * math, work.items_per_sm * load_store,
+  return smooth_maximum({work.items_per_sm * math, work.items_per_sm * load_store,
                      work.items_per_sm * l2, work.items_per_block * math_warps,
                      work.items_per_block * loaders, dram, cost.hot_line * work.hot_lines}) +
          cost.resident_line * work.resident_lines +

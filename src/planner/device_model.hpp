@@ -16,6 +16,7 @@ struct DeviceModel {
   double fp32_rate() const;
   double half_mma_rate() const;
 
+  int threads_per_sm() const { return arch == 80 || arch == 90 || arch == 100 ? 2048 : 1536; }
   bool has_wgmma() const { return arch == 90; }
 };
 

@@ -111,36 +111,40 @@ kernels::OperandLayout make_operand(const InputAccess& access, const TensorInfo&
   operand.vectors_per_line = access.vectors_per_line;
   operand.lanes_along = make_small_divisor(access.lanes_along);
   operand.lanes_across = access.lanes_across();
-  operand.conjugate = tensor.conjugate;
+  operand.conjugate = tensor.conjugate();
   return operand;
 }
 
-// The box spans the first two dimensions: the leading modes along and across the tile's lines.
-TensorMapShape make_tensor_map(const Problem& problem, Tensor input, const TiledAxis& free,
-                               const TiledAxis& depth, kernels::OperandLayout& operand) {
+// The box spans the first two dimensions: the leading modes along and across the tile's lines. Unused
+// dimensions have extent 1, as the kernel's instruction has five.
+TensorMapBuilder make_tensor_map(const Problem& problem, Tensor input, const TiledAxis& free,
+                                 const TiledAxis& depth, kernels::OperandLayout& operand) {
   using kernels::AxisName;
-  TensorMapShape shape{};
-  shape.extents.fill(1);
-  shape.stride_bytes.fill(16);
-  shape.box.fill(1);
+  std::array<TensorMapDimension, kernels::kTensorMapRank> dimensions{};
+  dimensions.fill({1, 16, 1, 1});
   std::size_t next = 2;
   const auto add_axis = [&](AxisName name, const Modes& modes, std::size_t leading_dimension) {
     for (u32 i = 0; i < modes.size(); ++i) {
       const std::size_t dimension = i == 0 && name != AxisName::Batch ? leading_dimension : next++;
       operand.dimensions[dimension] = {name, i};
-      shape.extents[dimension] = modes[i].extent;
-      shape.stride_bytes[dimension] = modes[i].stride[input] * 2;
+      dimensions[dimension].extent = modes[i].extent;
+      dimensions[dimension].stride_bytes = modes[i].stride[input] * 2;
     }
   };
   const bool k_major = operand.k_major != 0;
   add_axis(AxisName::Free, free.modes, k_major ? 1 : 0);
   add_axis(AxisName::Depth, depth.modes, k_major ? 0 : 1);
   add_axis(AxisName::Batch, problem.batch, 0);
-  shape.box[0] = kernels::kSwizzleWidth;
-  shape.box[1] = operand.lines;
+  dimensions[1].box = operand.lines;
+
+  TensorMapBuilder map(TensorMapType::U16, dimensions[0].extent, kernels::kSwizzleWidth);
+  for (std::size_t i = 1; i < dimensions.size(); ++i) {
+    map.add_dimension(dimensions[i].extent, dimensions[i].stride_bytes, dimensions[i].box);
+  }
+  map.set_swizzle(TensorMapSwizzle::Bytes128).set_l2_promotion(TensorMapL2Promotion::Bytes128);
   operand.tensor_map_boxes = k_major ? 1 : ceil_div(free.box, kernels::kSwizzleWidth);
-  operand.tensor_map_bytes = operand.tensor_map_boxes * operand.lines * kernels::kSwizzleLineBytes;
-  return shape;
+  operand.tensor_map_bytes = operand.tensor_map_boxes * map.box_bytes();
+  return map;
 }
 
 kernels::OutputWalk make_walk(const Candidate& candidate, int vector, int bytes) {
@@ -196,20 +200,20 @@ kernels::OutputLayout make_output(const PlanningScope& scope, const Candidate& c
           .columns = {step(kColumnInner), step(kColumnOuter)},
           .twist = choose_twist(candidate, bytes),
           .pairing = access.pairing,
-          .conjugate_c = scope.problem.tensors[kC].conjugate,
+          .conjugate_c = scope.problem.tensors[kC].conjugate(),
           .overlays_stages = candidate.overlays_stages};
 }
+
+}  // namespace
 
 kernels::Arguments make_arguments(const PerTensor<const void*>& pointers, const Call& call) {
   kernels::Arguments arguments{};
   for (const Tensor tensor : kTensors) {
     arguments.address[tensor] = reinterpret_cast<std::intptr_t>(pointers[tensor]);
   }
-  arguments.scalars = {call.alpha.real(), call.alpha.imag(), call.beta.real(), call.beta.imag()};
+  arguments.scalars = {call.alpha.real(), call.alpha.imag(), call.beta.real(), call.beta.imag(), call.b_factor.real(), call.b_factor.imag()};
   return arguments;
 }
-
-}  // namespace
 
 kernels::Divisor make_divisor(int64_t value) {
   __extension__ using Wide = unsigned __int128;
@@ -289,31 +293,28 @@ kernels::Arguments TileLaunch::arguments(const Problem& problem, const Call& cal
       call);
 }
 
-FinishLaunch finish_launch(const PlanningScope& scope, const Candidate* candidate) {
+FinishLaunch finish_launch(const PlanningScope& scope, const Candidate& candidate) {
   const Problem& problem = scope.problem;
-  const bool split = candidate != nullptr && candidate->splits > 1;
+  const bool split = candidate.splits > 1;
   Modes modes;
   const auto append = [&](const Modes& more) {
     modes.insert(modes.end(), more.begin(), more.end());
   };
   if (split) {
     for (const TileAxis which : {kRowInner, kRowOuter, kColumnInner, kColumnOuter}) {
-      append(candidate->axis(which).modes);
+      append(candidate.axis(which).modes);
     }
     append(problem.batch);
   } else {
-    append(problem.m);
-    append(problem.n);
-    append(problem.batch);
-    modes = in_memory_order(modes, kD);
+    modes = problem.output_modes();
   }
   FinishLaunch launch{};
   launch.variant = finish_variant(problem, scope.arithmetic);
   ModeWriter writer(problem, kA, launch.layout.modes);
   launch.layout.output = writer.append(modes);
   launch.layout.wide = writer.wide();
-  launch.layout.splits = split ? candidate->splits : 0;
-  launch.layout.conjugate_c = problem.tensors[kC].conjugate;
+  launch.layout.splits = split ? candidate.splits : 0;
+  launch.layout.conjugate_c = problem.tensors[kC].conjugate();
   launch.blocks = std::min(ceil_div(total_extent(modes), kernels::kFinishThreads),
                            int64_t{scope.device.sm_count} * 16);
   return launch;

@@ -3,22 +3,16 @@
 
 #include <optional>
 
+#include "einloom/tensor_map.hpp"
 #include "planner/candidate.hpp"
 #include "problem/call.hpp"
 
 namespace einloom::detail {
 
-// A 16-bit tensor for TMA with the 128-byte swizzle. Unused dimensions have extent 1.
-struct TensorMapShape {
-  std::array<std::uint64_t, kernels::kTensorMapRank> extents;
-  std::array<std::uint64_t, kernels::kTensorMapRank> stride_bytes;
-  std::array<std::uint32_t, kernels::kTensorMapRank> box;
-};
-
 struct TileLaunch {
   Variant variant;
   kernels::TileLayout layout;
-  std::array<std::optional<TensorMapShape>, 2> tensor_maps;
+  std::array<std::optional<TensorMapBuilder>, 2> tensor_maps;
   unsigned blocks;
   unsigned shared_bytes;
   Tensor row_input;
@@ -38,8 +32,10 @@ struct FinishLaunch {
 
 TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate);
 
-// Adds the partial sums that the candidate leaves; without a candidate, computes beta * C.
-FinishLaunch finish_launch(const PlanningScope& scope, const Candidate* candidate);
+// Adds the partial sums that the candidate leaves; without any, computes beta * C.
+FinishLaunch finish_launch(const PlanningScope& scope, const Candidate& candidate);
+
+kernels::Arguments make_arguments(const PerTensor<const void*>& pointers, const Call& call);
 
 kernels::Divisor make_divisor(int64_t value);
 kernels::SmallDivisor make_small_divisor(int64_t value);

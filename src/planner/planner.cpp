@@ -15,10 +15,6 @@ constexpr std::size_t kCandidatesPerVariant = 2;
 constexpr std::size_t kMaxCandidates = 256;
 constexpr int64_t kShortestSplit = 256;
 
-int64_t output_count(const Problem& problem) {
-  return total_extent(problem.m) * total_extent(problem.n) * total_extent(problem.batch);
-}
-
 void keep_fastest(std::vector<Candidate>& candidates, std::size_t count) {
   std::stable_sort(candidates.begin(), candidates.end(),
                    [](const Candidate& left, const Candidate& right) {
@@ -150,7 +146,7 @@ SummationOrder choose_summation_order(const Problem& problem, const DeviceModel&
   SummationOrder best = unsplit_order(problem);
   constexpr int64_t kOutputsThatFillAnSm = int64_t{2} * 128 * 128;
   if (best.length() < 2 * kShortestSplit ||
-      output_count(problem) > kOutputsThatFillAnSm * device.sm_count) {
+      problem.output_count() > kOutputsThatFillAnSm * device.sm_count) {
     return best;
   }
   const PlanningScope scope(problem, device, true, true);
@@ -189,7 +185,7 @@ SummationOrder choose_summation_order(const Problem& problem, const DeviceModel&
 }
 
 std::size_t workspace_bytes(const Problem& problem, const Arithmetic& arithmetic, int64_t splits) {
-  return splits > 1 ? splits * output_count(problem) * element_bytes(arithmetic.sum_type) : 0;
+  return splits > 1 ? splits * problem.output_count() * element_bytes(arithmetic.sum_type) : 0;
 }
 
 std::vector<Candidate> rank_candidates(const PlanningScope& scope, const SummationOrder& order) {

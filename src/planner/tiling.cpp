@@ -214,12 +214,4 @@ std::vector<SharedTiling> free_tilings(const Problem& problem, Tensor input, int
   return best;
 }
 
-double tensor_bytes(const Problem& problem, Tensor tensor) {
-  double bytes = problem.bytes_per_element(tensor);
-  problem.for_each_mode([&](const Mode& mode) {
-    bytes *= mode.stride[tensor] != 0 ? static_cast<double>(mode.extent) : 1;
-  });
-  return bytes;
-}
-
 }  // namespace einloom::detail

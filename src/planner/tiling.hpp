@@ -62,7 +62,4 @@ int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second)
 // The few most promising tilings of an input's free modes that have at most `capacity` positions.
 std::vector<SharedTiling> free_tilings(const Problem& problem, Tensor input, int capacity);
 
-// The bytes that the contraction must move for the tensor.
-double tensor_bytes(const Problem& problem, Tensor tensor);
-
 }  // namespace einloom::detail

@@ -9,29 +9,11 @@ namespace {
 
 using kernels::u32;
 
-ElementType element_type(DataType type) {
-  switch (type) {
-    case DataType::F16:
-      return ElementType::F16;
-    case DataType::BF16:
-      return ElementType::BF16;
-    case DataType::F32:
-      return ElementType::F32;
-    case DataType::F64:
-      return ElementType::F64;
-    case DataType::C64:
-      return ElementType::C64;
-    case DataType::C128:
-      break;
-  }
-  return ElementType::C128;
-}
-
 // Hopper's FP64 tensor cores match its FP32 units in rate, and need far fewer instructions.
 bool widens_fp32(int arch) { return arch == 90; }
 
 bool has_complex_sums(const Variant& variant) {
-  return variant.a == ElementType::C64 || variant.a == ElementType::C128;
+  return is_complex(variant.a);
 }
 
 u32 estimated_registers(const Variant& variant) {
@@ -110,6 +92,24 @@ bool is_oversized(const Variant& variant, int64_t rows, int64_t columns) {
 
 }  // namespace
 
+ElementType element_type(DataType type) {
+  switch (type) {
+    case DataType::F16:
+      return ElementType::F16;
+    case DataType::BF16:
+      return ElementType::BF16;
+    case DataType::F32:
+      return ElementType::F32;
+    case DataType::F64:
+      return ElementType::F64;
+    case DataType::C64:
+      return ElementType::C64;
+    case DataType::C128:
+      break;
+  }
+  return ElementType::C128;
+}
+
 std::string Arithmetic::describe() const {
   switch (engine) {
     case Engine::Fma:
@@ -133,6 +133,8 @@ bool runs_on(const Variant& variant, int arch) {
   const bool fp32_output = variant.d == ElementType::F32 || variant.d == ElementType::C64;
   switch (variant.engine) {
     case Engine::Finish:
+    case Engine::Map:
+    case Engine::Stream:
       return true;
     case Engine::Fma:
       if (widens_fp32(arch)) {

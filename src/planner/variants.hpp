@@ -10,6 +10,8 @@
 
 namespace einloom::detail {
 
+ElementType element_type(DataType type);
+
 struct Arithmetic {
   Engine engine;  // HalfMma stands for Wgmma too: the two give the same bits
   DataType sum_type;

@@ -1,74 +1,38 @@
 #include "problem/call.hpp"
 
-#include "support/fail.hpp"
-
 namespace einloom::detail {
-namespace {
 
-constexpr std::size_t kWorkspaceAlignment = 16;
-
-bool is_aligned(const void* pointer, std::size_t bytes) {
-  return reinterpret_cast<std::uintptr_t>(pointer) % bytes == 0;
-}
-
-void refuse_overlap(Overlap verdict, const char* written, Tensor tensor, const char* advice = "") {
-  if (verdict == Overlap::Yes) {
-    reject(written, " overlaps ", name_of(tensor), advice);
+std::optional<Call> Binding::apply(const Call& whole) const {
+  const bool reads_inputs = whole.touches(kA);
+  if (!reads_inputs && (role == Role::Accumulate || role == Role::Intermediate)) {
+    return std::nullopt;
   }
-  if (verdict == Overlap::Unknown) {
-    fail(Status::NotSupported, "the strides are too irregular to rule out that ", written,
-         " overlaps ", name_of(tensor));
-  }
-}
-
-void check_workspace(const Problem& problem, const Call& call, std::size_t required) {
-  const Workspace& workspace = call.workspace;
-  if (workspace.data == nullptr || workspace.size < required) {
-    fail(Status::InsufficientWorkspace, "the plan needs ", required,
-         " bytes of workspace but was given ", workspace.data == nullptr ? 0 : workspace.size);
-  }
-  if (!is_aligned(workspace.data, kWorkspaceAlignment)) {
-    reject("the workspace is not aligned to ", kWorkspaceAlignment, " bytes");
-  }
+  Call call = whole;
+  char* workspace = static_cast<char*>(whole.workspace.data);
+  call.pointers[kA] = whole.pointers[source_of_a];
   for (const Tensor tensor : kTensors) {
-    if (call.touches(tensor)) {
-      refuse_overlap(overlap_with_range(call.pointers[tensor], problem.tensors[tensor].footprint,
-                                        workspace.data, static_cast<int64_t>(required)),
-                     "the workspace", tensor);
+    if (const auto& offset = workspace_offsets[tensor]; offset && (reads_inputs || tensor == kD)) {
+      call.pointers[tensor] = workspace + *offset;
     }
   }
-}
-
-}  // namespace
-
-void check_call(const Problem& problem, const Call& call, std::size_t required_workspace) {
-  if (!is_complex(problem.type(kD)) && (call.alpha.imag() != 0 || call.beta.imag() != 0)) {
-    reject("alpha ", call.alpha, " and beta ", call.beta, " must be real, as D has type ",
-           problem.type(kD));
+  call.workspace = {workspace + scratch_offset, whole.workspace.size - scratch_offset};
+  switch (role) {
+    case Role::Plain:
+      break;
+    case Role::Accumulate:
+      call.beta = 1;
+      call.pointers[kC] = call.pointers[kD];
+      break;
+    case Role::Fill:
+      call = {fill, 0, 0, {nullptr, nullptr, nullptr, call.pointers[kD]}, {}, whole.stream};
+      break;
+    case Role::Intermediate:
+      call.alpha = 1;
+      call.beta = 0;
+      call.pointers[kC] = nullptr;
+      break;
   }
-  for (const Tensor tensor : kTensors) {
-    if (!call.touches(tensor)) {
-      continue;
-    }
-    const void* pointer = call.pointers[tensor];
-    if (pointer == nullptr) {
-      reject("the pointer to ", name_of(tensor), " is null");
-    }
-    if (!is_aligned(pointer, problem.bytes_per_element(tensor))) {
-      reject("the pointer to ", name_of(tensor), " (", pointer, ") is not aligned to its ",
-             problem.bytes_per_element(tensor), "-byte elements");
-    }
-    const bool in_place = tensor == kC && problem.c_like_d && pointer == call.pointers[kD];
-    if (tensor != kD && !in_place) {
-      refuse_overlap(overlap(call.pointers[kD], problem.tensors[kD].footprint, pointer,
-                             problem.tensors[tensor].footprint),
-                     "the output D", tensor,
-                     tensor == kC ? "; to update in place, give both one pointer and layout" : "");
-    }
-  }
-  if (required_workspace != 0) {
-    check_workspace(problem, call, required_workspace);
-  }
+  return call;
 }
 
 }  // namespace einloom::detail

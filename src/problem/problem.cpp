@@ -8,102 +8,6 @@
 namespace einloom::detail {
 namespace {
 
-struct LabelledMode {
-  std::int32_t label;
-  Tensor first_seen_in;
-  Mode mode;
-  PerTensor<bool> present;
-};
-
-using Operands = PerTensor<const Operand*>;
-
-void check_types(const Operands& operands) {
-  const auto type = [&](Tensor tensor) { return operands[tensor]->tensor.type(); };
-  if (type(kC) != type(kD)) {
-    fail(Status::NotSupported, "C has type ", type(kC), " but D has type ", type(kD),
-         "; they must be equal");
-  }
-  if (!can_contract(type(kA), type(kB), type(kD))) {
-    fail(Status::NotSupported, "cannot contract A of type ", type(kA), " and B of type ", type(kB),
-         " into D of type ", type(kD),
-         "; A and B need one precision, D that or the next wider one, and D is complex exactly if "
-         "an input is");
-  }
-  for (const Operand* operand : operands) {
-    from_integer<Operator>(static_cast<int64_t>(operand->op));
-  }
-  if (operands[kD]->op != Operator::Identity) {
-    reject("the output D takes no operator");
-  }
-}
-
-std::vector<LabelledMode> collect_modes(const Operands& operands) {
-  std::vector<LabelledMode> modes;
-  for (const Tensor tensor : {kA, kB, kD, kC}) {
-    const Operand& operand = *operands[tensor];
-    if (operand.labels.size() != operand.tensor.rank()) {
-      reject(name_of(tensor), " has ", operand.tensor.rank(), " modes but ", operand.labels.size(),
-             " labels");
-    }
-    for (std::size_t i = 0; i < operand.labels.size(); ++i) {
-      const std::int32_t label = operand.labels[i];
-      const int64_t extent = operand.tensor.extents()[i];
-      auto known = std::find_if(modes.begin(), modes.end(),
-                                [&](const LabelledMode& mode) { return mode.label == label; });
-      if (tensor == kD && known == modes.end()) {
-        reject("output mode ", label_text(label), " is in no input");
-      }
-      if (tensor == kC && (known == modes.end() || !known->present[kD])) {
-        reject("mode ", label_text(label), " of C is not a mode of D");
-      }
-      if (known == modes.end()) {
-        known = modes.insert(modes.end(), {label, tensor, {extent, {}}, {}});
-      } else if (known->mode.extent != extent) {
-        reject("mode ", label_text(label), " has extent ", known->mode.extent, " in ",
-               name_of(known->first_seen_in), " but ", extent, " in ", name_of(tensor));
-      }
-      known->present[tensor] = true;
-      // The strides of a repeated label add up to the stride of its diagonal.
-      known->mode.stride[tensor] += extent > 1 ? operand.tensor.strides()[i] : 0;
-    }
-  }
-  return modes;
-}
-
-Footprint footprint_of(const std::vector<LabelledMode>& modes, Tensor tensor, int64_t bytes) {
-  Footprint footprint{.steps = {}, .begin = 0, .end = bytes, .element_bytes = bytes};
-  for (const LabelledMode& labelled : modes) {
-    const Mode& mode = labelled.mode;
-    if (labelled.present[tensor] && mode.extent == 0) {
-      return {.steps = {}, .begin = 0, .end = 0, .element_bytes = bytes};
-    }
-    if (const int64_t step = mode.stride[tensor] * bytes; step != 0) {
-      footprint.steps.push_back({std::abs(step), mode.extent - 1});
-      (step < 0 ? footprint.begin : footprint.end) += step * (mode.extent - 1);
-    }
-  }
-  std::sort(footprint.steps.begin(), footprint.steps.end(),
-            [](const auto& left, const auto& right) { return left.bytes > right.bytes; });
-  return footprint;
-}
-
-void check_output(const std::vector<LabelledMode>& modes, const Footprint& footprint) {
-  for (const LabelledMode& labelled : modes) {
-    if (labelled.present[kD] && labelled.mode.extent > 1 && labelled.mode.stride[kD] == 0) {
-      reject("the output D overlaps itself: mode ", label_text(labelled.label), " has extent ",
-             labelled.mode.extent, " and stride 0");
-    }
-  }
-  const Overlap verdict = overlaps_itself(footprint);
-  if (verdict == Overlap::Yes) {
-    reject("the output D overlaps itself: its strides give two elements the same address");
-  }
-  if (verdict == Overlap::Unknown) {
-    fail(Status::NotSupported,
-         "the strides of D are too irregular to rule out that it overlaps itself");
-  }
-}
-
 // Walks the mode from its other end if that makes the leading tensor's stride positive.
 void orient(Mode& mode, Problem& problem) {
   for (const Tensor leader : {kD, kA, kB}) {
@@ -154,46 +58,43 @@ int64_t stride_rank(const Mode& mode, Tensor tensor) {
 
 }  // namespace
 
-Problem normalize(const Operand& a, const Operand& b, const Operand& c, const Operand& d) {
-  const Operands operands = {&a, &b, &c, &d};
-  check_types(operands);
-  std::vector<LabelledMode> modes = collect_modes(operands);
-
-  Problem problem{};
-  for (const Tensor tensor : kTensors) {
-    const DataType type = operands[tensor]->tensor.type();
-    problem.tensors[tensor] = {
-        .type = type,
-        .conjugate = is_complex(type) && operands[tensor]->op == Operator::Conjugate,
-        .origin = 0,
-        .footprint = footprint_of(modes, tensor, element_bytes(type))};
-  }
-  problem.empty_output = d.tensor.element_count() == 0;
-  if (problem.empty_output) {
-    return problem;
-  }
-  check_output(modes, problem.tensors[kD].footprint);
-  problem.empty_sum = a.tensor.element_count() == 0 || b.tensor.element_count() == 0;
-  problem.c_like_d = true;
-
-  int64_t multiply_adds = 1;
-  for (LabelledMode& labelled : modes) {
-    Mode& mode = labelled.mode;
-    if (mode.extent <= 1 || (problem.empty_sum && !labelled.present[kD])) {
-      continue;
+Problem::Problem(const Formula& computed, const PerTensor<TensorInfo>& operands, const Modes& modes)
+    : formula(computed), tensors(operands) {
+  for (Mode mode : modes) {
+    if (mode.extent > 1) {
+      orient(mode, *this);
+      class_of(mode, *this).push_back(mode);
     }
-    if (__builtin_mul_overflow(multiply_adds, mode.extent, &multiply_adds)) {
-      reject("size overflow: the contraction has 2^63 multiply-adds or more");
-    }
-    problem.c_like_d = problem.c_like_d && mode.stride[kC] == mode.stride[kD];
-    orient(mode, problem);
-    class_of(mode, problem).push_back(mode);
   }
-  for (Modes* free : {&problem.m, &problem.n, &problem.batch}) {
+  for (Modes* free : {&m, &n, &batch}) {
     *free = merged(in_memory_order(*free, kD));
   }
-  problem.k = merged(in_memory_order(in_memory_order(problem.k, kB), kA));
-  return problem;
+  k = merged(in_memory_order(in_memory_order(k, kB), kA));
+}
+
+DataType Problem::compute_type() const {
+  DataType common = DataType::F32;
+  for (const TensorInfo& tensor : tensors) {
+    common = tensor.present ? common_type(common, tensor.type) : common;
+  }
+  return common;
+}
+
+bool Problem::is_linear() const {
+  return std::all_of(tensors.begin(), tensors.end(), [](const TensorInfo& tensor) {
+    return tensor.op == Operator::Identity || tensor.conjugate();
+  });
+}
+
+Modes Problem::output_modes() const { return in_memory_order(joined(joined(m, n), batch), kD); }
+
+int64_t Problem::output_count() const {
+  return total_extent(m) * total_extent(n) * total_extent(batch);
+}
+
+Modes joined(Modes first, const Modes& second) {
+  first.insert(first.end(), second.begin(), second.end());
+  return first;
 }
 
 int64_t total_extent(const Modes& modes) {
@@ -219,19 +120,17 @@ int64_t least_stride(const Modes& modes, Tensor tensor) {
   return least;
 }
 
+double tensor_bytes(const Problem& problem, Tensor tensor) {
+  double bytes = problem.bytes_per_element(tensor);
+  problem.for_each_mode([&](const Mode& mode) {
+    bytes *= mode.stride[tensor] != 0 ? static_cast<double>(mode.extent) : 1;
+  });
+  return bytes;
+}
+
 std::string label_text(std::int32_t label) {
   const bool letter = (label >= 'a' && label <= 'z') || (label >= 'A' && label <= 'Z');
   return letter ? concat('\'', static_cast<char>(label), '\'') : std::to_string(label);
 }
 
 }  // namespace einloom::detail
-
-namespace einloom {
-
-Contraction::Contraction(const Operand& a, const Operand& b, const Operand& c, const Operand& d)
-    : problem_(std::make_shared<detail::Problem>(detail::normalize(a, b, c, d))) {}
-
-Contraction::Contraction(const Operand& a, const Operand& b, const Operand& d)
-    : Contraction(a, b, d, d) {}
-
-}  // namespace einloom

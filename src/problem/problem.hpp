@@ -1,4 +1,4 @@
-// A contraction in normal form: the one description that the planner and both back ends read.
+// One pass over strided tensors, in normal form: what the planner and both back ends read.
 #pragma once
 
 #include <array>
@@ -6,8 +6,6 @@
 #include <string>
 #include <vector>
 
-#include "einloom/contraction.hpp"
-#include "problem/overlap.hpp"
 #include "problem/types.hpp"
 #include "support/integers.hpp"
 
@@ -16,6 +14,7 @@ namespace einloom::detail {
 enum Tensor : int { kA, kB, kC, kD };
 constexpr int kTensorCount = 4;
 constexpr std::array<Tensor, kTensorCount> kTensors = {kA, kB, kC, kD};
+constexpr std::array<Tensor, 3> kInputs = {kA, kB, kC};
 
 template <class T>
 using PerTensor = std::array<T, kTensorCount>;
@@ -30,29 +29,55 @@ struct Mode {
 using Modes = std::vector<Mode>;
 
 struct TensorInfo {
-  DataType type;
-  bool conjugate;
-  int64_t origin;  // elements from the user's pointer to where the normalized indices are all 0
-  Footprint footprint;
+  bool present = false;
+  DataType type = DataType::F32;
+  Operator op = Operator::Identity;
+  int64_t origin = 0;  // elements from the pointer to where the normalized indices are all 0
+
+  bool conjugate() const { return op == Operator::Conjugate; }
+};
+
+enum class Kind {
+  Contraction,  // D = alpha * sum(A B) + beta * C
+  Reduction,    // D = alpha * with_b(A) + beta * C
+  Map,          // D = with_c(with_b(alpha * A, factor * B), beta * C)
+};
+
+struct Formula {
+  Kind kind;
+  Operator with_b = Operator::Add;
+  Operator with_c = Operator::Add;
+  bool seldom_reads_c = false;  // a map that ends a sum, where beta is mostly 0
 };
 
 // Modes are classed by their strides, so a broadcast operand does not count as having the mode.
 // D's strides are positive, and each list is in D's order, or for `k` in A's.
 struct Problem {
+  Formula formula;
+  PerTensor<TensorInfo> tensors;
   Modes m;      // in D, not in B
   Modes n;      // in D and B, not in A
   Modes k;      // not in D
   Modes batch;  // in D, A and B
-  PerTensor<TensorInfo> tensors;
-  bool empty_output;  // then there are no modes
-  bool empty_sum;     // then `k` is empty, and D = beta * C
-  bool c_like_d;      // C may be D itself
+
+  // Drops modes of extent 1, and reverses, classes and merges the rest. No extent may be 0.
+  Problem(const Formula& computed, const PerTensor<TensorInfo>& operands, const Modes& modes);
 
   DataType type(Tensor tensor) const { return tensors[tensor].type; }
   int bytes_per_element(Tensor tensor) const { return element_bytes(type(tensor)); }
 
+  // The narrowest type, of 32 bits or more, that holds the values of all tensors.
+  DataType compute_type() const;
+
+  // No operand has an operator but conjugation.
+  bool is_linear() const;
+
   // The modes that an input shares with D alone.
   const Modes& free_modes(Tensor input) const { return input == kA ? m : n; }
+
+  // All of D's modes, in its order.
+  Modes output_modes() const;
+  int64_t output_count() const;
 
   template <class Function>
   void for_each_mode(Function function) const {
@@ -64,16 +89,18 @@ struct Problem {
   }
 };
 
-// Validates; drops modes of extent 1, takes diagonals, reverses and merges modes.
-Problem normalize(const Operand& a, const Operand& b, const Operand& c, const Operand& d);
-
 int64_t total_extent(const Modes& modes);
+
+Modes joined(Modes first, const Modes& second);
 
 // Ascending by the size of the tensor's stride, with the modes that it lacks last.
 Modes in_memory_order(Modes modes, Tensor tensor);
 
 // The least size of a non-zero stride, or the largest int64 if there is none.
 int64_t least_stride(const Modes& modes, Tensor tensor);
+
+// The bytes that the pass must move for the tensor.
+double tensor_bytes(const Problem& problem, Tensor tensor);
 
 constexpr Tensor other_input(Tensor input) { return input == kA ? kB : kA; }
 constexpr char name_of(Tensor tensor) { return static_cast<char>('A' + tensor); }

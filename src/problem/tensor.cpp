@@ -1,10 +1,12 @@
 #include "einloom/tensor.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "problem/types.hpp"
 #include "support/fail.hpp"
+#include "support/integers.hpp"
 
 namespace einloom {
 namespace {
@@ -49,6 +51,21 @@ std::vector<std::int64_t> row_major_strides(DataType type,
   return strides;
 }
 
+// The extents of the plain tensor that has the same memory.
+std::vector<std::int64_t> unblocked_extents(DataType type, std::vector<std::int64_t> extents,
+                                            const ChannelBlock& block) {
+  check_extents(type, extents);
+  if (block.mode >= extents.size()) {
+    detail::reject("mode ", block.mode, " cannot be blocked in a tensor of ", extents.size(), " modes");
+  }
+  if (block.size < 1 || !std::has_single_bit(static_cast<std::uint64_t>(block.size))) {
+    detail::reject("a channel block has size ", block.size, "; it must be a power of two");
+  }
+  extents[block.mode] = detail::ceil_div(extents[block.mode], block.size);
+  extents.push_back(block.size);
+  return extents;
+}
+
 }  // namespace
 
 std::size_t size_of(DataType type) {
@@ -77,6 +94,36 @@ TensorDescriptor::TensorDescriptor(DataType type, std::vector<std::int64_t> exte
     }
     room -= std::abs(strides_[i]) * steps;
   }
+}
+
+TensorDescriptor TensorDescriptor::channel_blocked(DataType type, const std::vector<std::int64_t>& extents,
+                                                   ChannelBlock block) {
+  std::vector<std::int64_t> strides = row_major_strides(type, unblocked_extents(type, extents, block));
+  strides.pop_back();
+  return channel_blocked(type, extents, strides, block);
+}
+
+TensorDescriptor TensorDescriptor::channel_blocked(DataType type, const std::vector<std::int64_t>& extents,
+                                                   const std::vector<std::int64_t>& strides, ChannelBlock block) {
+  if (strides.size() != extents.size()) {
+    detail::reject("a tensor has ", extents.size(), " extents but ", strides.size(), " strides");
+  }
+  std::vector<std::int64_t> unblocked_strides = strides;
+  unblocked_strides.push_back(1);
+  // The limits on size apply to the memory, which the unblocked tensor describes.
+  TensorDescriptor tensor(type, unblocked_extents(type, extents, block), unblocked_strides);
+  tensor.extents_ = extents;
+  tensor.strides_ = strides;
+  tensor.block_ = block;
+  return tensor;
+}
+
+std::int64_t TensorDescriptor::stored_count() const {
+  std::int64_t count = 1;
+  for (std::size_t i = 0; i < rank(); ++i) {
+    count *= detail::round_up(extents_[i], block_ && block_->mode == i ? block_->size : 1);
+  }
+  return count;
 }
 
 std::int64_t TensorDescriptor::element_count() const {

@@ -12,7 +12,7 @@ TEST(CpuBackend, SeveralBlocksGiveTheSameBitsOnAnyThreadCount) {
     const TestCase tested =
         dense_case("akb,ck->bca", {{'a', 16}, {'b', 31}, {'c', 487}, {'k', 197}}, type);
     const Context cpu(Backend::Cpu);
-    const Plan plan(cpu, tested.contraction());
+    const Plan plan(cpu, tested.operation());
     omp_set_num_threads(1);
     const Outcome alone = run_plan(cpu, tested, plan);
     omp_set_num_threads(7);

@@ -3,7 +3,7 @@
 
 #include "cases.hpp"
 #include "cuda/kernel_source.hpp"
-#include "plan/access.hpp"
+#include "support/access.hpp"
 #include "planner/gpu_program.hpp"
 #include "support/test_case.hpp"
 
@@ -14,25 +14,35 @@ using namespace detail;
 
 class JitKernels : public testing::TestWithParam<int> {};
 
-TEST_P(JitKernels, CompileWithoutSpills) {
-  const int arch = GetParam();
-  const std::vector<cli::Case> cases =
-      cli::read_cases(EINLOOM_CASES_DIR "/tccg.tsv", DataType::F64);
+void expect_no_spills(const std::string& list, int arch, std::size_t step) {
+  const std::vector<cli::Case> cases = cli::read_cases(EINLOOM_CASES_DIR "/" + list, DataType::F64);
   const std::array types = {DataType::F16,  DataType::F64,  DataType::F32,
                             DataType::BF16, DataType::C128, DataType::C64};
-  const std::size_t step = arch == 90 ? 1 : 4;
 #pragma omp parallel for schedule(dynamic)
   for (std::size_t i = 0; i < cases.size(); i += step) {
     const DataType type = types[i / step % types.size()];
-    const Contraction contraction = cases[i].contraction(type);
-    const GpuProgram program = plan_gpu_program(*Access::problem(contraction), typical_device(arch),
-                                                true, 0, kNoWorkspaceLimit);
-    const TileLaunch tile = program.aligned.tile.value_or(TileLaunch{});
-    const cuda::CompiledKernel kernel =
-        cuda::compile(cuda::specialized_source(tile.variant, tile.layout), arch);
-    EXPECT_EQ(kernel.spilled_bytes(), 0) << cases[i].name << ' ' << type << ' ' << program.kernel;
-    EXPECT_EQ(kernel.report.find("Performance Loss"), std::string::npos) << kernel.report;
+    const GpuProgram program = plan_gpu_program(*Access::task(cases[i].operation(type)), {typical_device(arch), true});
+    const auto check = [&](const auto& launch) {
+      const cuda::CompiledKernel kernel = cuda::compile(cuda::specialized_source(launch.variant, launch.layout), arch);
+      EXPECT_EQ(kernel.spilled_bytes(), 0) << cases[i].name << ' ' << type << ' ' << program.kernel;
+      EXPECT_EQ(kernel.report.find("Performance Loss"), std::string::npos) << kernel.report;
+    };
+    for (const GpuStep& launched : program.steps) {
+      if (const auto* tiles = std::get_if<TileProgram>(&launched.kernels)) {
+        check(tiles->aligned.tile);
+      } else if (launched.jit) {
+        check(std::get<box::Launch>(launched.kernels));
+      }
+    }
   }
+}
+
+TEST_P(JitKernels, CompileWithoutSpills) {
+  const std::size_t thinning = GetParam() == 90 ? 1 : 4;
+  expect_no_spills("tccg.tsv", GetParam(), thinning);
+  expect_no_spills("apps.tsv", GetParam(), thinning);
+  expect_no_spills("ttc.tsv", GetParam(), 5 * thinning);
+  expect_no_spills("reductions.tsv", GetParam(), 2 * thinning);
 }
 
 INSTANTIATE_TEST_SUITE_P(Arch, JitKernels, testing::Values(80, 90, 100),

@@ -11,7 +11,7 @@ TEST(Launcher, ChainsUpdatesInACapturedGraph) {
   for (const std::int64_t length : {40, 9000}) {
     TestCase tested = dense_case("ak,kb->ab", {{'a', 24}, {'b', 16}, {'k', length}}, DataType::F64);
     const Context context;
-    const Plan plan(context, tested.contraction());
+    const Plan plan(context, tested.operation());
     const Buffer a = upload(context, tested.a.storage);
     const Buffer b = upload(context, tested.b.storage);
     const Buffer d = upload(context, tested.d.storage);
@@ -49,10 +49,10 @@ TEST(Launcher, ManyTilesPerBlockMatchTheReference) {
           dense_case(subscripts, {{'a', 376}, {'b', 360}, {'c', 12}, {'k', 24}}, type);
       tested.beta = 0.5;
       const Context context;
-      const Outcome builtin = run_plan(context, tested, Plan(context, tested.contraction()));
+      const Outcome builtin = run_plan(context, tested, Plan(context, tested.operation()));
       const Outcome jit = run_plan(
           context, tested,
-          Plan(context, tested.contraction(), PlanPreference().set_jit_mode(JitMode::Default)));
+          Plan(context, tested.operation(), PlanPreference().set_jit_mode(JitMode::Default)));
       EXPECT_TRUE(matches_reference(tested, builtin.d)) << builtin.kernel;
       EXPECT_TRUE(jit.d.storage == builtin.d.storage) << jit.kernel;
     }
@@ -70,7 +70,7 @@ TEST(Launcher, SumsMoreThan2To32Terms) {
   }
   tested.b.assign({1});
   const Context context;
-  EXPECT_EQ(run_plan(context, tested, Plan(context, tested.contraction())).d.get(0),
+  EXPECT_EQ(run_plan(context, tested, Plan(context, tested.operation())).d.get(0),
             Exact(256 * ((1 << 14) + 1)));
 }
 

@@ -1,29 +1,47 @@
 #include "emulation/host_kernels.hpp"
-#include "plan/access.hpp"
-#include "planner/gpu_program.hpp"
+#include "support/access.hpp"
 #include "planner/planner.hpp"
 #include "support/runner.hpp"
+#include "support/strategies.hpp"
 
 namespace einloom::test {
 namespace {
 
 using namespace detail;
 
-// Choice 0 is the planner's own program. Others take any candidate that has a host kernel.
-void choose_kernel(const Problem& problem, const DeviceModel& device, std::size_t workspace_limit,
-                   std::uint64_t choice, GpuProgram& program) {
-  const PlanningScope scope(problem, device, choice % 4 == 3, true);
-  std::vector<Candidate> candidates =
-      rank_candidates(scope, choose_summation_order(problem, device, workspace_limit));
-  std::erase_if(candidates, [](const Candidate& candidate) {
-    return !emulation::has_host_kernel(candidate.variant);
+// Takes any tile kernel that has a host build, also one that only the JIT makes.
+void replace_tile_kernel(const SummationOrder& order, const DeviceModel& device, std::uint64_t choice, GpuProgram& program) {
+  GpuStep& step = *std::find_if(program.steps.rbegin(), program.steps.rend(), [](const GpuStep& other) {
+    return std::holds_alternative<TileProgram>(other.kernels);
   });
+  const PlanningScope scope(step.pass.problem, device, choice % 4 == 3, true);
+  std::vector<Candidate> candidates = rank_candidates(scope, order);
+  std::erase_if(candidates, [](const Candidate& candidate) { return !emulation::has_host_kernel(candidate.variant); });
   if (!candidates.empty()) {
     const Candidate& chosen = candidates[choice / 4 % candidates.size()];
-    program.aligned = {tile_launch(scope, chosen), finish_launch(scope, &chosen)};
-    program.aligned.tile->layout.wide = choice % 5 == 0 ? 1 : 0;
-    program.kernel = chosen.describe();
+    TileProgram::Route& route = std::get<TileProgram>(step.kernels).aligned;
+    route = {tile_launch(scope, chosen), finish_launch(scope, chosen)};
+    route.tile.layout.wide = choice % 5 == 0 ? 1 : 0;
+    program.kernel += ", replaced by " + chosen.describe();
   }
+}
+
+// Choice 0 is the planner's own kernel.
+void append(const Piece& piece, const TestCase& tested, const DeviceModel& device, std::uint64_t choice, GpuProgram& program) {
+  GpuRequest request{.device = device, .workspace_limit = tested.workspace_limit};
+  const Strategy strategy = strategy_for(piece.problem, request, tested.strategy);
+  if (const auto* tiled = std::get_if<Strategy::Tiled>(&strategy.method)) {
+    program.append(piece, strategy, request);
+    if (choice != 0) {
+      replace_tile_kernel(tiled->order, device, choice, program);
+    }
+    return;
+  }
+  request.jit = choice % 2 == 0 && choice != 0;
+  with_existing_rank(static_cast<int>(choice / 2 % 11), [&](int rank) {
+    request.kernel_rank = rank;
+    program.append(piece, strategy, request);
+  });
 }
 
 Outcome emulate(int arch, const TestCase& tested, std::uint64_t choice) {
@@ -31,28 +49,20 @@ Outcome emulate(int arch, const TestCase& tested, std::uint64_t choice) {
   // Few SMs, so that small problems give each block several tiles.
   device.dram_bytes_per_second *= 3.0 / device.sm_count;
   device.sm_count = 3;
-  const Contraction contraction = tested.contraction();
-  const Problem& problem = *Access::problem(contraction);
-  GpuProgram program = plan_gpu_program(problem, device, false, 0, tested.workspace_limit);
-  if (program.aligned.tile && choice != 0) {
-    choose_kernel(problem, device, tested.workspace_limit, choice, program);
-  }
-  Outcome outcome{tested.d, program.kernel};
-  if (problem.empty_output) {
-    return outcome;
+  const Operation operation = tested.operation();
+  const Task& task = *Access::task(operation);
+  GpuProgram program;
+  for (const Piece& piece : task.pieces) {
+    append(piece, tested, device, choice, program);
   }
   EXPECT_LE(program.workspace_bytes, tested.workspace_limit);
+  Outcome outcome{tested.d, program.kernel};
   std::vector<unsigned char> workspace(program.workspace_bytes, 0xFF);
-  Call call = host_call(tested, problem, outcome.d);
+  Call call = host_call(tested, task, outcome.d);
   call.workspace = {workspace.data(), workspace.size()};
-  const GpuProgram::Route& route =
-      program.needs_unaligned_route(problem, call) ? program.unaligned : program.aligned;
-  if (route.runs_tile(call)) {
-    emulation::launch(*route.tile, route.tile->arguments(problem, call));
-  }
-  if (route.runs_finish(call)) {
-    emulation::launch(route.finish, FinishLaunch::arguments(problem, call));
-  }
+  program.for_each_launch(call, [](std::size_t, GpuStep::Slot, const auto& launched, const kernels::Arguments& arguments) {
+    emulation::launch(launched, arguments);
+  });
   return outcome;
 }
 

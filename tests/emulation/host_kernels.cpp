@@ -6,6 +6,7 @@
 // The host PTX layer comes first.
 #include "kernels/finish_kernel.cuh"
 #include "kernels/tile_kernel.cuh"
+#include "support/access.hpp"
 
 namespace einloom::emulation {
 namespace {
@@ -29,10 +30,10 @@ constexpr detail::VariantList kVariants = [] {
 using HostKernel = void (*)(const void* layout, const Arguments&, const TensorMaps*);
 
 template <Variant V>
-void host_kernel(const void* layout, const Arguments& arguments, const TensorMaps* maps) {
+void host_kernel([[maybe_unused]] const void* layout, [[maybe_unused]] const Arguments& arguments, [[maybe_unused]] const TensorMaps* maps) {
   if constexpr (V.engine == Engine::Finish) {
     run_finish_kernel<V>(*static_cast<const FinishLayout*>(layout), arguments);
-  } else {
+  } else if constexpr (V.engine != Engine::Map && V.engine != Engine::Stream) {
     run_tile_kernel<V>(*static_cast<const TileLayout*>(layout), arguments, maps);
   }
 }
@@ -48,15 +49,15 @@ HostKernel kernel_of(const Variant& variant) {
   return kKernels.at(std::find(kVariants.begin(), kVariants.end(), variant) - kVariants.begin());
 }
 
-TensorMap encode(const detail::TensorMapShape& shape, i64 address) {
-  ptx::HostTensorMap host{address, {}, {}, {shape.box[0], shape.box[1]}};
-  std::copy(shape.extents.begin(), shape.extents.end(), host.extents);
-  std::copy(shape.stride_bytes.begin(), shape.stride_bytes.end(), host.stride_bytes);
-  require(shape.stride_bytes[0] == 2 && shape.box[1] <= 256 &&
-              std::all_of(shape.stride_bytes.begin() + 1, shape.stride_bytes.end(),
-                          [](u64 stride) { return stride % 16 == 0; }),
-          "a tensor map keeps the driver's rules");
-  TensorMap map{};
+kernels::TensorMap encode(const TensorMapBuilder& builder, i64 address) {
+  builder.check(reinterpret_cast<const void*>(address));
+  const auto& dimensions = detail::Access::description(builder).dimensions;
+  ptx::HostTensorMap host{address, {}, {}, {dimensions[0].box, dimensions[1].box}};
+  for (std::size_t i = 0; i < dimensions.size(); ++i) {
+    host.extents[i] = dimensions[i].extent;
+    host.stride_bytes[i] = i == 0 ? 2 : dimensions[i].stride_bytes;
+  }
+  kernels::TensorMap map{};
   std::memcpy(&map, &host, sizeof(host));
   return map;
 }

@@ -1,14 +1,16 @@
 // The kernels' real source, compiled for the host.
 #pragma once
 
+#include "planner/box/launch.hpp"
 #include "planner/launches.hpp"
 
 namespace einloom::emulation {
 
-// The built-in variants, and a few of the odd shapes that only the JIT makes.
+// Of the tile kernels, the built-in ones and a few of the odd shapes that only the JIT makes.
 bool has_host_kernel(const detail::Variant& variant);
 
 void launch(const detail::TileLaunch& tile, const kernels::Arguments& arguments);
 void launch(const detail::FinishLaunch& finish, const kernels::Arguments& arguments);
+void launch(const detail::box::Launch& box, const kernels::Arguments& arguments);
 
 }  // namespace einloom::emulation

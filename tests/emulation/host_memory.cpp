@@ -13,7 +13,7 @@ using emulation::require;
 struct Copy {
   void* destination;
   const void* source;  // null for zeros
-  u32 bytes;
+  u32 bytes;           // 0 marks the end of a group
 };
 
 std::vector<Copy>& pending_copies() {
@@ -25,7 +25,7 @@ void land(const std::vector<Copy>& copies) {
   for (const Copy& copy : copies) {
     if (copy.source != nullptr) {
       std::memcpy(copy.destination, copy.source, copy.bytes);
-    } else {
+    } else if (copy.bytes != 0) {
       std::memset(copy.destination, 0, copy.bytes);
     }
   }
@@ -86,6 +86,20 @@ void start_copy(void* destination, i64 source, u32 bytes) {
 }
 
 void wait_for_copies() { land(std::exchange(pending_copies(), {})); }
+
+void close_copy_group() { pending_copies().push_back({}); }
+
+void land_copy_groups(u32 pending) {
+  std::vector<Copy>& copies = pending_copies();
+  auto end = copies.end();
+  for (u32 marks = 0; end != copies.begin(); --end) {
+    if (end[-1].bytes == 0 && marks++ == pending) {
+      break;
+    }
+  }
+  land({copies.begin(), end});
+  copies.erase(copies.begin(), end);
+}
 
 void sync_warp() {
   const char nothing = 0;

@@ -1,6 +1,8 @@
 // The host version of src/kernels/ptx. Include it before any kernel.
 #pragma once
 
+#include <math.h>  // the kernels call its overloads unqualified
+
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -17,6 +19,7 @@ using emulation::sync_threads;
 using emulation::thread_index;
 using std::fma;
 
+inline u32 thread_count() { return emulation::block_shape().threads; }
 inline u32 block_index() { return emulation::block_shape().index; }
 inline u32 block_count() { return emulation::block_shape().count; }
 inline u32 opaque(u32 value) { return value; }
@@ -68,6 +71,21 @@ void copy_async(void* destination, i64 source) {
   start_copy(destination, source, Bytes);
 }
 
+template <u32 Bytes>
+void copy_through_l1(void* destination, i64 source) {
+  start_copy(destination, source, Bytes);
+}
+
+inline void copy_past_l1(void* destination, i64 source) { start_copy(destination, source, 16); }
+
+void close_copy_group();
+void land_copy_groups(u32 pending);
+
+template <u32 Pending>
+void wait_for_copy_groups() {
+  land_copy_groups(Pending);
+}
+
 void load_matrices(u32* out, u32 count, bool transpose, const void* line);
 
 template <bool Transpose, u32 Count>
@@ -75,6 +93,7 @@ void load_matrices(u32 (&out)[Count], const void* line) {
   load_matrices(out, Count, Transpose, line);
 }
 
+inline void sync_block() { sync_threads(0, thread_count()); }
 void sync_warp();
 void init_barrier(u64* barrier, u32 arrivals);
 void arrive(u64* barrier);

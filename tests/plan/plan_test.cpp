@@ -20,7 +20,7 @@ TEST(PlanPreference, RefusesWhatHasNoEffect) {
   EXPECT_TRUE(refuses([&] { preference.set_autotune_mode(AutotuneMode::Incremental); }));
   EXPECT_TRUE(refuses([&] { preference.set_cache_mode(CacheMode::None); }));
   EXPECT_TRUE(refuses([&] { preference.set_incremental_count(7); }));
-  EXPECT_TRUE(refuses([&] { preference.set_algorithm(Algorithm::Ttgt); }));
+  EXPECT_TRUE(refuses([&] { preference.set_algorithm(Algorithm::DefaultPatient); }));
   EXPECT_TRUE(refuses([&] { preference.set_math_mode(MathMode::Tf32TensorOp); }));
   EXPECT_TRUE(refuses(
       [&] { preference.set_deterministic_mode(DeterministicMode::AllowNonDeterministic); }));
@@ -87,7 +87,7 @@ TEST_P(OnEachBackend, SaysWhenMemoryIsShort) {
 TEST_P(OnEachBackend, OnePlanRunsFromSeveralThreads) {
   const TestCase tested = dense_case(
       "kab,ckd->dacb", {{'a', 20}, {'b', 9}, {'c', 8}, {'d', 12}, {'k', 30}}, DataType::F64);
-  const Plan plan(context(), tested.contraction());
+  const Plan plan(context(), tested.operation());
   std::vector<std::jthread> threads(4);
   for (std::jthread& thread : threads) {
     thread = std::jthread(

@@ -1,6 +1,6 @@
 #include "planner/planner.hpp"
 
-#include "plan/access.hpp"
+#include "support/access.hpp"
 #include "planner/gpu_program.hpp"
 #include "support/random_case.hpp"
 
@@ -10,8 +10,7 @@ namespace {
 using namespace detail;
 
 Candidate best_for(const TestCase& tested, int arch) {
-  const Contraction contraction = tested.contraction();
-  const Problem& problem = *Access::problem(contraction);
+  const Problem problem = Access::task(tested.operation())->pieces[0].problem;
   const DeviceModel device = typical_device(arch);
   return rank_candidates({problem, device, true, true},
                          choose_summation_order(problem, device, kNoWorkspaceLimit))[0];
@@ -20,11 +19,10 @@ Candidate best_for(const TestCase& tested, int arch) {
 TEST(Planner, RanksCandidatesThatFitEveryArchitecture) {
   for (std::uint64_t seed = 0; seed < 600; ++seed) {
     const TestCase tested = random_case(static_cast<Flavour>(seed % 5), seed);
-    const Contraction contraction = tested.contraction();
-    const Problem& problem = *Access::problem(contraction);
-    if (problem.empty_output || problem.empty_sum) {
+    if (tested.d.operand.tensor.element_count() == 0) {
       continue;
     }
+    const Problem problem = Access::task(tested.operation())->pieces[0].problem;
     const DeviceModel device = typical_device(std::array{80, 86, 89, 90, 100, 120}[seed % 6]);
     const SummationOrder order = choose_summation_order(problem, device, tested.workspace_limit);
     const PlanningScope scope(problem, device, seed % 7 < 3, seed % 7 != 6);

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "problem/problem.hpp"
+#include "support/access.hpp"
 #include "support/test_case.hpp"
 
 namespace einloom::test {
@@ -26,9 +27,8 @@ View random_view(Random& random, DataType type) {
     labels.push_back(static_cast<std::int32_t>(rank));
   }
   const Operand operand{{type, extents, strides}, labels};
-  const Operand scalar{{type, {}}, {}};
   return {TestTensor(operand),
-          detail::normalize(operand, scalar, scalar, scalar).tensors[0].footprint};
+          detail::Access::task(Reduction(operand, {{type, {}}, {}}))->tensors[0].footprint};
 }
 
 TEST(Overlap, WithItselfAgreesWithEnumeration) {

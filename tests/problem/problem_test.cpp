@@ -1,5 +1,6 @@
 #include "problem/problem.hpp"
 
+#include "support/access.hpp"
 #include "support/test_case.hpp"
 
 namespace einloom::test {
@@ -19,8 +20,8 @@ testing::AssertionResult refuses(const Operand& a, const Operand& b, const Opera
 
 TEST(Problem, MergesAndClassesModes) {
   const Operand d = dense("zabc", {2, 3, 4, 6});
-  const detail::Problem problem =
-      detail::normalize(dense("zabkul", {2, 3, 4, 5, 1, 7}), dense("zklc", {2, 5, 7, 6}), d, d);
+  const Contraction contraction(dense("zabkul", {2, 3, 4, 5, 1, 7}), dense("zklc", {2, 5, 7, 6}), d);
+  const detail::Problem& problem = detail::Access::task(contraction)->pieces[0].problem;
   EXPECT_EQ(problem.m, (detail::Modes{{12, {35, 0, 6, 6}}}));
   EXPECT_EQ(problem.n, (detail::Modes{{6, {0, 1, 1, 1}}}));
   EXPECT_EQ(problem.k, (detail::Modes{{35, {1, 6, 0, 0}}}));

@@ -1,4 +1,4 @@
-// Seeded random contractions on every back end.
+// Seeded random operations on every back end.
 #include <atomic>
 #include <cstdlib>
 #include <thread>
@@ -30,9 +30,11 @@ class RandomCases : public EveryRunner {
     }
   }
 
-  static void check(Flavour flavour, int count) {
+  static void check(Flavour flavour, int count) { check({Form::Contraction}, {flavour}, count); }
+
+  static void check(const std::vector<Form>& forms, const std::vector<Flavour>& flavours, int count) {
     for_each_seed(count, [&](std::uint64_t seed) {
-      const TestCase tested = random_case(flavour, seed);
+      const TestCase tested = random_case(flavours[seed % flavours.size()], seed, forms[seed % forms.size()]);
       const Outcome outcome = GetParam().run(tested, seed % 3 == 0 ? 0 : seed + 1);
       EXPECT_TRUE(matches_reference(tested, outcome.d)) << outcome.kernel;
     });
@@ -44,6 +46,13 @@ TEST_P(RandomCases, SeveralTiles) { check(Flavour::Tiled, 1000); }
 TEST_P(RandomCases, LongSums) { check(Flavour::LongSum, 400); }
 TEST_P(RandomCases, ManyModesOfTwo) { check(Flavour::Qubits, 300); }
 TEST_P(RandomCases, SixteenBitMatrices) { check(Flavour::Matrices, 400); }
+TEST_P(RandomCases, ChannelBlocks) { check(Flavour::Blocked, 400); }
+
+const std::vector<Flavour> kFlavours = {Flavour::Odd, Flavour::Tiled, Flavour::LongSum, Flavour::Qubits, Flavour::Blocked};
+
+TEST_P(RandomCases, Permutations) { check({Form::Permutation}, kFlavours, 800); }
+TEST_P(RandomCases, Reductions) { check({Form::Reduction}, kFlavours, 1000); }
+TEST_P(RandomCases, Elementwise) { check({Form::Binary, Form::Ternary}, kFlavours, 800); }
 
 // The same tensor one element further on, which rules out vector accesses.
 TestTensor misaligned(const TestTensor& tensor) {
@@ -54,9 +63,10 @@ TestTensor misaligned(const TestTensor& tensor) {
 }
 
 TEST_P(RandomCases, EveryKernelAndAlignmentGivesTheSameBits) {
-  for_each_seed(300, [&](std::uint64_t seed) {
+  for_each_seed(450, [&](std::uint64_t seed) {
     const std::array flavours = {Flavour::Tiled, Flavour::LongSum, Flavour::Matrices};
-    TestCase tested = random_case(flavours[seed % flavours.size()], 1'000'000 + seed);
+    const std::array forms = {Form::Contraction, Form::Contraction, Form::Reduction, Form::Contraction, Form::Ternary};
+    TestCase tested = random_case(flavours[seed % flavours.size()], 1'000'000 + seed, forms[seed % forms.size()]);
     const Outcome first = GetParam().run(tested, 0);
     const auto expect_same = [&](const Outcome& other) {
       EXPECT_TRUE(other.d.storage == first.d.storage)

@@ -27,7 +27,7 @@ void expect_all_round_trip() {
 }
 
 TEST(Enums, RoundTripAndListTheGoodValues) {
-  expect_all_round_trip<DataType, Status, Backend, Operator, PlanPreferenceAttribute, AutotuneMode,
+  expect_all_round_trip<DataType, Status, Backend, Operator, TensorMapType, TensorMapSwizzle, TensorMapL2Promotion, TensorMapFill, PlanPreferenceAttribute, AutotuneMode,
                         CacheMode, Algorithm, JitMode, PlanAttribute, WorkspacePreference,
                         TensorMapInterleave, MathMode, EmulationStrategy, DeterministicMode>();
 }
@@ -54,6 +54,8 @@ TEST(Enums, HaveTheVendorsNumbers) {
   EXPECT_EQ(from_vendor(CUDA_R_16F), DataType::F16);
   EXPECT_EQ(from_vendor(CUDA_C_64F), DataType::C128);
   EXPECT_EQ(from_vendor(CU_TENSOR_MAP_INTERLEAVE_32B), TensorMapInterleave::Bytes32);
+  EXPECT_EQ(from_vendor(CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ), TensorMapType::Tf32Ftz);
+  EXPECT_EQ(from_vendor(CU_TENSOR_MAP_SWIZZLE_128B), TensorMapSwizzle::Bytes128);
   EXPECT_EQ(from_vendor(CUBLAS_TF32_TENSOR_OP_MATH), MathMode::Tf32TensorOp);
   EXPECT_EQ(from_vendor(CUSOLVER_ALLOW_NON_DETERMINISTIC_RESULTS),
             DeterministicMode::AllowNonDeterministic);

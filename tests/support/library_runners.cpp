@@ -1,6 +1,8 @@
-#include "cpu/contraction.hpp"
-#include "plan/access.hpp"
+#include "cpu/program.hpp"
+#include "cuda/gpu.hpp"
+#include "support/access.hpp"
 #include "support/runner.hpp"
+#include "support/strategies.hpp"
 
 namespace einloom::test {
 namespace {
@@ -8,20 +10,26 @@ namespace {
 Outcome plan_and_run(Backend backend, const TestCase& tested, const PlanPreference& preference) {
   const Context context(backend);
   return run_plan(context, tested,
-                  Plan(context, tested.contraction(), preference, tested.workspace_limit));
+                  Plan(context, tested.operation(), preference, tested.workspace_limit));
 }
 
-// A rank past the end is an error, so this halves the rank until it exists.
-Outcome run_on_gpu(const TestCase& tested, PlanPreference preference, int rank) {
-  for (;; rank /= 2) {
-    try {
-      return plan_and_run(Backend::Cuda, tested, preference.set_kernel_rank(rank));
-    } catch (const Error& error) {
-      if (!std::string_view(error.what()).starts_with("kernel rank")) {
-        throw;
-      }
-    }
+Outcome run_on_gpu(const TestCase& tested, const PlanPreference& preference) {
+  if (tested.strategy == 0) {
+    return plan_and_run(Backend::Cuda, tested, preference);
   }
+  const Context context(Backend::Cuda);
+  const Operation operation = tested.operation();
+  detail::DeviceModel device = detail::Access::gpu(context)->model();
+  if (preference.gpu_arch() != 0) {
+    device = detail::typical_device(preference.gpu_arch());
+  }
+  const detail::GpuRequest request{device, preference.jit_mode() == JitMode::Default, Algorithm::Default,
+                                   preference.kernel_rank(), tested.workspace_limit};
+  detail::GpuProgram program;
+  for (const detail::Piece& piece : detail::Access::task(operation)->pieces) {
+    program.append(piece, strategy_for(piece.problem, request, tested.strategy), request);
+  }
+  return run_plan(context, tested, detail::Access::plan(context, operation, program, device.arch));
 }
 
 Runner gpu_runner(const std::string& name, int case_percent, int arch, JitMode jit) {
@@ -29,7 +37,8 @@ Runner gpu_runner(const std::string& name, int case_percent, int arch, JitMode j
             // Choice 1 is always built in, so that JIT kernels are compared with those too.
             const JitMode mode = choice == 1 ? JitMode::None : jit;
             const auto rank = static_cast<int>(choice * 7 % (mode == JitMode::None ? 23 : 251));
-            return run_on_gpu(tested, PlanPreference().set_gpu_arch(arch).set_jit_mode(mode), rank);
+            return with_existing_rank(rank, [&](int tried) {
+ return run_on_gpu(tested, PlanPreference().set_gpu_arch(arch).set_jit_mode(mode).set_kernel_rank(tried)); });
           }};
 }
 
@@ -37,15 +46,29 @@ Runner gpu_runner(const std::string& name, int case_percent, int arch, JitMode j
 Runner cpu_runner(const detail::cpu::InstructionSet& instructions) {
   return {std::string("cpu_") + instructions.name, false, 25,
           [&instructions](const TestCase& tested, std::uint64_t) {
-            const Contraction contraction = tested.contraction();
-            const detail::Problem& problem = *detail::Access::problem(contraction);
-            const detail::cpu::Contraction planned(problem, instructions);
+            const Operation operation = tested.operation();
+            const detail::Task& task = *detail::Access::task(operation);
+            const detail::cpu::Program planned(task, instructions);
             Outcome outcome{tested.d, planned.kernel()};
-            if (!problem.empty_output) {
-              planned.run(host_call(tested, problem, outcome.d));
-            }
+            planned.run(host_call(tested, task, outcome.d));
             return outcome;
           }};
+}
+
+void run_form(const TestCase& tested, const Plan& plan, const void* a, const void* b, const void* c, void* d,
+              Workspace workspace) {
+  switch (tested.form) {
+    case Form::Contraction:
+      return plan.execute(tested.alpha, a, b, tested.beta, c, d, workspace);
+    case Form::Reduction:
+      return plan.reduce(tested.alpha, a, tested.beta, c, d, workspace);
+    case Form::Permutation:
+      return plan.permute(tested.alpha, a, d);
+    case Form::Binary:
+      return plan.elementwise(tested.alpha, a, tested.beta, c, d);
+    case Form::Ternary:
+      return plan.elementwise(tested.alpha, a, tested.b_factor, b, tested.beta, c, d);
+  }
 }
 
 }  // namespace
@@ -67,9 +90,8 @@ Outcome run_plan(const Context& context, const TestCase& tested, const Plan& pla
   const auto origin = [](const Buffer& buffer, const TestTensor& tensor) {
     return static_cast<char*>(buffer.data()) + tensor.origin;
   };
-  plan.execute(tested.alpha, origin(a, tested.a), origin(b, tested.b), tested.beta,
-               origin(tested.in_place ? d : c, tested.c), origin(d, tested.d),
-               {workspace.data(), plan.required_workspace()});
+  run_form(tested, plan, origin(a, tested.a), origin(b, tested.b), origin(tested.in_place ? d : c, tested.c),
+           origin(d, tested.d), {workspace.data(), plan.required_workspace()});
   Outcome outcome{tested.d, plan.kernel()};
   d.copy_to_host(outcome.d.storage.data(), d.size());
   std::vector<unsigned char> after = poison;

@@ -1,4 +1,4 @@
-// Seeded random contractions.
+// Seeded random operations.
 #pragma once
 
 #include "support/test_case.hpp"
@@ -11,9 +11,10 @@ enum class Flavour {
   LongSum,   // few outputs and many terms, so that K is split
   Qubits,    // many modes of extent 2
   Matrices,  // 16-bit, with few modes and extents that TMA can follow
+  Blocked,   // channel-blocked tensors, mostly with a partial last block
 };
 
-TestCase random_case(Flavour flavour, std::uint64_t seed);
+TestCase random_case(Flavour flavour, std::uint64_t seed, Form form = Form::Contraction);
 
 template <class T>
 const T& pick(Random& random, const std::vector<T>& choices) {

@@ -1,7 +1,6 @@
 // One way to execute a TestCase. The suite in tests/suite runs over every runner of its program.
 #pragma once
 
-#include "problem/call.hpp"
 #include "support/test_case.hpp"
 
 namespace einloom::test {
@@ -44,15 +43,12 @@ class EveryRunner : public testing::TestWithParam<Runner> {
   }
 };
 
-// The call that Plan::execute would make, for runners that go beneath it. It writes to `d`.
-inline detail::Call host_call(const TestCase& tested, const detail::Problem& problem,
-                              const TestTensor& d) {
+// The call that Plan would make, for runners that go beneath it. It writes to `d`.
+inline detail::Call host_call(const TestCase& tested, const detail::Task& task, const TestTensor& d) {
   const auto origin = [](const TestTensor& tensor) { return &tensor.storage[tensor.origin]; };
-  return {problem.empty_sum ? 0 : tested.alpha,
-          tested.beta,
-          {origin(tested.a), origin(tested.b), origin(tested.in_place ? d : tested.c), origin(d)},
-          {},
-          nullptr};
+  const detail::PerTensor<const void*> pointers = {origin(tested.a), origin(tested.b),
+                                                   origin(tested.in_place ? d : tested.c), origin(d)};
+  return checked_call(task, {tested.alpha, tested.b_factor, tested.beta, pointers, {}, nullptr}, 0);
 }
 
 // Through the public API, with guard bytes after the workspace.

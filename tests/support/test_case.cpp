@@ -21,33 +21,21 @@ void write(unsigned char* bytes, T value) {
   std::memcpy(bytes, &value, sizeof(T));
 }
 
-long double epsilon_of(DataType type) {
-  if (size_of(type) == 2) {
-    return type == DataType::F16 ? 0x1p-10L : 0x1p-7L;
-  }
-  return type == DataType::F32 || type == DataType::C64 ? 0x1p-23L : 0x1p-52L;
+std::int64_t block_along(const TensorDescriptor& tensor, std::size_t mode) {
+  const std::optional<ChannelBlock>& block = tensor.block();
+  return block && block->mode == mode ? block->size : 1;
 }
 
-long double size_bound(Exact value) { return std::abs(value.real()) + std::abs(value.imag()); }
-
-using Offsets = std::array<std::int64_t, 4>;
-
-// The offsets in A, B, C and D of every combination of these labels' indices.
-std::vector<Offsets> combinations(const TestCase& tested,
-                                  const std::map<std::int32_t, std::int64_t>& labels) {
-  const std::array<const Operand*, 4> operands = {&tested.a.operand, &tested.b.operand,
-                                                  &tested.c.operand, &tested.d.operand};
-  std::vector<Offsets> all = {Offsets{}};
-  for (const auto& [label, extent] : labels) {
-    std::vector<Offsets> extended;
-    for (Offsets offsets : all) {
-      for (std::int64_t index = 0; index < extent; ++index) {
-        extended.push_back(offsets);
-        for (std::size_t t = 0; t < operands.size(); ++t) {
-          for (std::size_t i = 0; i < operands[t]->labels.size(); ++i) {
-            offsets[t] += operands[t]->labels[i] == label ? operands[t]->tensor.strides()[i] : 0;
-          }
-        }
+Integers offsets_of(const TensorDescriptor& tensor, bool spare) {
+  Integers all = {0};
+  for (std::size_t i = 0; i < tensor.rank(); ++i) {
+    const std::int64_t extent = tensor.extents()[i];
+    const bool past_end = spare && block_along(tensor, i) > 1;
+    const std::int64_t end = past_end ? detail::round_up(extent, block_along(tensor, i)) : extent;
+    Integers extended;
+    for (const std::int64_t offset : all) {
+      for (std::int64_t index = past_end ? extent : 0; index < end; ++index) {
+        extended.push_back(offset + offset_along(tensor, i, index));
       }
     }
     all = std::move(extended);
@@ -55,27 +43,12 @@ std::vector<Offsets> combinations(const TestCase& tested,
   return all;
 }
 
-// An input's values after its operator, by offset.
-class Decoded {
- public:
-  explicit Decoded(const TestTensor& tensor)
-      : origin_(static_cast<std::int64_t>(tensor.origin / size_of(tensor.type()))),
-        values_(tensor.storage.size() / size_of(tensor.type())) {
-    for (const std::int64_t offset : tensor.offsets()) {
-      const std::complex<double> value(tensor.get(offset));
-      values_[origin_ + offset] =
-          tensor.operand.op == Operator::Conjugate ? std::conj(value) : value;
-    }
-  }
-
-  Exact operator[](std::int64_t offset) const { return values_[origin_ + offset]; }
-
- private:
-  std::int64_t origin_;
-  std::vector<std::complex<double>> values_;
-};
-
 }  // namespace
+
+std::int64_t offset_along(const TensorDescriptor& tensor, std::size_t mode, std::int64_t index) {
+  const std::int64_t block = block_along(tensor, mode);
+  return index / block * tensor.strides()[mode] + index % block;
+}
 
 Labels labels_of(std::string_view letters) { return {letters.begin(), letters.end()}; }
 
@@ -84,8 +57,9 @@ TestTensor::TestTensor(Operand described, int shift, std::size_t guard)
   std::int64_t below = 0;
   std::int64_t above = 0;
   for (std::size_t i = 0; i < operand.tensor.rank(); ++i) {
-    const std::int64_t reach =
-        operand.tensor.strides()[i] * std::max<std::int64_t>(operand.tensor.extents()[i] - 1, 0);
+    const std::int64_t block = block_along(operand.tensor, i);
+    const std::int64_t reach = operand.tensor.strides()[i] * (std::max<std::int64_t>(operand.tensor.extents()[i] - 1, 0) / block);
+    above += block - 1;
     (reach < 0 ? below : above) += std::abs(reach);
   }
   origin = guard + (shift + below) * size_of(type());
@@ -129,18 +103,10 @@ void TestTensor::set(std::int64_t offset, Exact value) {
   }
 }
 
-Integers TestTensor::offsets() const {
-  Integers all = {0};
-  for (std::size_t i = 0; i < operand.tensor.rank(); ++i) {
-    Integers extended;
-    for (const std::int64_t offset : all) {
-      for (std::int64_t index = 0; index < operand.tensor.extents()[i]; ++index) {
-        extended.push_back(offset + index * operand.tensor.strides()[i]);
-      }
-    }
-    all = std::move(extended);
-  }
-  return all;
+Integers TestTensor::offsets() const { return offsets_of(operand.tensor, false); }
+
+Integers TestTensor::spare_offsets() const {
+  return operand.tensor.block() ? offsets_of(operand.tensor, true) : Integers();
 }
 
 std::vector<Exact> TestTensor::values() const {
@@ -172,6 +138,21 @@ TestCase::TestCase(const Operand& left, const Operand& right, const Operand& out
 TestCase::TestCase(TestTensor left, TestTensor right, TestTensor addend, TestTensor output)
     : a(std::move(left)), b(std::move(right)), c(std::move(addend)), d(std::move(output)) {}
 
+Operation TestCase::operation() const {
+  switch (form) {
+    case Form::Contraction:
+      return Contraction(a.operand, b.operand, c.operand, d.operand);
+    case Form::Reduction:
+      return Reduction(a.operand, c.operand, d.operand, with_b);
+    case Form::Permutation:
+      return Permutation(a.operand, d.operand, padding);
+    case Form::Binary:
+      return Elementwise(a.operand, with_c, c.operand, d.operand);
+    default:
+      return Elementwise(a.operand, with_b, b.operand, with_c, c.operand, d.operand);
+  }
+}
+
 std::string TestCase::describe() const {
   std::ostringstream text;
   for (const TestTensor* tensor : {&a, &b, &c, &d}) {
@@ -179,12 +160,18 @@ std::string TestCase::describe() const {
     text << tensor->type() << ' ' << operand.op << " +" << tensor->origin % 16 << " [";
     for (std::size_t i = 0; i < operand.labels.size(); ++i) {
       text << ' ' << operand.labels[i] << '=' << operand.tensor.extents()[i] << ':'
-           << operand.tensor.strides()[i];
+           << operand.tensor.strides()[i] << '/' << block_along(operand.tensor, i);
     }
     text << " ]\n";
   }
-  text << "alpha " << alpha << " beta " << beta << (in_place ? " in place" : "");
+  text << "form " << static_cast<int>(form) << ' ' << with_b << ' ' << with_c << " alpha " << alpha << " b_factor " << b_factor << " beta " << beta << (in_place ? " in place" : "");
   return text.str();
+}
+
+TestCase unary_case(Form form, const Operand& input, const Operand& output) {
+  TestCase made(input, {{input.tensor.type(), {}}, {}}, output);
+  made.form = form;
+  return made;
 }
 
 TestCase dense_case(std::string_view subscripts,
@@ -204,59 +191,6 @@ TestCase dense_case(std::string_view subscripts,
     tensor->randomize(random);
   }
   return made;
-}
-
-testing::AssertionResult matches_reference(const TestCase& tested, const TestTensor& result) {
-  std::map<std::int32_t, std::int64_t> free;
-  std::map<std::int32_t, std::int64_t> summed;
-  for (const TestTensor* tensor : {&tested.d, &tested.a, &tested.b}) {
-    for (std::size_t i = 0; i < tensor->operand.labels.size(); ++i) {
-      const std::int32_t label = tensor->operand.labels[i];
-      (tensor == &tested.d || free.contains(label) ? free : summed)[label] =
-          tensor->operand.tensor.extents()[i];
-    }
-  }
-  const std::vector<Offsets> terms =
-      tested.alpha == 0.0 ? std::vector<Offsets>() : combinations(tested, summed);
-  const Decoded a(tested.a);
-  const Decoded b(tested.b);
-  const Decoded c(tested.c);
-  // Sums are in FP32 at least. Epsilon is twice the unit roundoff, which covers both the truncation
-  // in tensor cores and the two roundings per term of a complex sum.
-  const long double output_epsilon = epsilon_of(result.type());
-  const long double sum_error = std::min(output_epsilon, epsilon_of(DataType::F32)) *
-                                static_cast<long double>(terms.size() + 4);
-  const long double underflow = result.type() == DataType::F16 ? 0x1p-25L : 0;
-
-  TestTensor untouched = result;
-  const std::size_t bytes = size_of(result.type());
-  for (const Offsets& at : combinations(tested, free)) {
-    Exact sum = 0;
-    long double magnitude = 0;
-    for (const Offsets& term : terms) {
-      const Exact x = a[at[0] + term[0]];
-      const Exact y = b[at[1] + term[1]];
-      sum += Exact(x.real() * y.real() - x.imag() * y.imag(),
-                   x.real() * y.imag() + x.imag() * y.real());
-      magnitude += size_bound(x) * size_bound(y);
-    }
-    const Exact addend = tested.beta == 0.0 ? Exact() : Exact(tested.beta) * c[at[2]];
-    const Exact expected = Exact(tested.alpha) * sum + addend;
-    const long double bound =
-        sum_error * (size_bound(tested.alpha) * magnitude + size_bound(addend)) +
-        output_epsilon / 2 * size_bound(expected) + underflow;
-    if (!(size_bound(result.get(at[3]) - expected) <= bound)) {
-      return testing::AssertionFailure() << "offset " << at[3] << " is " << result.get(at[3])
-                                         << ", not " << expected << " within " << bound << '\n'
-                                         << tested.describe();
-    }
-    const std::size_t position = result.origin + at[3] * bytes;
-    std::copy_n(&tested.d.storage[position], bytes, &untouched.storage[position]);
-  }
-  if (untouched.storage != tested.d.storage) {
-    return testing::AssertionFailure() << "bytes outside D were written\n" << tested.describe();
-  }
-  return testing::AssertionSuccess();
 }
 
 testing::AssertionResult throws(Status status, std::string_view text,

@@ -1,4 +1,4 @@
-// A contraction with its data, and its check against an independent long double loop.
+// An operation with its data, and its check against an independent long double loop.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -12,14 +12,18 @@
 #include <vector>
 
 #include "einloom/einloom.hpp"
+#include "problem/task.hpp"
 
 namespace einloom::test {
 
+using detail::Form;
 using Random = std::mt19937_64;
 using Exact = std::complex<long double>;
 using Integers = std::vector<std::int64_t>;
 
 Labels labels_of(std::string_view letters);
+
+std::int64_t offset_along(const TensorDescriptor& tensor, std::size_t mode, std::int64_t index);
 
 // An operand and the host memory around it. Every byte starts as 0xFF, which is NaN in all types,
 // so that reading a gap spoils the result and writing one shows.
@@ -37,18 +41,26 @@ struct TestTensor {
 
   // The offsets of all elements, in row-major order of their indices.
   Integers offsets() const;
+  Integers spare_offsets() const;  // of a last channel block
   std::vector<Exact> values() const;
   void assign(const std::vector<Exact>& row_major);
   void randomize(Random& random);
 };
 
+// A tensor that the form lacks has rank 0 or D's layout, and a factor of 0.
 struct TestCase {
   TestTensor a;
   TestTensor b;
   TestTensor c;
   TestTensor d;
   Scalar alpha = 1;
-  Scalar beta = 0;
+  Scalar b_factor = 0;  // of an elementwise B
+  Scalar beta = 0;      // of C
+  Form form = Form::Contraction;
+  Operator with_b = Operator::Add;  // in a reduction, its operator
+  Operator with_c = Operator::Add;
+  Padding padding;
+  std::uint64_t strategy = 0;  // on a GPU; see strategies.hpp
   bool in_place = false;  // D serves as C, which is then a copy of it
   std::size_t workspace_limit = kNoWorkspaceLimit;
 
@@ -56,9 +68,12 @@ struct TestCase {
   TestCase(const Operand& left, const Operand& right, const Operand& output);
   TestCase(TestTensor left, TestTensor right, TestTensor addend, TestTensor output);
 
-  Contraction contraction() const { return {a.operand, b.operand, c.operand, d.operand}; }
+  Operation operation() const;
   std::string describe() const;
 };
+
+// A reduction or a permutation.
+TestCase unary_case(Form form, const Operand& input, const Operand& output);
 
 // Row-major tensors of one type with random inputs, as in dense_case("ab,bc->ac", {{'a', 2}, ...}).
 TestCase dense_case(std::string_view subscripts,

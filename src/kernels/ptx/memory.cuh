@@ -68,6 +68,22 @@ EINLOOM_DEVICE void copy_async(void* destination, i64 source) {
   }
 }
 
+template <u32 Bytes>
+EINLOOM_DEVICE void copy_through_l1(void* destination, i64 source) {
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(destination)), "l"(source), "n"(Bytes));
+}
+
+EINLOOM_DEVICE void copy_past_l1(void* destination, i64 source) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(destination)), "l"(source));
+}
+
+EINLOOM_DEVICE void close_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
+
+template <u32 Pending>
+EINLOOM_DEVICE void wait_for_copy_groups() {
+  asm volatile("cp.async.wait_group %0;" ::"n"(Pending) : "memory");
+}
+
 EINLOOM_DEVICE void wait_for_copies() { asm volatile("cp.async.wait_all;" ::: "memory"); }
 
 // ldmatrix: lanes 8i to 8i + 7 name the 16-byte lines of matrix i.

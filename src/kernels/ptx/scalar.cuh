@@ -6,6 +6,7 @@
 namespace einloom::kernels::ptx {
 
 EINLOOM_DEVICE u32 thread_index() { return threadIdx.x; }
+EINLOOM_DEVICE u32 thread_count() { return blockDim.x; }
 EINLOOM_DEVICE u32 block_index() { return blockIdx.x; }
 EINLOOM_DEVICE u32 block_count() { return gridDim.x; }
 

@@ -7,6 +7,8 @@ namespace einloom::kernels::ptx {
 
 EINLOOM_DEVICE void sync_warp() { __syncwarp(); }
 
+EINLOOM_DEVICE void sync_block() { __syncthreads(); }
+
 EINLOOM_DEVICE void sync_threads(u32 barrier, u32 threads) {
   asm volatile("bar.sync %0, %1;" ::"r"(barrier), "r"(threads) : "memory");
 }

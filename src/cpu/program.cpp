@@ -1,0 +1,41 @@
+#include "cpu/program.hpp"
+
+namespace einloom::detail::cpu {
+
+Program::Program(const Task& task, const InstructionSet& instructions) : task_(task) {
+  for (const Piece& piece : task.pieces) {
+    switch (piece.problem.formula.kind) {
+      case Kind::Contraction:
+        loops_.emplace_back(Contraction(piece.problem, instructions));
+        break;
+      case Kind::Reduction:
+        loops_.emplace_back(Reduction(piece.problem));
+        break;
+      case Kind::Map:
+        loops_.emplace_back(Map(piece.problem));
+        break;
+    }
+  }
+}
+
+void Program::run(const Call& call) const {
+  for (std::size_t i = 0; i < loops_.size(); ++i) {
+    if (const std::optional<Call> own = task_.pieces[i].binding.apply(call)) {
+      std::visit([&](const auto& loops) { loops.run(*own); }, loops_[i]);
+    }
+  }
+}
+
+std::string Program::kernel() const {
+  return loops_.empty() ? "" : std::visit([](const auto& loops) { return loops.kernel(); }, loops_[0]);
+}
+
+std::string Program::arithmetic() const {
+  if (loops_.empty()) {
+    return "";
+  }
+  const auto* contraction = std::get_if<Contraction>(loops_.data());
+  return contraction != nullptr ? contraction->arithmetic() : "fp64";
+}
+
+}  // namespace einloom::detail::cpu

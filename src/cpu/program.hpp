@@ -1,0 +1,29 @@
+// An operation on the CPU: a loop nest for each of its pieces.
+#pragma once
+
+#include <variant>
+
+#include "cpu/contraction.hpp"
+#include "cpu/map.hpp"
+#include "cpu/reduction.hpp"
+#include "problem/task.hpp"
+
+namespace einloom::detail::cpu {
+
+class Program {
+ public:
+  // `task` must outlive this object.
+  explicit Program(const Task& task, const InstructionSet& instructions = instruction_sets()[0]);
+
+  void run(const Call& call) const;
+
+  // Of the first piece; empty if there is none.
+  std::string kernel() const;
+  std::string arithmetic() const;
+
+ private:
+  const Task& task_;
+  std::vector<std::variant<Contraction, Reduction, Map>> loops_;
+};
+
+}  // namespace einloom::detail::cpu

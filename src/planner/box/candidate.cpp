@@ -1,0 +1,326 @@
+#include "planner/box/candidate.hpp"
+
+#include <algorithm>
+
+#include "support/fail.hpp"
+
+namespace einloom::detail::box {
+namespace {
+
+using kernels::kProducts;
+using kernels::u32;
+
+constexpr int kVectorBytes = 16;
+constexpr int kReservedSharedBytes = 1024;  // per block, by the driver
+
+// Bytes in shared memory between the positions of each mode.
+using Steps = std::vector<int>;
+
+Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes) {
+  Lines lines;
+  for (const int mode : modes) {
+    if (box[mode] > 1) {
+      const int64_t last = scope.modes[mode].extent - (scope.boxes_along(box, mode) - 1) * box[mode];
+      lines.push_back({mode, static_cast<int>(box[mode]), static_cast<int>(last), {}});
+    }
+  }
+  return lines;
+}
+
+// Joins lines that continue each other in every offset. A line along an unfinished mode ends a join.
+Lines joined(const Scope& scope, const Box& box, const Lines& lines) {
+  Lines result;
+  for (const Line& line : lines) {
+    if (!result.empty() && scope.boxes_along(box, result.back().mode) == 1) {
+      Line& inner = result.back();
+      if (inner.step * inner.count == line.step) {
+        inner = {line.mode, inner.count * line.count, inner.count * line.last_count, inner.step};
+        continue;
+      }
+    }
+    result.push_back(line);
+  }
+  return result;
+}
+
+class Arranger {
+ public:
+  Arranger(const Scope& scope, Candidate& candidate)
+      : scope_(scope), box_(candidate.shape.box), candidate_(candidate) {}
+
+  void run() {
+    Lines& outputs = candidate_.walks[kD];
+    outputs = lines_of(scope_, box_, scope_.order[kD]);
+    share_among(candidate_.shape.threads, outputs);
+    Lines& readers = scope_.is_map() ? outputs : candidate_.walks[kProducts] = candidate_.shape.products;
+    for (const Tensor input : scope_.copied) {
+      place_input(input, readers);
+    }
+    if (!scope_.is_map()) {
+      place_sums(readers, outputs);
+    }
+    for (Line& line : outputs) {
+      line.step.global[0] = global_step(kD, line.mode);
+      line.step.global[1] = scope_.is_map() ? 0 : global_step(kC, line.mode);
+    }
+    outputs = joined(scope_, box_, outputs);
+    share_among(candidate_.shape.threads, outputs);
+    if (scope_.is_map()) {
+      for (const Tensor input : scope_.copied) {
+        candidate_.buffers[input].wavefronts = conflicts(outputs, input, scope_.element_bytes(input));
+      }
+    }
+  }
+
+ private:
+  int64_t global_step(Tensor tensor, int mode) const {
+    return scope_.modes[mode].stride[tensor] * scope_.element_bytes(tensor);
+  }
+
+  static int conflicts(const Lines& lines, int slot, int bytes) {
+    std::vector<int> steps(lines.size());
+    std::transform(lines.begin(), lines.end(), steps.begin(), [&](const Line& line) { return line.step.shared[slot]; });
+    return wavefronts(lines, steps, bytes);
+  }
+
+  // The widest copy that is aligned everywhere in global and in shared memory.
+  int vector_of(Tensor input, const Lines& lines) const {
+    const int bytes = scope_.element_bytes(input);
+    if (lines.empty() || lines[0].step.global[0] != bytes || lines[0].step.shared[0] != static_cast<u32>(bytes)) {
+      return 1;
+    }
+    int64_t offsets = kVectorBytes | (scope_.problem.tensors[input].origin | lines[0].count | lines[0].last_count) * bytes;
+    for (std::size_t i = 1; i < lines.size(); ++i) {
+      offsets |= lines[i].step.global[0] | lines[i].step.shared[0];
+    }
+    for (const int mode : scope_.order[input]) {
+      offsets |= scope_.boxes_along(box_, mode) > 1 ? global_step(input, mode) * box_[mode] : 0;
+    }
+    return static_cast<int>(offsets & -offsets) / bytes;
+  }
+
+  Lines copy_lines(Tensor input, const Steps& steps) const {
+    Lines lines = lines_of(scope_, box_, scope_.order[input]);
+    for (Line& line : lines) {
+      line.step = {{global_step(input, line.mode), 0}, {static_cast<u32>(steps[line.mode]), 0, 0}, 0};
+    }
+    return joined(scope_, box_, lines);
+  }
+
+  // The modes follow each other in `order`, with padding before up to two of those that `users` spread a
+  // warp over. `cost` rates the steps, given the wavefronts of such a warp.
+  template <class Cost>
+  Steps padded_steps(const ModeList& order, int bytes, const Lines& users, const std::vector<int>& counts, Cost cost) const {
+    std::vector<int> pads(box_.size());
+    Steps steps(box_.size());
+    std::vector<int> user_steps(users.size());
+    const auto rate = [&] {
+      int step = bytes;
+      for (const int mode : order) {
+        steps[mode] = step += pads[mode];
+        step *= counts[mode];
+      }
+      std::transform(users.begin(), users.end(), user_steps.begin(), [&](const Line& line) { return steps[line.mode]; });
+      const int passes = wavefronts(users, user_steps, bytes);
+      return std::pair(cost(steps, passes, step), passes);
+    };
+    auto best = rate();
+    for (int round = 0; round < 2 && best.second > std::max(bytes / 4, 1); ++round) {
+      std::pair<int, int> choice = {-1, 0};
+      int lanes = 1;
+      for (auto line = users.begin(); line != users.end() && lanes < 32; lanes *= (line++)->lanes) {
+        if (line->lanes == 1 || steps[line->mode] <= bytes || pads[line->mode] != 0) {
+          continue;
+        }
+        for (int pad = std::max(bytes, 4); pad <= 64; pad *= 2) {
+          pads[line->mode] = pad;
+          if (const auto rating = rate(); rating.first < best.first) {
+            best = rating;
+            choice = {line->mode, pad};
+          }
+        }
+        pads[line->mode] = 0;
+      }
+      if (choice.first < 0) {
+        break;
+      }
+      pads[choice.first] = choice.second;
+    }
+    rate();
+    return steps;
+  }
+
+  void place_input(Tensor input, Lines& readers) {
+    const int bytes = scope_.element_bytes(input);
+    const double elements = scope_.runs(box_, input).elements;
+    const Shape& shape = candidate_.shape;
+    const double reads = static_cast<double>(volume(box_, scope_.lane_order)) / (input == kA ? shape.columns : shape.rows);
+    const Steps steps = padded_steps(
+        scope_.order[input], bytes, readers, {box_.begin(), box_.end()}, [&](const Steps& trial, int passes, int size) {
+          const int width = bytes * vector_of(input, copy_lines(input, trial));
+          return reads * passes + elements * bytes * (width == 2 ? 8.0 : 2.0) / width + size;
+        });
+    Lines& copies = candidate_.walks[input] = copy_lines(input, steps);
+    Buffer& buffer = candidate_.buffers[input];
+    buffer.vector = vector_of(input, copies);
+    if (buffer.vector > 1) {
+      copies[0] = {copies[0].mode, copies[0].count / buffer.vector, copies[0].last_count / buffer.vector,
+                   copies[0].step * buffer.vector};
+    }
+    share_among(shape.threads, copies);
+    int end = bytes;
+    for (Line& line : readers) {
+      line.step.shared[input] = steps[line.mode];
+      end += steps[line.mode] * ((scope_.is_map() ? line.count : line.reach()) - 1);
+    }
+    buffer.wavefronts = conflicts(readers, input, bytes);
+    buffer.offset = candidate_.stage_bytes;
+    buffer.bytes = static_cast<int>(round_up(end, 128));
+    candidate_.stage_bytes += buffer.bytes;
+  }
+
+  // The lanes of the summed modes number the planes. Only the planes as a whole are padded, since the
+  // tree that folds them takes them to be evenly spaced.
+  void place_sums(Lines& products, Lines& outputs) {
+    const int bytes = scope_.sum_bytes;
+    const Steps steps = padded_steps(scope_.order[kD], bytes, products, {box_.begin(), box_.end()},
+                                     [&](const Steps&, int passes, int size) { return size * (4.0 + passes); });
+    int plane = bytes;
+    for (Line& line : outputs) {
+      line.step.shared[0] = steps[line.mode];
+      plane += steps[line.mode] * (line.count - 1);
+    }
+    const bool shared_outputs = std::any_of(products.begin(), products.end(), [&](const Line& line) {
+      return scope_.is_summed(line.mode) && line.lanes > 1;
+    });
+    candidate_.plane_bytes = shared_outputs ? static_cast<int>(round_up_to_odd(plane, bytes)) : plane;
+    for (Line& line : products) {
+      const bool summed = scope_.is_summed(line.mode);
+      line.step.shared[2] = summed ? candidate_.planes * candidate_.plane_bytes : steps[line.mode];
+      candidate_.planes *= summed ? line.lanes : 1;
+    }
+    candidate_.buffers[kD] = {0, candidate_.planes * candidate_.plane_bytes, 1, conflicts(products, 2, bytes)};
+  }
+
+  const Scope& scope_;
+  const Box& box_;
+  Candidate& candidate_;
+};
+
+// Registers take the slowest modes, which leaves the fastest to the lanes.
+int take_registers(const ModeList& modes, int room, Lines& lines) {
+  int taken = 1;
+  for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
+    if (std::find(modes.begin(), modes.end(), line->mode) != modes.end()) {
+      line->registers = static_cast<int>(ceil_div(line->count, ceil_div(line->count, room / taken)));
+      taken *= line->registers;
+    }
+  }
+  return taken;
+}
+
+}  // namespace
+
+Shape share_products(const Scope& scope, const Box& box, int threads, int rows, int columns, const Shape* model) {
+  Shape shape{box, threads, lines_of(scope, box, scope.lane_order)};
+  shape.rows = take_registers(scope.rows, rows, shape.products);
+  shape.columns = take_registers(scope.columns, columns, shape.products);
+  const auto select = [&](const Lines& lines, bool summed) {
+    Lines selected;
+    std::copy_if(lines.begin(), lines.end(), std::back_inserter(selected),
+                 [&](const Line& line) { return scope.is_summed(line.mode) == summed; });
+    return selected;
+  };
+  Lines free = select(shape.products, false);
+  Lines summed = select(model != nullptr ? model->products : shape.products, true);
+  share_among(threads / product_of(summed, &Line::lanes), free);
+  if (model == nullptr) {
+    share_among(threads / product_of(free, &Line::lanes), summed);
+  }
+  std::array next = {free.begin(), summed.begin()};
+  for (Line& line : shape.products) {
+    line = *next[scope.is_summed(line.mode) ? 1 : 0]++;
+  }
+  return shape;
+}
+
+std::optional<Candidate> arrange(const Scope& scope, Shape shape) {
+  Candidate candidate{};
+  candidate.shape = std::move(shape);
+  const Box& box = candidate.shape.box;
+  candidate.tile_modes = scope.grid_order(box, false);
+  candidate.step_modes = scope.grid_order(box, true);
+  for (int mode = 0; mode < std::ssize(box); ++mode) {
+    (scope.is_summed(mode) ? candidate.steps : candidate.tiles) *= scope.boxes_along(box, mode);
+  }
+  if (candidate.tiles * candidate.steps >= int64_t{1} << 31) {
+    return std::nullopt;
+  }
+  candidate.steps_per_split = candidate.steps;
+  Arranger(scope, candidate).run();
+  std::size_t digits = 0;
+  for (const Lines& lines : candidate.walks) {
+    int bits = 0;
+    for (const Line& line : lines) {
+      digits += (line.lanes > 1 ? 1 : 0) + (line.rounds > 1 ? 1 : 0);
+      bits += line.coordinate_bits();
+    }
+    if (bits > 32) {
+      return std::nullopt;
+    }
+  }
+  if (digits > kernels::kMaxDigits || candidate.shared_bytes(true) + kReservedSharedBytes > scope.device.shared_bytes_per_sm) {
+    return std::nullopt;
+  }
+  return candidate;
+}
+
+int Candidate::sums_offset() const {
+  return stage_bytes * static_cast<int>(std::min<int64_t>(steps_per_split, kernels::kBoxStages));
+}
+
+int Candidate::resident_blocks(const Scope& scope) const {
+  const int words = scope.sum_bytes / 4;
+  const int operators = scope.problem.is_linear() ? 0 : 32;
+  int registers = 0;
+  if (scope.is_map()) {
+    registers = scope.jit ? 16 + 8 * words + 8 * static_cast<int>(scope.usual_inputs.size()) + operators : 64;
+  } else {
+    const int addressing = !scope.jit ? 76 : (steps_per_split > 1 ? 48 : 28);
+    registers = addressing + operators + (shape.rows * shape.columns + 2 * (shape.rows + shape.columns)) * words;
+  }
+  for (const Tensor input : scope.copied) {
+    registers += scope.jit && scope.element_bytes(input) == 2 ? 8 : 0;
+  }
+  const int threads = std::min(65536 / static_cast<int>(round_up(registers, 8)), scope.device.threads_per_sm());
+  const auto bytes = static_cast<int>(round_up(shared_bytes(scope.usual_inputs == scope.copied), 128));
+  return std::min(std::max(threads / shape.threads, 1), scope.device.shared_bytes_per_sm / (bytes + kReservedSharedBytes));
+}
+
+bool Candidate::rereads(const Scope& scope, Tensor input) const {
+  const auto lacks = [&](int mode) { return scope.modes[mode].stride[input] == 0; };
+  return std::any_of(tile_modes.begin(), tile_modes.end(), lacks) ||
+         std::any_of(step_modes.begin(), step_modes.end(), lacks);
+}
+
+std::string Candidate::describe(const Scope& scope) const {
+  std::string extents;
+  for (const int mode : scope.lane_order) {
+    if (shape.box[mode] > 1) {
+      extents += concat(extents.empty() ? "" : "x", shape.box[mode], scope.is_summed(mode) ? "k" : "");
+    }
+  }
+  const char* family = scope.is_map() ? "map" : (planes > 1 || scope.copied.size() == 1 ? "reduce" : "stream");
+  std::string text = concat(family, " box=", extents.empty() ? "1" : extents, " threads=", shape.threads);
+  if (!scope.is_map()) {
+    text += concat(" sums=", shape.rows, 'x', shape.columns, planes > 1 ? concat('/', planes) : "");
+  }
+  for (const Tensor input : scope.usual_inputs) {
+    const int vector = buffers[input].vector;
+    text += concat(input == scope.copied[0] ? " load=" : ",",
+                   vector * scope.element_bytes(input) == 2 ? "regs" : "async", vector);
+  }
+  return splits() > 1 ? concat(text, " splits=", splits()) : text;
+}
+
+}  // namespace einloom::detail::box

@@ -1,0 +1,65 @@
+// One way to run a problem on a map or stream kernel, worked out far enough to predict its time.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "planner/box/scope.hpp"
+#include "planner/box/thread_map.hpp"
+
+namespace einloom::detail::box {
+
+// With the box and the splits, the lanes of the summed modes fix the order of summation.
+struct Shape {
+  Box box;
+  int threads;
+  Lines products;  // a line per mode of the box, in Scope::lane_order; empty for a map
+  int rows = 1;    // the sums that a thread has room for
+  int columns = 1;
+};
+
+// A tensor's part of the box in shared memory. That of D holds a stream kernel's sums.
+struct Buffer {
+  int offset = 0;
+  int bytes = 0;
+  int vector = 1;      // elements per copy
+  int wavefronts = 0;  // per access by the walk that is not in this tensor's order
+};
+
+struct Candidate {
+  Shape shape;
+  ModeList tile_modes;
+  ModeList step_modes;
+  PerTensor<Lines> walks;  // as in kernels::BoxLayout
+  PerTensor<Buffer> buffers;
+  int planes = 1;
+  int plane_bytes = 0;
+  int stage_bytes = 0;
+  int64_t tiles = 1;
+  int64_t steps = 1;
+  int64_t steps_per_split = 1;
+  double predicted_seconds = 0;
+
+  int64_t splits() const { return ceil_div(steps, steps_per_split); }
+  int sums_offset() const;
+
+  // A map has C last in shared memory, so that a call which does not read it can do with less.
+  int shared_bytes(bool with_c) const { return sums_offset() + buffers[kD].bytes - (with_c ? 0 : buffers[kC].bytes); }
+
+  // The blocks per SM that threads, registers and shared memory allow.
+  int resident_blocks(const Scope& scope) const;
+
+  // Whether several boxes read the same elements of the input.
+  bool rereads(const Scope& scope, Tensor input) const;
+
+  std::string describe(const Scope& scope) const;
+};
+
+// Shares the products among the threads, with at most rows x columns sums each. With a `model`, the
+// summed modes keep its lanes.
+Shape share_products(const Scope& scope, const Box& box, int threads, int rows, int columns, const Shape* model);
+
+// Lays out shared memory and the walks, with the sum unsplit. Nothing if a limit is exceeded.
+std::optional<Candidate> arrange(const Scope& scope, Shape shape);
+
+}  // namespace einloom::detail::box

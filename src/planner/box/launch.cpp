@@ -1,0 +1,178 @@
+#include "planner/box/launch.hpp"
+
+#include <algorithm>
+
+#include "planner/launches.hpp"
+
+namespace einloom::detail::box {
+namespace {
+
+using kernels::Place;
+using kernels::u32;
+
+class LayoutWriter {
+ public:
+  LayoutWriter(const Scope& scope, const Candidate& candidate, kernels::BoxLayout& layout)
+      : scope_(scope), candidate_(candidate), layout_(layout), grid_(candidate.tile_modes) {
+    grid_.insert(grid_.end(), candidate.step_modes.begin(), candidate.step_modes.end());
+  }
+
+  void write_grid() {
+    const Box& box = candidate_.shape.box;
+    for (std::size_t i = 0; i < grid_.size(); ++i) {
+      kernels::GridMode& entry = layout_.grid[i];
+      entry.count = make_divisor(scope_.boxes_along(box, grid_[i]));
+      for (const Tensor tensor : kTensors) {
+        entry.step[tensor] = scope_.modes[grid_[i]].stride[tensor] * box[grid_[i]] * scope_.element_bytes(tensor);
+      }
+    }
+  }
+
+  void write_walk(Tensor which) {
+    const bool products = !scope_.is_map() && which == kC;
+    kernels::Walk& walk = layout_.walks[which];
+    Lines own;
+    Lines summed;
+    Lines lines = candidate_.walks[which];
+    int shift = 0;
+    for (Line& line : lines) {
+      const bool in_depth = products && scope_.is_summed(line.mode);
+      if (const int bits = line.coordinate_bits(); bits != 0) {
+        const u32 guard = 1U << (shift + bits - 1);
+        line.step.coordinates = 1U << shift;
+        (in_depth ? layout_.depth : walk.rounds).guards |= guard;
+        walk.start += guard - (static_cast<u32>(line.count) << shift);
+        if (line.last_count != line.count) {
+          const auto position = std::find(grid_.begin(), grid_.end(), line.mode) - grid_.begin();
+          layout_.grid[position].edge[which] = static_cast<u32>(line.count - line.last_count) << shift;
+        }
+        shift += bits;
+      }
+      (in_depth ? summed : own).push_back(line);
+    }
+    walk.lanes = {next_digit_, 0, 1};
+    for (const Line& line : lines) {
+      append(walk.lanes, line.lanes, line.step);
+    }
+    write_rounds(own, walk.rounds);
+    if (products) {
+      for (Line& line : summed) {
+        line.step.shared[2] = 0;  // all of a thread's terms go to one plane
+      }
+      write_rounds(summed, layout_.depth);
+      write_registers(own, scope_.rows, layout_.rows);
+      write_registers(own, scope_.columns, layout_.columns);
+    }
+  }
+
+ private:
+  void append(kernels::Digits& digits, int count, const Place& step) {
+    if (count > 1) {
+      layout_.digits[next_digit_++] = {make_small_divisor(count), step};
+      ++digits.count;
+      digits.total *= count;
+    }
+  }
+
+  void write_rounds(const Lines& lines, kernels::Rounds& rounds) {
+    const auto inner = std::max_element(lines.begin(), lines.end(),
+                                        [](const Line& left, const Line& right) { return left.rounds < right.rounds; });
+    rounds.inner = {make_small_divisor(1), {}};
+    rounds.outer = {next_digit_, 0, 1};
+    for (auto line = lines.begin(); line != lines.end(); ++line) {
+      const Place step = line->step * (line->lanes * line->registers);
+      if (line == inner) {
+        rounds.inner = {make_small_divisor(line->rounds), step};
+      } else {
+        append(rounds.outer, line->rounds, step);
+      }
+    }
+  }
+
+  // Entries that are left over stay 0, so a kernel with more registers computes its first sum again.
+  static void write_registers(const Lines& lines, const ModeList& modes, Place* places) {
+    int filled = 1;
+    for (const Line& line : lines) {
+      if (std::find(modes.begin(), modes.end(), line.mode) != modes.end()) {
+        for (int i = filled; i < filled * line.registers; ++i) {
+          places[i] = places[i - filled] + line.step * line.lanes;
+        }
+        filled *= line.registers;
+      }
+    }
+  }
+
+  const Scope& scope_;
+  const Candidate& candidate_;
+  kernels::BoxLayout& layout_;
+  ModeList grid_;
+  u32 next_digit_ = 0;
+};
+
+Variant variant_of(const Scope& scope, const Candidate& candidate) {
+  const Problem& problem = scope.problem;
+  const Shape& shape = candidate.shape;
+  const ElementType sum = element_type(problem.compute_type());
+  if (scope.jit) {
+    const auto input = [&](Tensor which) {
+      return scope.is_map() || !problem.is_linear() ? ElementType::Any : element_type(problem.type(problem.tensors[which].present ? which : kA));
+    };
+    return {scope.is_map() ? Engine::Map : Engine::Stream, input(kA), input(kB), sum,
+            {shape.threads / kernels::kWarpSize, 1, static_cast<u32>(shape.rows),
+             static_cast<u32>(shape.columns), static_cast<u32>(candidate.resident_blocks(scope))}};
+  }
+  if (scope.is_map()) {
+    return builtin_map(sum);
+  }
+  return builtin_stream(has_typed_kernels(problem) ? element_type(problem.type(kA)) : ElementType::Any, sum,
+                        shape.rows * shape.columns > 1);
+}
+
+}  // namespace
+
+bool has_typed_kernels(const Problem& problem) {
+  const DataType type = problem.type(kA);
+  return problem.is_linear() && (!problem.tensors[kB].present || problem.type(kB) == type) &&
+         problem.compute_type() == common_type(type, DataType::F32);
+}
+
+Launch make_launch(const Scope& scope, const Candidate& candidate) {
+  const Problem& problem = scope.problem;
+  Launch launch{variant_of(scope, candidate), {}, static_cast<unsigned>(candidate.tiles * candidate.splits()),
+                static_cast<unsigned>(candidate.shape.threads), static_cast<unsigned>(candidate.shared_bytes(true)), static_cast<unsigned>(candidate.shared_bytes(false))};
+  kernels::BoxLayout& layout = launch.layout;
+  LayoutWriter writer(scope, candidate, layout);
+  writer.write_grid();
+  for (const Tensor tensor : kTensors) {
+    writer.write_walk(tensor);
+    layout.tensors[tensor].type = element_type(problem.type(tensor));
+    layout.tensors[tensor].op = static_cast<kernels::Operator>(problem.tensors[tensor].op);
+  }
+  for (const Tensor input : scope.copied) {
+    kernels::BoxTensor& tensor = layout.tensors[input];
+    tensor.copy_bytes = candidate.buffers[input].vector * scope.element_bytes(input);
+    tensor.offset = candidate.buffers[input].offset;
+    tensor.reread = candidate.rereads(scope, input);
+  }
+  layout.tiles = make_divisor(candidate.tiles);
+  layout.tile_modes = candidate.tile_modes.size();
+  layout.step_modes = candidate.step_modes.size();
+  layout.with_b = static_cast<kernels::Operator>(problem.formula.with_b);
+  layout.with_c = static_cast<kernels::Operator>(problem.formula.with_c);
+  layout.split_bytes = candidate.splits() > 1 ? problem.output_count() * scope.element_bytes(kD) : 0;
+  layout.steps = candidate.steps;
+  layout.steps_per_split = candidate.steps_per_split;
+  layout.stage_bytes = candidate.stage_bytes;
+  layout.sums_offset = candidate.sums_offset();
+  layout.planes = candidate.planes;
+  layout.plane_bytes = candidate.plane_bytes;
+  return launch;
+}
+
+kernels::Arguments Launch::arguments(const Problem& problem, const Call& call) {
+  return make_arguments({call.origin(problem, kA), call.origin(problem, kB), call.origin(problem, kC),
+                         call.origin(problem, kD)},
+                        call);
+}
+
+}  // namespace einloom::detail::box

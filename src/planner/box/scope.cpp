@@ -1,0 +1,115 @@
+#include "planner/box/scope.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+namespace einloom::detail::box {
+namespace {
+
+void sort_by_stride(const Modes& modes, Tensor tensor, ModeList& list) {
+  const auto key = [&](int mode) { return static_cast<std::uint64_t>(std::abs(modes[mode].stride[tensor]) - 1); };
+  std::stable_sort(list.begin(), list.end(), [&](int left, int right) { return key(left) < key(right); });
+}
+
+}  // namespace
+
+double Runs::spread(int64_t unit) const {
+  const auto width = static_cast<double>(unit);
+  return (bytes + width - static_cast<double>(std::min(alignment, unit))) / bytes;
+}
+
+Scope::Scope(const Problem& planned, const DeviceModel& target, bool specialize)
+    : problem(planned), device(target), jit(specialize), sum_bytes(detail::element_bytes(planned.compute_type())) {
+  for (const Tensor tensor : kTensors) {
+    bytes[tensor] = problem.tensors[tensor].present ? tensor_bytes(problem, tensor) : 0;
+    if (problem.tensors[tensor].present && tensor < (is_map() ? kD : kC)) {
+      copied.push_back(tensor);
+      if (tensor != kC || !problem.formula.seldom_reads_c) {
+        usual_inputs.push_back(tensor);
+      }
+    }
+  }
+  const std::pair<const Modes*, ModeList*> classes[] = {
+      {&problem.m, &rows}, {&problem.n, &columns}, {&problem.batch, &batch}, {&problem.k, &summed}};
+  for (const auto& [source, list] : classes) {
+    for (const Mode& mode : *source) {
+      list->push_back(static_cast<int>(modes.size()));
+      modes.push_back(mode);
+    }
+  }
+  lane_order.resize(modes.size());
+  std::iota(lane_order.begin(), lane_order.end(), 0);
+  for (const Tensor tensor : kTensors) {
+    std::copy_if(lane_order.begin(), lane_order.end(), std::back_inserter(order[tensor]),
+                 [&](int mode) { return modes[mode].stride[tensor] != 0; });
+    sort_by_stride(modes, tensor, order[tensor]);
+  }
+  const Tensor larger = bytes[kA] >= bytes[kB] ? kA : kB;
+  for (ModeList* list : {&rows, &columns, &batch, &summed, &lane_order}) {
+    sort_by_stride(modes, other_input(larger), *list);
+    sort_by_stride(modes, larger, *list);
+  }
+}
+
+Runs Scope::runs(const Box& box, Tensor tensor) const {
+  double elements = 1;
+  int64_t run = 1;
+  int64_t jumps = problem.tensors[tensor].origin | 128;
+  bool open = true;
+  for (const int mode : order[tensor]) {
+    const int64_t stride = std::abs(modes[mode].stride[tensor]);
+    elements *= static_cast<double>(box[mode]);
+    if (open && stride == run) {
+      run *= box[mode];
+      open = box[mode] == modes[mode].extent;
+    } else {
+      open = false;
+      jumps |= stride;
+    }
+  }
+  jumps |= run;
+  const int64_t size = element_bytes(tensor);
+  return {elements, static_cast<double>(run * size), std::min<int64_t>((jumps & -jumps) * size, 128)};
+}
+
+// Boxes that run at the same time should be neighbours in every large tensor, and above all in D: L2
+// can then join their partial sectors. A step of 0 in an input is the best of all, as it reuses data.
+ModeList Scope::grid_order(const Box& box, bool of_summed) const {
+  const double largest = *std::max_element(bytes.begin(), bytes.end());
+  std::vector<std::pair<double, int>> distances;
+  for (int mode = 0; mode < std::ssize(modes); ++mode) {
+    if (is_summed(mode) != of_summed || box[mode] == modes[mode].extent) {
+      continue;
+    }
+    double distance = std::numeric_limits<double>::max();
+    const auto consider = [&](Tensor tensor, double weight) {
+      const auto step = static_cast<double>(std::abs(modes[mode].stride[tensor]) * box[mode]);
+      if (step != 0 || bytes[tensor] > device.l2_bytes / 4.0) {
+        distance = std::min(distance, step * element_bytes(tensor) * weight * largest / bytes[tensor]);
+      }
+    };
+    for (const Tensor input : usual_inputs) {
+      consider(input, 8);
+    }
+    if (!of_summed) {
+      consider(kD, 1);
+    }
+    distances.emplace_back(distance, mode);
+  }
+  std::sort(distances.begin(), distances.end());
+  ModeList list(distances.size());
+  std::transform(distances.begin(), distances.end(), list.begin(), [](const auto& entry) { return entry.second; });
+  return list;
+}
+
+int64_t volume(const Box& box, const ModeList& modes) {
+  int64_t product = 1;
+  for (const int mode : modes) {
+    product *= box[mode];
+  }
+  return product;
+}
+
+}  // namespace einloom::detail::box

@@ -1,0 +1,150 @@
+// A beam search that grows boxes from a single element.
+#include "planner/box/search.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+#include "kernels/box_layout.hpp"
+
+namespace einloom::detail::box {
+namespace {
+
+constexpr std::size_t kBeamWidth = 5;
+constexpr std::size_t kOfferedPerSize = 3;
+constexpr double kLeastBytes = 4000;  // that a box moves, unless it is the whole problem
+constexpr double kMostSharedBytes = 72 * 1024;
+constexpr int kSizes = 38;  // in half octaves of the box's volume
+constexpr int kAmpleSize = 26;  // enough work for a block, however little it moves
+
+struct Entry {
+  double cost;
+  double moved_bytes;
+  Box box;
+};
+
+// The box near `target` that wastes the least at the mode's end and keeps the mode's alignment.
+int64_t balanced(int64_t extent, int64_t target) {
+  if (4 * target >= 3 * extent) {
+    return extent;
+  }
+  const int64_t unit = std::min({extent & -extent, target & -target, int64_t{32}});
+  return round_up(ceil_div(extent, ceil_div(extent, target)), unit);
+}
+
+class Search {
+ public:
+  explicit Search(const Scope& scope) : scope_(scope) {}
+
+  std::vector<Box> run() {
+    offer(Box(scope_.modes.size(), 1), 0);
+    std::vector<Box> found;
+    Box largest;
+    for (int size = 0; size < kSizes; ++size) {
+      const std::vector<Entry> entries = std::move(by_size_[size]);
+      for (std::size_t i = 0; i < entries.size(); ++i) {
+        largest = i == 0 ? entries[i].box : largest;
+        if (i < kOfferedPerSize && (entries[i].moved_bytes >= kLeastBytes || size >= kAmpleSize)) {
+          found.push_back(entries[i].box);
+        }
+        grow(entries[i].box, size + 1);
+      }
+    }
+    if (found.empty()) {
+      found.push_back(largest);
+    }
+    return found;
+  }
+
+ private:
+  // Only a mode that lengthens some tensor's runs, or adds reuse, is worth growing.
+  void grow(Box box, int least_size) {
+    std::uint64_t grown = 0;
+    const auto grow_first = [&](const ModeList& list) {
+      const auto mode = std::find_if(list.begin(), list.end(),
+                                     [&](int index) { return box[index] < scope_.modes[index].extent; });
+      if (mode == list.end() || (grown >> *mode & 1) != 0) {
+        return;
+      }
+      grown |= std::uint64_t{1} << *mode;
+      const int64_t extent = scope_.modes[*mode].extent;
+      const int64_t before = box[*mode];
+      const auto octave = static_cast<int64_t>(std::bit_floor(static_cast<std::uint64_t>(before)));
+      for (const int64_t target : {octave * 3 / 2, octave * 2, octave * 3, octave * 4}) {
+        box[*mode] = balanced(extent, target);
+        if (box[*mode] > before) {
+          offer(box, least_size);
+        }
+      }
+      box[*mode] = before;
+    };
+    for (const Tensor input : scope_.usual_inputs) {
+      grow_first(scope_.order[input]);
+    }
+    for (const ModeList* list : {&scope_.order[kD], &scope_.rows, &scope_.columns, &scope_.summed}) {
+      grow_first(*list);
+    }
+  }
+
+  void offer(const Box& box, int least_size) {
+    double terms = 1;
+    double tiles = 1;
+    double steps = 1;
+    for (int mode = 0; mode < std::ssize(box); ++mode) {
+      terms *= static_cast<double>(box[mode]);
+      (scope_.is_summed(mode) ? steps : tiles) *= static_cast<double>(scope_.boxes_along(box, mode));
+    }
+    const int size = std::max(std::ilogb(terms * terms), least_size);
+    if (size >= kSizes) {
+      return;
+    }
+    // Costs are in bytes of DRAM traffic.
+    double step_bytes = 0;
+    double cost = 0;
+    for (const Tensor input : scope_.usual_inputs) {
+      const Runs runs = scope_.runs(box, input);
+      const double bytes = runs.elements * scope_.element_bytes(input);
+      const double through_l2 = scope_.bytes[input] > 32 * 1024 ? 0.4 * runs.spread(32) : 0;
+      step_bytes += bytes;
+      cost += scope_.bytes[input] * (24 / runs.bytes + 0.5 * runs.spread(32)) +
+              tiles * steps * bytes * (0.3 + through_l2);
+    }
+    const Runs output = scope_.runs(box, kD);
+    const double sums_bytes = scope_.is_map() ? 0 : output.elements * scope_.sum_bytes;
+    if (step_bytes * std::min<double>(steps, kernels::kBoxStages) + sums_bytes > kMostSharedBytes) {
+      return;
+    }
+    cost += scope_.bytes[kD] * (32 / output.bytes + 4 * output.spread(32)) + 300 * tiles * steps +
+            0.3 * tiles * sums_bytes;
+    if (!scope_.is_map()) {
+      const auto reuse = [&](const ModeList& modes) {
+        return static_cast<double>(std::min<int64_t>(volume(box, modes), 6));
+      };
+      cost += 0.15 * tiles * steps * terms * scope_.sum_bytes * (0.2 + 1 / reuse(scope_.rows) + 1 / reuse(scope_.columns));
+    }
+    keep({cost, step_bytes + output.elements * scope_.element_bytes(kD), {}}, box, by_size_[size]);
+  }
+
+  static void keep(Entry entry, const Box& box, std::vector<Entry>& entries) {
+    const auto later = std::find_if(entries.begin(), entries.end(), [&](const Entry& other) {
+      return other.cost > entry.cost || other.box == box;
+    });
+    if (later == entries.end() ? entries.size() == kBeamWidth : later->box == box) {
+      return;
+    }
+    entry.box = box;
+    entries.insert(later, std::move(entry));
+    if (entries.size() > kBeamWidth) {
+      entries.pop_back();
+    }
+  }
+
+  const Scope& scope_;
+  std::array<std::vector<Entry>, kSizes> by_size_;
+};
+
+}  // namespace
+
+std::vector<Box> promising_boxes(const Scope& scope) { return Search(scope).run(); }
+
+}  // namespace einloom::detail::box

@@ -1,0 +1,43 @@
+// How the threads of a block share out the positions of a box.
+#pragma once
+
+#include <bit>
+#include <vector>
+
+#include "kernels/box_layout.hpp"
+#include "support/integers.hpp"
+
+namespace einloom::detail::box {
+
+// One or more modes of a box that a walk treats as one. Its positions go first to lanes, then to a
+// thread's registers, then to rounds; the three together may reach past `count`.
+struct Line {
+  int mode;  // the slowest of its modes
+  int count;
+  int last_count;  // in that mode's last box
+  kernels::Place step;
+  int lanes = 1;
+  int registers = 1;
+  int rounds = 1;
+
+  int reach() const { return lanes * registers * rounds; }
+
+  // The width of its field in kernels::Place::coordinates; 0 if no position can be outside.
+  int coordinate_bits() const {
+    return reach() == last_count ? 0 : static_cast<int>(std::bit_width(static_cast<unsigned>(reach() - 1))) + 1;
+  }
+};
+
+using Lines = std::vector<Line>;
+
+// Sets lanes and rounds so that the rounds are fewest, while a warp keeps to the first lines. Registers
+// are given.
+void share_among(int threads, Lines& lines);
+
+int product_of(const Lines& lines, int Line::*factor);
+
+// The passes that shared memory needs for one access of the first warp, with `step` bytes between the
+// positions of each line.
+int wavefronts(const Lines& lines, const std::vector<int>& steps, int access_bytes);
+
+}  // namespace einloom::detail::box

@@ -1,0 +1,162 @@
+#include "planner/strategy.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "planner/box/planner.hpp"
+#include "planner/planner.hpp"
+#include "support/fail.hpp"
+
+namespace einloom::detail {
+namespace {
+
+// Copies cost memory, and their gain is only predicted.
+constexpr double kLeastGainOfCopies = 1.03;
+constexpr double kLaunchSeconds = 2e-6;
+
+Algorithm algorithm_of(const Copied& copied) {
+  if (copied[kD] || (copied[kA] && copied[kB])) {
+    return Algorithm::Ttgt;
+  }
+  return copied[kA] || copied[kB] ? Algorithm::Tgett : Algorithm::Gett;
+}
+
+double memory_seconds(const Problem& problem, const DeviceModel& device, const Copied& moved) {
+  double bytes = 0;
+  for (const Tensor tensor : kTensors) {
+    bytes += moved[tensor] ? tensor_bytes(problem, tensor) : 0;
+  }
+  return bytes / device.dram_bytes_per_second;
+}
+
+// No kernel with this many multiply-adds per cycle and SM can be faster.
+double least_seconds(const Problem& problem, const DeviceModel& device, double rate) {
+  const double products = static_cast<double>(problem.output_count()) * static_cast<double>(total_extent(problem.k)) *
+                          (is_complex(problem.type(kA)) ? 2 : 1) * (is_complex(problem.type(kB)) ? 2 : 1);
+  return std::max(memory_seconds(problem, device, {true, true, false, true}),
+                  products / (rate * device.sm_count * device.clock_hz));
+}
+
+struct TiledOption {
+  Strategy strategy;
+  Copied awkward;  // the operands that the best kernel accesses badly
+};
+
+// The copies must fit in the limit.
+TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& device, std::size_t workspace_limit) {
+  const Problem& product = repacking.product.problem;
+  const PlanningScope scope(product, device, true, true);
+  const SummationOrder order = choose_summation_order(product, device, workspace_limit - repacking.bytes);
+  const Candidate best = rank_candidates(scope, order)[0];
+  TiledOption option{{{}, algorithm_of(copied), repacking.bytes + workspace_bytes(product, scope.arithmetic, order.splits),
+                      best.predicted_seconds},
+                     {}};
+  for (const auto* passes : {&repacking.before, &repacking.after}) {
+    for (const Piece& pass : *passes) {
+      const std::vector<box::Candidate> maps = box::rank_candidates({pass.problem, device, true}, 0);
+      option.strategy.predicted_seconds += maps.empty() ? std::numeric_limits<double>::infinity() : maps[0].predicted_seconds;
+    }
+  }
+  for (const int which : {0, 1}) {
+    const InputAccess& access = best.inputs[which];
+    const Tensor input = best.input(which);
+    option.awkward[input] = access.run_bytes < 128 || access.splits_sectors || order.fixes_depth() ||
+                            !best.side(which).outer.modes.empty() ||
+                            access.vector * product.bytes_per_element(input) < kMaxVectorBytes;
+  }
+  option.awkward[kD] = best.output.run_bytes < 256 || !product.batch.empty();
+  option.strategy.method = Strategy::Tiled{std::move(repacking), order};
+  return option;
+}
+
+Strategy with_copies(const Problem& problem, const DeviceModel& device, Algorithm algorithm, std::size_t workspace_limit) {
+  std::optional<Strategy> best;
+  std::size_t least_bytes = kNoWorkspaceLimit;
+  for (const Copied& copied : kCopyChoices) {
+    if (algorithm_of(copied) != algorithm) {
+      continue;
+    }
+    least_bytes = std::min(least_bytes, repack(problem, copied).bytes);
+    std::optional<Strategy> strategy = tile_strategy(problem, device, workspace_limit, copied);
+    if (strategy && (!best || strategy->predicted_seconds < best->predicted_seconds)) {
+      best = std::move(strategy);
+    }
+  }
+  if (!best) {
+    fail(Status::InsufficientWorkspace, "the algorithm ", algorithm, " needs ", least_bytes,
+         " bytes of workspace, but the limit is ", workspace_limit, "; gett needs none");
+  }
+  return std::move(*best);
+}
+
+Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool may_copy, std::size_t workspace_limit) {
+  auto [best, awkward] = tiled(repack(problem, {}), {}, device, workspace_limit);
+  // Stream kernels multiply on the plain floating-point units, and feed them from shared memory.
+  const double plain_rate = is_double(problem.compute_type()) ? std::min(device.fp64_rate(), 64.0) : device.fp32_rate();
+  if (least_seconds(problem, device, 0.7 * plain_rate) < best.predicted_seconds) {
+    for (Strategy& strategy : stream_strategies(problem, device, workspace_limit, 1)) {
+      if (strategy.predicted_seconds < best.predicted_seconds) {
+        best = std::move(strategy);
+      }
+    }
+  }
+  const double tile_rate = is_16_bit(problem.type(kA)) ? 2048 : std::max(plain_rate, device.fp64_rate());
+  const double product_seconds = 1.1 * least_seconds(problem, device, tile_rate) + kLaunchSeconds;
+  double to_beat = best.predicted_seconds / kLeastGainOfCopies;
+  for (const Copied& copied : kCopyChoices) {
+    const bool helps = std::equal(copied.begin(), copied.end(), awkward.begin(), std::less_equal<>());
+    if (!may_copy || !helps || product_seconds + 2.2 * memory_seconds(problem, device, copied) + kLaunchSeconds > to_beat) {
+      continue;
+    }
+    std::optional<Strategy> strategy = tile_strategy(problem, device, workspace_limit, copied);
+    if (strategy && strategy->predicted_seconds < to_beat) {
+      to_beat = strategy->predicted_seconds;
+      best = std::move(*strategy);
+    }
+  }
+  return std::move(best);
+}
+
+}  // namespace
+
+Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algorithm algorithm,
+                         std::size_t workspace_limit) {
+  if (problem.formula.kind == Kind::Map) {
+    return {};
+  }
+  if (problem.formula.kind == Kind::Reduction) {
+    std::vector<Strategy> found = stream_strategies(problem, device, workspace_limit, 1);
+    if (found.empty()) {
+      fail(Status::NotSupported, "the reduction is too large for a GPU: it needs 2^31 boxes or more");
+    }
+    return std::move(found[0]);
+  }
+  if (algorithm == Algorithm::Tgett || algorithm == Algorithm::Ttgt) {
+    return with_copies(problem, device, algorithm, workspace_limit);
+  }
+  return for_contraction(problem, device, algorithm == Algorithm::Default, workspace_limit);
+}
+
+std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceModel& device, std::size_t workspace_limit,
+                               std::size_t most) {
+  const box::Scope scope(problem, device, true);
+  const box::Scope builtin(problem, device, false);
+  std::vector<Strategy> found;
+  for (const box::Candidate& model : box::rank_candidates(scope, workspace_limit)) {
+    if (found.size() < most && !box::rank_with_order_of(model, builtin).empty()) {
+      found.push_back({model, Algorithm::Gett, box::workspace_bytes(scope, model.splits()), model.predicted_seconds});
+    }
+  }
+  return found;
+}
+
+std::optional<Strategy> tile_strategy(const Problem& problem, const DeviceModel& device,
+                                      std::size_t workspace_limit, const Copied& copied) {
+  Repacking repacking = repack(problem, copied);
+  if (repacking.bytes > workspace_limit) {
+    return std::nullopt;
+  }
+  return tiled(std::move(repacking), copied, device, workspace_limit).strategy;
+}
+
+}  // namespace einloom::detail

@@ -1,0 +1,37 @@
+// The first decision: the algorithm, the kernel family and the summation order. It depends on the
+// problem, the device model and the workspace limit alone, so that JIT and kernel rank change no bit.
+#pragma once
+
+#include <variant>
+
+#include "planner/box/candidate.hpp"
+#include "planner/repacking.hpp"
+#include "planner/summation_order.hpp"
+
+namespace einloom::detail {
+
+struct Strategy {
+  struct Tiled {
+    Repacking repacking;
+    SummationOrder order;
+  };
+
+  // A map needs no decision, and a stream kernel follows the order of a model.
+  std::variant<std::monostate, box::Candidate, Tiled> method;
+  Algorithm algorithm = Algorithm::Gett;
+  std::size_t workspace_bytes = 0;
+  double predicted_seconds = 0;
+};
+
+// Throws if the algorithm does not apply, or does not fit in the workspace.
+Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algorithm algorithm,
+                         std::size_t workspace_limit);
+
+// What choose_strategy() chooses among. The first gives up to `most`, the fastest first, and the second
+// nothing if the copies do not fit.
+std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceModel& device,
+                                        std::size_t workspace_limit, std::size_t most);
+std::optional<Strategy> tile_strategy(const Problem& problem, const DeviceModel& device,
+                                      std::size_t workspace_limit, const Copied& copied);
+
+}  // namespace einloom::detail

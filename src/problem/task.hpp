@@ -1,0 +1,48 @@
+// An operation as the user stated it, checked and cut into problems with plain strides.
+#pragma once
+
+#include "einloom/elementwise.hpp"
+#include "problem/call.hpp"
+#include "problem/overlap.hpp"
+
+namespace einloom::detail {
+
+// Which of Plan's functions runs the operation.
+enum class Form { Contraction, Reduction, Permutation, Binary, Ternary };
+
+struct Statement {
+  Form form;
+  PerTensor<const Operand*> operands;  // null for those that the form lacks
+  Operator with_b = Operator::Add;
+  Operator with_c = Operator::Add;
+  Padding padding = {};
+};
+
+struct Piece {
+  Problem problem;
+  Binding binding;
+};
+
+struct Task {
+  struct Memory {
+    bool present = false;
+    DataType type = DataType::F32;
+    Footprint footprint;
+    bool may_be_d = false;
+  };
+
+  Form form;
+  PerTensor<Memory> tensors;
+  bool reads_factors;  // false if A or B is empty
+  // In order of execution: none if D is empty, and several for padding or a partial channel block.
+  std::vector<Piece> pieces;
+};
+
+// Throws for a bad statement.
+Task make_task(const Statement& statement);
+
+// Takes the arguments as the user gave them, and drops the pointers that will not be read. Throws
+// for whatever would make the call wrong on any back end, and allocates nothing otherwise.
+Call checked_call(const Task& task, Call given, std::size_t required_workspace);
+
+}  // namespace einloom::detail
