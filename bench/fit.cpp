@@ -1,7 +1,7 @@
 // Fits a cost model to the output of einloom_sweep, starting from the present figures, and prints
 // the two lists for its fitted_costs.cpp.
 //
-//   einloom_fit tile|box CLOCK_HZ < SWEEP.tsv
+//   einloom_fit tile|map|stream CLOCK_HZ < SWEEP.tsv
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -78,7 +78,7 @@ static Score score(const Groups& groups, const Costs& costs) {
       mean += weight * error;
       square += weight * error * error;
     }
-    total.error += square / weights - 0.8 * (mean / weights) * (mean / weights);
+    total.error += square / weights - 0.5 * (mean / weights) * (mean / weights);
     total.regret += std::log(samples[choice].cycles / samples[0].cycles);
   }
   const auto count = static_cast<double>(groups.size());
@@ -134,10 +134,10 @@ int main(int argc, char** argv) try {
   const std::string_view family = argc == 3 ? argv[1] : "";
   if (family == "tile") {
     Model<Workload, Costs>::refit(fitted_costs, std::stod(argv[2]));
-  } else if (family == "box") {
-    Model<box::Workload, box::Costs>::refit(box::fitted_costs, std::stod(argv[2]));
+  } else if (family == "map" || family == "stream") {
+    Model<box::Workload, box::Costs>::refit(family == "map" ? box::fitted_map_costs : box::fitted_stream_costs, std::stod(argv[2]));
   } else {
-    throw std::invalid_argument("usage: einloom_fit tile|box CLOCK_HZ < SWEEP.tsv");
+    throw std::invalid_argument("usage: einloom_fit tile|map|stream CLOCK_HZ < SWEEP.tsv");
   }
   return 0;
 } catch (const std::exception& error) {

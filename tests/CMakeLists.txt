@@ -2,17 +2,19 @@ find_package(GTest REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context)
 
 add_library(einloom_test_suite OBJECT
-  suite/known_faults_test.cpp suite/random_test.cpp support/random_case.cpp support/reference.cpp
-  support/test_case.cpp)
+  suite/known_faults_test.cpp suite/operation_faults_test.cpp suite/random_test.cpp
+  support/random_case.cpp support/reference.cpp support/test_case.cpp)
 target_include_directories(einloom_test_suite PUBLIC .)
 target_link_libraries(einloom_test_suite PUBLIC einloom_static GTest::gtest_main)
 
 add_executable(einloom_tests
   cpu/contraction_test.cpp
   network/einsum_test.cpp
+  plan/algorithms_test.cpp
   plan/plan_test.cpp
   planner/launches_test.cpp
   planner/planner_test.cpp
+  problem/operations_test.cpp
   problem/overlap_test.cpp
   problem/problem_test.cpp
   support/enums_test.cpp

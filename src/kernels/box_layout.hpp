@@ -76,11 +76,21 @@ struct GridMode {
   u32 edge[kTensorCount];
 };
 
+// How accesses of 16 bytes reach shared memory. Narrower ones always pass through L1.
+enum class CopyMethod : u32 {
+  ThroughL1,  // for elements that other boxes read too
+  PastL1,
+  // For runs that start anywhere. Each lies in shared memory as it does within its sector, with room on both
+  // sides, and the aligned vectors that cover it are copied. The walk's first field counts its bytes.
+  Covering,
+  Scatter,  // through registers, and stored element by element; maps only
+};
+
 struct BoxTensor {
   ElementType type;
   Operator op;
   u32 copy_bytes;  // per access; 0 if the tensor is not copied to shared memory
-  u32 reread;      // other boxes read the same elements, so L1 should keep them
+  CopyMethod method;
   u32 offset;      // in shared memory, or in a stage
 };
 

@@ -87,41 +87,72 @@ EINLOOM_DEVICE void for_each_inside(const BoxLayout& layout, const Rounds& round
   });
 }
 
+// For a path that is seldom taken. What it shares with the usual one would be computed ahead of both, and spill.
+EINLOOM_DEVICE Place recomputed(Place place) {
+  place.coordinates = ptx::opaque(place.coordinates);
+  place.shared[0] = ptx::opaque(place.shared[0]);
+  place.global[0] += ptx::opaque(0);
+  return place;
+}
+
 template <class T>
 EINLOOM_DEVICE T& shared_at(u32 offset) {
   return *reinterpret_cast<T*>(ptx::shared_memory() + offset);
 }
 
-// cp.async moves 4 bytes at least. These loads go in batches, so that their latencies overlap.
+// For what cp.async cannot do: single 16-bit elements, and vectors whose place in shared memory is aligned
+// only for their elements. The loads go in batches, so that their latencies overlap.
+template <u32 Bytes, u32 ElementBytes>
 EINLOOM_DEVICE void copy_through_registers(const BoxLayout& layout, const Rounds& rounds, const Place& start) {
-  constexpr u32 kBatch = kSpecialized ? 16 : 8;
-  const u32 count = rounds.inner.count.value;
+  using Elements = Vector<Bits<ElementBytes>, Bytes / ElementBytes>;
+  constexpr u32 kBatch = Bytes == 16 ? 4 : (kSpecialized ? 16 : 8);
+  Place place = start;
+  u32 inner = 0;
+  u32 outer = 0;
   EINLOOM_UNROLL_LAYOUT
-  for (u32 outer = 0; outer < rounds.outer.total; ++outer) {
-    const Place line = start + place_of(layout, rounds.outer, outer);
-    EINLOOM_UNROLL_LAYOUT
-    for (u32 first = 0; first < count; first += kBatch) {
-      u16 values[kBatch] = {};
-      const auto for_each = [&](auto function) {
+  for (u32 first = 0; first < rounds.outer.total * rounds.inner.count.value; first += kBatch) {
+    Bits<Bytes> data[kBatch] = {};
+    u32 targets[kBatch];
+    bool wanted[kBatch];
+    EINLOOM_UNROLL
+    for (u32 i = 0; i < kBatch; ++i) {
+      wanted[i] = outer < rounds.outer.total && is_inside(place, rounds);
+      targets[i] = place.shared[0];
+      if (wanted[i]) {
+        data[i] = ptx::load_global<Bits<Bytes>>(place.global[0]);
+      }
+      place = place + rounds.inner.step;
+      if (++inner == rounds.inner.count.value) {
+        inner = 0;
+        place = start + place_of(layout, rounds.outer, ++outer);
+      }
+    }
+    EINLOOM_UNROLL
+    for (u32 i = 0; i < kBatch; ++i) {
+      if (wanted[i]) {
+        const auto elements = __builtin_bit_cast(Elements, data[i]);
         EINLOOM_UNROLL
-        for (u32 i = 0; i < kBatch; ++i) {
-          const Place place = line + rounds.inner.step * (first + i);
-          if (first + i < count && is_inside(place, rounds)) {
-            function(values[i], place);
-          }
+        for (u32 j = 0; j < Bytes / ElementBytes; ++j) {
+          shared_at<Bits<ElementBytes>>(targets[i] + j * ElementBytes) = elements.values[j];
         }
-      };
-      for_each([](u16& value, const Place& place) { value = ptx::load_global<u16>(place.global[0]); });
-      for_each([](u16 value, const Place& place) { shared_at<u16>(place.shared[0]) = value; });
+      }
     }
   }
 }
 
+template <Engine Family>
 EINLOOM_DEVICE void copy_rounds(const BoxLayout& layout, const Rounds& rounds, const Place& start, u32 bytes,
-                                bool reread) {
+                                const BoxTensor& tensor) {
   if (bytes == 2) {
-    copy_through_registers(layout, rounds, start);
-  } else if (bytes == 16 && !reread) {
+    copy_through_registers<2, 2>(layout, rounds, start);
+  } else if (Family == Engine::Map && bytes == 16 && tensor.method == CopyMethod::Scatter) {
+    with_width<2>(bytes_of(tensor.type), [&](auto width) {
+      constexpr u32 kElementBytes = decltype(width)::kValue;
+      if constexpr (kElementBytes != 16) {
+        copy_through_registers<16, kElementBytes>(layout, rounds, start);
+      }
+    });
+  } else if (bytes == 16 && tensor.method == CopyMethod::PastL1) {
     for_each_inside(layout, rounds, start, [](const Place& place) {
       ptx::copy_past_l1(&shared_at<char>(place.shared[0]), place.global[0]);
     });
@@ -134,18 +165,42 @@ EINLOOM_DEVICE void copy_rounds(const BoxLayout& layout, const Rounds& rounds, c
   }
 }
 
+EINLOOM_DEVICE void copy_covering(const BoxLayout& layout, const Rounds& rounds, const Place& start) {
+  const u32 guard = rounds.guards & (0 - rounds.guards);
+  for_each_round(layout, rounds, start, [&](const Place& place) {
+    const u32 early = static_cast<u32>(place.global[0]) % 16;
+    const u32 coordinates = place.coordinates - early;
+    if ((coordinates & rounds.guards) == 0) {
+      // Nothing after the run is read, as it may lie past the end of the allocation.
+      const u32 left = guard - (coordinates & (guard - 1));
+      ptx::copy_start_past_l1(&shared_at<char>(place.shared[0] - early), place.global[0] & -16, left < 16 ? left : 16);
+    }
+  });
+}
+
+// Where the input's part of the box at `address` starts, within a stage.
+EINLOOM_DEVICE u32 offset_of(const BoxTensor& tensor, i64 address) {
+  return tensor.offset + (tensor.method == CopyMethod::Covering ? static_cast<u32>(address) % 32 : 0);
+}
+
 // Starts to copy the input's part of a box. Positions outside the tensor are left as they are.
+template <Engine Family>
 EINLOOM_DEVICE void copy_box(const BoxLayout& layout, u32 input, const Place& lane, i64 address, u32 edge,
-                             u32 shared_offset) {
+                             u32 stage) {
   const BoxTensor& tensor = layout.tensors[input];
   const Walk& walk = layout.walks[input];
   if (!has_lane(walk)) {
     return;
   }
+  const u32 shared_offset = stage + offset_of(tensor, address);
+  if (tensor.method == CopyMethod::Covering) {
+    copy_covering(layout, walk.rounds, lane + Place{{address, 0}, {shared_offset, 0, 0}, edge});
+    return;
+  }
   const u32 element = bytes_of(tensor.type);
   const auto copy = [&](u32 offset, u32 bytes) {
-    copy_rounds(layout, walk.rounds, lane + Place{{address + offset, 0}, {shared_offset + offset, 0, 0}, edge},
-                bytes, tensor.reread != 0);
+    copy_rounds<Family>(layout, walk.rounds, lane + Place{{address + offset, 0}, {shared_offset + offset, 0, 0}, edge},
+                bytes, tensor);
   };
   // A pointer that is not aligned for vectors has each of them copied element by element.
   const bool aligned = tensor.copy_bytes == element || (address & (tensor.copy_bytes - 1)) == 0;

@@ -11,6 +11,14 @@ EINLOOM_DEVICE bool is_read(const BoxLayout& layout, const Arguments& arguments,
   return layout.tensors[input].copy_bytes != 0 && arguments.address[input] != 0;
 }
 
+EINLOOM_DEVICE void copy_input(const BoxLayout& layout, const Arguments& arguments, const Corner& corner, u32 input) {
+  // An index that is not a constant would put the corner on the stack.
+  const auto own = [&](const auto& values) { return input == kA ? values[kA] : (input == kB ? values[kB] : values[kC]); };
+  if (is_read(layout, arguments, input)) {
+    copy_box<Engine::Map>(layout, input, lane_of(layout, layout.walks[input]), own(corner.address), own(corner.edge), 0);
+  }
+}
+
 // Then bits are moved as they are, the payload of a NaN too.
 EINLOOM_DEVICE bool is_plain_copy(const BoxLayout& layout, const Arguments& arguments) {
   const BoxTensor& a = layout.tensors[kA];
@@ -51,17 +59,22 @@ template <Variant V>
 EINLOOM_DEVICE void run_map_kernel(const BoxLayout& layout, const Arguments& arguments) {
   const Corner corner = tile_corner(layout, arguments, ptx::block_index());
   ptx::wait_for_earlier_kernels();
-  EINLOOM_UNROLL
-  for (u32 input = kA; input < kD; ++input) {
-    if (is_read(layout, arguments, input)) {
-      const Place lane = lane_of(layout, layout.walks[input]);
-      copy_box(layout, input, lane, corner.address[input], corner.edge[input], layout.tensors[input].offset);
+  if constexpr (kSpecialized) {
+    // Spelled out: the compiler finds the loop too large to unroll before it has folded the layout.
+    copy_input(layout, arguments, corner, kA);
+    copy_input(layout, arguments, corner, kB);
+    copy_input(layout, arguments, corner, kC);
+  } else {
+    EINLOOM_NO_UNROLL
+    for (u32 input = kA; input < kD; ++input) {
+      copy_input(layout, arguments, corner, input);
     }
   }
   const Walk& walk = layout.walks[kD];
+  const auto offset = [&](u32 input) { return offset_of(layout.tensors[input], corner.address[input]); };
   const Place start = lane_of(layout, walk) +
                       Place{{corner.address[kD], 0},
-                            {layout.tensors[kA].offset, layout.tensors[kB].offset, layout.tensors[kC].offset},
+                            {offset(kA), offset(kB), offset(kC)},
                             corner.edge[kD]};
   ptx::wait_for_copies();
   ptx::sync_block();
@@ -69,7 +82,7 @@ EINLOOM_DEVICE void run_map_kernel(const BoxLayout& layout, const Arguments& arg
     return;
   }
   if (!is_plain_copy(layout, arguments)) {
-    write_results<Element<V.d>>(layout, arguments, start);
+    write_results<Element<V.d>>(layout, arguments, recomputed(start));
     return;
   }
   with_width<2>(bytes_of(layout.tensors[kD].type), [&](auto width) {

@@ -60,16 +60,17 @@ class StreamKernel {
     const auto copy = [&](u32 step) {
       const Corner corner = step_corner(tile, first_step + step);
       const u32 stage = step % kBoxStages * layout_.stage_bytes;
-      copy_box(layout_, kA, lane_a, corner.address[kA], corner.edge[kA], stage);
+      copy_box<Engine::Stream>(layout_, kA, lane_a, corner.address[kA], corner.edge[kA], stage);
       if (has_b()) {
-        copy_box(layout_, kB, lane_b, corner.address[kB], corner.edge[kB], stage + layout_.tensors[kB].offset);
+        copy_box<Engine::Stream>(layout_, kB, lane_b, corner.address[kB], corner.edge[kB], stage);
       }
     };
     Sums sums = {};
     const auto add = [&](u32 step) {
       const u32 stage = step % kBoxStages * layout_.stage_bytes;
-      const Place start{{}, {stage, stage + layout_.tensors[kB].offset, layout_.sums_offset},
-                        step_corner(tile, first_step + step).edge[kProducts]};
+      const Corner corner = step_corner(tile, first_step + step);
+      const auto offset = [&](u32 input) { return stage + offset_of(layout_.tensors[input], corner.address[input]); };
+      const Place start{{}, {offset(kA), offset(kB), layout_.sums_offset}, corner.edge[kProducts]};
       add_box(lane + start, step == 0, step + 1 == steps, sums);
     };
     if (kSpecialized && layout_.steps_per_split == 1) {
@@ -236,7 +237,7 @@ class StreamKernel {
     }
     const bool no_term = scalars.alpha_re == 0 && scalars.alpha_im == 0;
     const Sum empty = no_term ? Sum{} : identity_of<Sum>(layout_.with_b);
-    for_each_inside(layout_, walk.rounds, start, [&](const Place& place) {
+    for_each_inside(layout_, walk.rounds, recomputed(start), [&](const Place& place) {
       Sum value = scaling.scale(summed ? shared_at<Sum>(place.shared[0]) : empty);
       if (scaling.reads_c()) {
         const auto load = [&]<class T>(T) { return ptx::load_global<T>(place.global[1]); };

@@ -10,7 +10,7 @@ namespace {
 using kernels::kSwizzleWidth;
 
 constexpr int kMaxStages = 8;
-constexpr int kReservedSharedBytes = 1024;  // per block, by the driver
+constexpr int kL1RoomBytes = 32 * 1024;
 constexpr int kDepthTableEntries = 256;
 
 // No tile may run past a mode's end, except at the end of the whole axis.
@@ -109,6 +109,10 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
   access.vectors_per_line = (access.k_major ? depth : free).positions() / access.vector;
   access.lanes_along = choose_lanes_along(access);
   access.run_bytes = contiguous_run(input, free, depth) * bytes;
+  const Tiling& along = access.k_major ? depth : free;
+  const int64_t line_run = contiguous_run(input, along, {});
+  access.warp_run_bytes = line_run < along.positions() && access.lanes_along > 8 ? line_run * bytes : access.run_bytes;
+  access.passes_l1 = bytes * access.vector < kMaxVectorBytes;
   access.splits_sectors = bytes * access.vector == kMaxVectorBytes && access.run_bytes > 16 &&
                           (alignment.pitch * bytes < 32 || access.run_bytes % 32 != 0);
   if (engine == Engine::Wgmma) {
@@ -117,7 +121,7 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
                         access.line_bytes;
     if (fits_tensor_map(scope, input, free, depth, access.k_major)) {
       access.method = LoadMethod::TensorMap;
-      access.splits_sectors = false;
+      access.splits_sectors = access.passes_l1 = false;
     }
   } else {
     access.line_bytes =
@@ -190,8 +194,12 @@ bool size_grid(const PlanningScope& scope, Candidate& candidate) {
 }
 
 bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
+  // Narrow copies wait in L1 while they are in flight. A large shared memory can spare them some room.
+  const bool needs_l1 = (candidate.inputs[0].passes_l1 && candidate.resident != 0) ||
+                        (candidate.inputs[1].passes_l1 && candidate.resident != 1);
+  const int spared = needs_l1 && device.shared_bytes_per_sm > 4 * kL1RoomBytes ? kL1RoomBytes : 0;
   const int limit =
-      device.shared_bytes_per_sm / candidate.blocks_per_sm / 128 * 128 - kReservedSharedBytes;
+      (device.shared_bytes_per_sm - spared) / candidate.blocks_per_sm / 128 * 128 - kReservedSharedBytes;
   const int depth = candidate.depth->positions();
   const int table_steps = static_cast<int>(
       std::min<int64_t>(candidate.steps_per_split, std::max(kDepthTableEntries / depth, 1)));

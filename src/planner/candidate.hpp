@@ -38,6 +38,8 @@ struct InputAccess {
   int lanes_along;
   int tile_bytes;
   int64_t run_bytes;
+  int64_t warp_run_bytes;  // within one access of a warp
+  bool passes_l1;
 
   bool lands_transposed() const { return outer_depth_first && vector > 1; }
   int lanes_across() const { return static_cast<int>(kernels::kLoaderThreads) / lanes_along; }

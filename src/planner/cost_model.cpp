@@ -103,10 +103,12 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
       load.step_split_lines += tile_lines;
     }
     if (access.method != LoadMethod::TensorMap) {
-      load.step_gathered_lines += tile_lines;
+      load.step_gathered_lines += units_touched(scope, input, bytes, access.warp_run_bytes, 128);
     }
-    load.step_sector_bytes += 32 * units_touched(scope, input, bytes, access.run_bytes, 32);
-    load.step_lines += tile_lines;
+    // L1 joins the pieces that different accesses take from one sector.
+    const int64_t l2_run = access.passes_l1 ? access.run_bytes : access.warp_run_bytes;
+    load.step_sector_bytes += 32 * units_touched(scope, input, bytes, l2_run, 32);
+    load.step_lines += units_touched(scope, input, bytes, access.warp_run_bytes, 128);
     if (access.method == LoadMethod::AsyncCopy) {
       load.step_async_accesses += access.accesses_per_thread();
     } else if (access.method == LoadMethod::Registers) {

@@ -38,6 +38,13 @@ double DeviceModel::half_mma_rate() const {
   return arch == 80 ? 1024 : 256;
 }
 
+// The two share one memory, which is divided in steps.
+int DeviceModel::l1_bytes(int shared_bytes) const {
+  constexpr int kLeast = 28 * kKiB;
+  constexpr int kStep = 32 * kKiB;
+  return kLeast + (shared_bytes_per_sm - shared_bytes) / kStep * kStep;
+}
+
 DeviceModel typical_device(int arch) {
   std::string known;
   for (const DeviceModel& device : kTypicalDevices) {

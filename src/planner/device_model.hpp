@@ -3,6 +3,8 @@
 
 namespace einloom::detail {
 
+constexpr int kReservedSharedBytes = 1024;  // per block, by the driver
+
 struct DeviceModel {
   int arch;  // 10 * major + minor
   int sm_count;
@@ -15,6 +17,9 @@ struct DeviceModel {
   double fp64_rate() const;
   double fp32_rate() const;
   double half_mma_rate() const;
+
+  // What is left for L1 when the blocks of an SM take this much shared memory.
+  int l1_bytes(int shared_bytes) const;
 
   int threads_per_sm() const { return arch == 80 || arch == 90 || arch == 100 ? 2048 : 1536; }
   bool has_wgmma() const { return arch == 90; }

@@ -60,7 +60,7 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
   for (const int which : {0, 1}) {
     const InputAccess& access = best.inputs[which];
     const Tensor input = best.input(which);
-    option.awkward[input] = access.run_bytes < 128 || access.splits_sectors || order.fixes_depth() ||
+    option.awkward[input] = access.warp_run_bytes < 128 || access.splits_sectors || order.fixes_depth() ||
                             !best.side(which).outer.modes.empty() ||
                             access.vector * product.bytes_per_element(input) < kMaxVectorBytes;
   }

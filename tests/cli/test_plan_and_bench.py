@@ -1,5 +1,8 @@
 import json
 import math
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 
@@ -22,11 +25,12 @@ def test_plan_needs_no_gpu(einloom, arch):
     ("arguments", "message"),
     [
         ((*PLAN[:-1], "f8"), "f32 (0), f64 (1)"),
-        ((*PLAN, "--algorithm", "ttgt"), "not supported"),
+        ((*PLAN, "--algorithm", "default_patient"), "not supported"),
+        ((*PLAN, "--algorithm", "ttgt", "--device", "cpu"), "only to contractions on a GPU"),
         ((*PLAN[:3], "a=1,b=2"), "mode 'c' has no extent"),
         ((*PLAN[:3], "a=1,b=2,c=x"), '"c=x" is no extent'),
         ((*PLAN[:3], f"a={2**40},b={2**40},c=1"), "size overflow"),
-        (("plan", "ab,bc,cd"), "exactly two inputs"),
+        (("plan", "ab,bc,cd"), "one or two inputs"),
         (("bench", "missing.tsv"), "cannot read missing.tsv"),
         ((), "subcommand"),
     ],
@@ -38,14 +42,36 @@ def test_bad_arguments(einloom, arguments, message):
 def test_bench_reports_each_case_and_the_mean(einloom, tmp_path, device):
     (tmp_path / "cases.tsv").write_bytes(
         b'\xef\xbb\xbfname\texpr\textents\r\none\t"ab,bc->ac"\t"a=40, b=30, c=20"\r\n\t\t\r\n'
-        b"two\tiij,jk\ti=5,j=6,k=7\tsource\r\n"
+        b"two\tiij,jk\ti=5,j=6,k=7\tsource\r\nthree\tabc->ca\ta=9,b=8,c=7\r\n"
     )
     done = einloom("bench", "cases.tsv", "--dtype", "f32", "--device", device, "--json")
     report = json.loads(done.stdout)
-    assert [case["name"] for case in report["cases"]] == ["one", "two"]
+    assert [case["name"] for case in report["cases"]] == ["one", "two", "three"]
+    assert {case["algorithm"] for case in report["cases"]} == {"gett"}
     ratios = [case["seconds"] / case["floor_seconds"] for case in report["cases"]]
-    assert report["mean_ratio"] == pytest.approx(math.sqrt(math.prod(ratios)))
-    assert "[2/2] two" in done.stderr
+    assert report["mean_ratio"] == pytest.approx(math.prod(ratios) ** (1 / 3))
+    assert "[2/3] two" in done.stderr
+
+
+@pytest.mark.parametrize("algorithm", ["gett", "tgett", "ttgt"])
+def test_plan_takes_each_algorithm(einloom, algorithm):
+    plan = json.loads(einloom(*PLAN, "--arch", "90", "--algorithm", algorithm, "--json").stdout)
+    assert plan["algorithm"] == algorithm
+    assert ("map" in plan["kernel"]) == (algorithm != "gett")
+
+
+def test_odd_cases_are_seeded_and_of_the_stated_size():
+    def generate(seed):
+        script = Path(__file__).parents[2] / "bench/odd_cases.py"
+        return subprocess.check_output([sys.executable, script, "--seed", seed], text=True)
+
+    assert generate("1") == generate("1") != generate("2")
+    for line in generate("1").splitlines()[1:]:
+        _, expression, sizes = line.split("\t")
+        extents = {size[0]: int(size[2:]) for size in sizes.split(",")}
+        tensors = expression.replace("->", ",").split(",")
+        assert all(extent % 2 == 1 for extent in extents.values())
+        assert 1e8 <= 8 * max(math.prod(map(extents.get, labels)) for labels in tensors) <= 5e8
 
 
 def test_bench_names_the_bad_line(einloom, tmp_path):

@@ -133,3 +133,11 @@ def test_other_errors_name_their_cause(einloom, tmp_path):
     np.save(tmp_path / "b.npy", np.ones((1, 2_000_000), "f4"))
     assert "out of host memory" in einloom(*RUN, code=2).stderr
     assert not (tmp_path / "c.npy").exists()
+
+
+@pytest.mark.parametrize("subscripts", ["abc->cab", "abc->b", "aba", "abc->"])
+def test_one_input(einloom, tmp_path, device, subscripts):
+    a = np.asfortranarray(np.round(random_array((5, 7, 5), "f8") * 100))
+    np.save(tmp_path / "a.npy", a)
+    einloom("run", subscripts, "a.npy", "-o", "c.npy", "--device", device)
+    assert np.array_equal(np.load(tmp_path / "c.npy"), np.einsum(subscripts, a))

@@ -1,6 +1,9 @@
 #include <cuda_runtime_api.h>
 
+#include <numeric>
+
 #include "support/runner.hpp"
+#include "support/strategies.hpp"
 
 namespace einloom::test {
 namespace {
@@ -48,15 +51,33 @@ TEST(Launcher, ManyTilesPerBlockMatchTheReference) {
       TestCase tested =
           dense_case(subscripts, {{'a', 376}, {'b', 360}, {'c', 12}, {'k', 24}}, type);
       tested.beta = 0.5;
-      const Context context;
-      const Outcome builtin = run_plan(context, tested, Plan(context, tested.operation()));
-      const Outcome jit = run_plan(
-          context, tested,
-          Plan(context, tested.operation(), PlanPreference().set_jit_mode(JitMode::Default)));
+      tested.strategy = kTileInPlace;
+      const Outcome builtin = run_on_gpu(tested, {});
+      const Outcome jit = run_on_gpu(tested, PlanPreference().set_jit_mode(JitMode::Default));
       EXPECT_TRUE(matches_reference(tested, builtin.d)) << builtin.kernel;
       EXPECT_TRUE(jit.d.storage == builtin.d.storage) << jit.kernel;
     }
   }
+}
+
+// More than 2^30 elements, so that byte offsets pass 2^32.
+TEST(Launcher, PermutesMoreThan4GiBExactly) {
+  EINLOOM_SKIP_WITHOUT_GPU();
+  constexpr std::size_t kRows = std::size_t{1025} * 1024;
+  std::vector<std::uint32_t> words(kRows * 1024);
+  std::iota(words.begin(), words.end(), 0);
+  const Context context;
+  Buffer input(context, words.size() * 4);
+  const Buffer output(context, input.size());
+  input.copy_from_host(words.data(), input.size());
+  einsum(context, "abc->cab", {{input.data(), {DataType::F32, {1025, 1024, 1024}}}},
+         {output.data(), {DataType::F32, {1024, 1025, 1024}}});
+  output.copy_to_host(words.data(), output.size());
+  std::size_t wrong = 0;
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    wrong += words[i] != i % kRows * 1024 + i / kRows ? 1 : 0;
+  }
+  EXPECT_EQ(wrong, 0);
 }
 
 // 2^32 + 2^18 terms through broadcast modes: the indices are wide, the memory is not.
@@ -69,9 +90,10 @@ TEST(Launcher, SumsMoreThan2To32Terms) {
     tested.a.set(k, k % 1024 == 5 ? 1 : 0);
   }
   tested.b.assign({1});
-  const Context context;
-  EXPECT_EQ(run_plan(context, tested, Plan(context, tested.operation())).d.get(0),
-            Exact(256 * ((1 << 14) + 1)));
+  for (const std::uint64_t strategy : {kTileInPlace, kStreamed}) {
+    tested.strategy = strategy;
+    EXPECT_EQ(run_on_gpu(tested, {}).d.get(0), Exact(256 * ((1 << 14) + 1)));
+  }
 }
 
 }  // namespace

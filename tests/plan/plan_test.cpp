@@ -79,6 +79,23 @@ TEST_P(OnEachBackend, RefusesBadArgumentsAndAllowsInterleaving) {
   EXPECT_EQ(values, (std::vector<double>{1, 7, 2, 10, 3, 15, 4, 22, 0, 0, 0, 0, 0, 0, 0, 0}));
 }
 
+TEST_P(OnEachBackend, UpdatesInPlaceOnlyInTheSameLayout) {
+  const Operand rows = dense("ab", {2, 2});
+  const Plan scale(context(), Permutation(rows, rows));
+  const Plan transpose(context(), Permutation(rows, dense("ba", {2, 2})));
+  const Plan square(context(), Elementwise(rows, Operator::Multiply, rows, Operator::Add, rows, rows));
+  std::array<double, 4> values = {1, 2, 3, 4};
+  Buffer buffer(context(), sizeof(values));
+  buffer.copy_from_host(values.data(), sizeof(values));
+  void* x = buffer.data();
+  EXPECT_TRUE(throws(kInvalid, "D overlaps A", [&] { transpose.permute(1, x, x); }));
+  EXPECT_TRUE(throws(kInvalid, "run by permute(), not by reduce()", [&] { scale.reduce(1, x, 0, nullptr, x); }));
+  scale.permute(2, x, x);
+  square.elementwise(1, x, 1, x, -1, x, x);
+  buffer.copy_to_host(values.data(), sizeof(values));
+  EXPECT_EQ(values, (std::array<double, 4>{2, 12, 30, 56}));
+}
+
 TEST_P(OnEachBackend, SaysWhenMemoryIsShort) {
   EXPECT_TRUE(throws(Status::AllocFailed, "bytes are needed",
                      [] { const Buffer huge(context(), std::size_t{1} << 55); }));
@@ -107,11 +124,17 @@ TEST_P(OnEachBackend, ReachesOffsetsBeyond32Bits) {
   small.copy_from_host(values.data(), sizeof(values));
   einsum(context(), "ab,bc->ac", {{small.data(), dense}, {small.data(), dense}}, {base, far});
   einsum(context(), "ab,cb->ac", {{base, far}, {base, far}}, {small.data(), dense});
-  small.copy_to_host(values.data(), sizeof(values));
-  const std::array<float, 4> expected = {149, 325, 325, 709};
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    EXPECT_EQ(static_cast<float>(values[i]), expected[i]) << i;
-  }
+  const auto expect = [&](const std::vector<float>& expected) {
+    small.copy_to_host(values.data(), sizeof(values));
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      EXPECT_EQ(static_cast<float>(values[i]), expected[i]) << i;
+    }
+  };
+  expect({149, 325, 325, 709});
+  einsum(context(), "ab->ba", {{base, far}}, {small.data(), dense});
+  expect({7, 15, 10, 22});
+  einsum(context(), "ab->b", {{base, far}}, {small.data(), {DataType::F16, {2}}});
+  expect({22, 32});
 }
 
 INSTANTIATE_TEST_SUITE_P(All, OnEachBackend, testing::Values(Backend::Cpu, Backend::Cuda),

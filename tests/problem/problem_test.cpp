@@ -9,10 +9,6 @@ namespace {
 constexpr Status kInvalid = Status::InvalidValue;
 constexpr DataType kF64 = DataType::F64;
 
-Operand dense(std::string_view letters, const Integers& extents, DataType type = kF64) {
-  return {{type, extents}, labels_of(letters)};
-}
-
 testing::AssertionResult refuses(const Operand& a, const Operand& b, const Operand& d,
                                  std::string_view text, Status status = kInvalid) {
   return throws(status, text, [&] { const Contraction contraction(a, b, d); });

@@ -3,21 +3,29 @@
 #include <numeric>
 
 #include "support/runner.hpp"
+#include "support/strategies.hpp"
 
 namespace einloom::test {
 namespace {
 
 using Values = std::vector<Exact>;
-using KnownFaults = EveryRunner;
+
+class KnownFaults : public EveryRunner {
+ protected:
+  // Both families of contraction kernels must get these right.
+  static Values result_of(TestCase tested) {
+    tested.strategy = kTileInPlace;
+    Values tiled = EveryRunner::result_of(tested);
+    tested.strategy = kStreamed;
+    EXPECT_EQ(EveryRunner::result_of(tested), tiled);
+    return tiled;
+  }
+};
 
 constexpr Exact kI{0, 1};
 constexpr long double kInfinity = std::numeric_limits<long double>::infinity();
 const std::vector<DataType> kAllTypes = {DataType::F16, DataType::BF16, DataType::F32,
                                          DataType::F64, DataType::C64,  DataType::C128};
-
-Operand dense(std::string_view letters, const Integers& extents, DataType type = DataType::F64) {
-  return {{type, extents}, labels_of(letters)};
-}
 
 Operand strided(std::string_view letters, const Integers& extents, const Integers& strides,
                 DataType type = DataType::F64) {
@@ -137,9 +145,12 @@ TEST_P(KnownFaults, NanReachesOnlyItsOwnRow) {
   for (const DataType type : kAllTypes) {
     TestCase tested = dense_case("ij,jk->ik", {{'i', 9}, {'j', 5}, {'k', 7}}, type);
     tested.a.set(3 * 5 + 4, std::numeric_limits<long double>::quiet_NaN());
-    const Values result = result_of(tested);
-    for (std::size_t i = 0; i < result.size(); ++i) {
-      EXPECT_EQ(std::isnan(result[i].real()), i / 7 == 3) << type << " element " << i;
+    for (const std::uint64_t strategy : {kTileInPlace, kStreamed}) {
+      tested.strategy = strategy;
+      const Values result = EveryRunner::result_of(tested);
+      for (std::size_t i = 0; i < result.size(); ++i) {
+        EXPECT_EQ(std::isnan(result[i].real()), i / 7 == 3) << type << " element " << i;
+      }
     }
   }
 }

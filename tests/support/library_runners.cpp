@@ -13,25 +13,6 @@ Outcome plan_and_run(Backend backend, const TestCase& tested, const PlanPreferen
                   Plan(context, tested.operation(), preference, tested.workspace_limit));
 }
 
-Outcome run_on_gpu(const TestCase& tested, const PlanPreference& preference) {
-  if (tested.strategy == 0) {
-    return plan_and_run(Backend::Cuda, tested, preference);
-  }
-  const Context context(Backend::Cuda);
-  const Operation operation = tested.operation();
-  detail::DeviceModel device = detail::Access::gpu(context)->model();
-  if (preference.gpu_arch() != 0) {
-    device = detail::typical_device(preference.gpu_arch());
-  }
-  const detail::GpuRequest request{device, preference.jit_mode() == JitMode::Default, Algorithm::Default,
-                                   preference.kernel_rank(), tested.workspace_limit};
-  detail::GpuProgram program;
-  for (const detail::Piece& piece : detail::Access::task(operation)->pieces) {
-    program.append(piece, strategy_for(piece.problem, request, tested.strategy), request);
-  }
-  return run_plan(context, tested, detail::Access::plan(context, operation, program, device.arch));
-}
-
 Runner gpu_runner(const std::string& name, int case_percent, int arch, JitMode jit) {
   return {name, true, case_percent, [=](const TestCase& tested, std::uint64_t choice) {
             // Choice 1 is always built in, so that JIT kernels are compared with those too.
@@ -72,6 +53,25 @@ void run_form(const TestCase& tested, const Plan& plan, const void* a, const voi
 }
 
 }  // namespace
+
+Outcome run_on_gpu(const TestCase& tested, const PlanPreference& preference) {
+  if (tested.strategy == 0) {
+    return plan_and_run(Backend::Cuda, tested, preference);
+  }
+  const Context context(Backend::Cuda);
+  const Operation operation = tested.operation();
+  detail::DeviceModel device = detail::Access::gpu(context)->model();
+  if (preference.gpu_arch() != 0) {
+    device = detail::typical_device(preference.gpu_arch());
+  }
+  const detail::GpuRequest request{device, preference.jit_mode() == JitMode::Default, Algorithm::Default,
+                                   preference.kernel_rank(), tested.workspace_limit};
+  detail::GpuProgram program;
+  for (const detail::Piece& piece : detail::Access::task(operation)->pieces) {
+    program.append(piece, strategy_for(piece.problem, request, tested.strategy), request);
+  }
+  return run_plan(context, tested, detail::Access::plan(context, operation, program, device.arch));
+}
 
 Buffer upload(const Context& context, const std::vector<unsigned char>& bytes) {
   Buffer buffer(context, bytes.size());

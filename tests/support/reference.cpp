@@ -69,7 +69,7 @@ Real apply(Operator op, Real x) {
       {O::Sigmoid, [](Real v) { return 1 / (1 + expl(-v)); }},
       {O::Mish, [](Real v) { return v * tanhl(log1pl(expl(v))); }},
       {O::Swish, [](Real v) { return v / (1 + expl(-v)); }},
-      {O::SoftPlus, [](Real v) { return log1pl(expl(v)); }},
+      {O::SoftPlus, [](Real v) { return v > 100 ? v : log1pl(expl(v)); }},
       {O::SoftSign, [](Real v) { return v / (fabsl(v) + 1); }}};
   return kFunctions.at(op)(x);
 }
@@ -218,7 +218,7 @@ bool is_within(const Bounded& expected, Exact actual, DataType type) {
                                     : (std::isnan(size) ? std::isnan(actual.real()) : actual == expected.value);
   }
   const bool half = type == DataType::F16;
-  if (size + expected.error > (half ? 65504 : 0x1p127L) && std::isinf(size_bound(actual))) {
+  if (size + expected.error > (half ? 65504 : (detail::is_double(type) ? 0x1p1023L : 0x1p127L)) && std::isinf(size_bound(actual))) {
     return true;
   }
   const Real underflow = half ? 0x1p-25L : 0;

@@ -54,6 +54,9 @@ inline detail::Call host_call(const TestCase& tested, const detail::Task& task, 
 // Through the public API, with guard bytes after the workspace.
 Outcome run_plan(const Context& context, const TestCase& tested, const Plan& plan);
 
+// With the case's strategy.
+Outcome run_on_gpu(const TestCase& tested, const PlanPreference& preference);
+
 Buffer upload(const Context& context, const std::vector<unsigned char>& bytes);
 
 }  // namespace einloom::test

@@ -5,6 +5,9 @@
 
 namespace einloom::test {
 
+constexpr std::uint64_t kTileInPlace = 1;
+constexpr std::uint64_t kStreamed = 5;
+
 // `forced` is TestCase::strategy: 0 is the planner's own choice, and the others take turns among the tile
 // kernel in place, stream kernels with various boxes, and permuted copies.
 inline detail::Strategy strategy_for(const detail::Problem& problem, const detail::GpuRequest& request,
@@ -12,7 +15,7 @@ inline detail::Strategy strategy_for(const detail::Problem& problem, const detai
   using namespace detail;
   const std::uint64_t variety = forced / 8;
   const std::uint64_t kind = forced % 8;
-  if (forced != 0 && problem.formula.kind == Kind::Contraction && kind < 5) {
+  if (forced != 0 && problem.formula.kind == Kind::Contraction && kind < kStreamed) {
     const Copied copied = kind < 4 ? Copied{} : kCopyChoices[variety % kCopyChoices.size()];
     if (auto strategy = tile_strategy(problem, request.device, request.workspace_limit, copied)) {
       return *strategy;

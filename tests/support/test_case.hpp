@@ -23,6 +23,10 @@ using Integers = std::vector<std::int64_t>;
 
 Labels labels_of(std::string_view letters);
 
+inline Operand dense(std::string_view letters, const Integers& extents, DataType type = DataType::F64) {
+  return {{type, extents}, labels_of(letters)};
+}
+
 std::int64_t offset_along(const TensorDescriptor& tensor, std::size_t mode, std::int64_t index);
 
 // An operand and the host memory around it. Every byte starts as 0xFF, which is NaN in all types,

@@ -7,11 +7,13 @@
 namespace einloom::detail::box {
 namespace {
 
+using kernels::CopyMethod;
 using kernels::kProducts;
 using kernels::u32;
 
 constexpr int kVectorBytes = 16;
-constexpr int kReservedSharedBytes = 1024;  // per block, by the driver
+constexpr int kSectorBytes = 32;
+constexpr int kShortestCoveredRun = 112;  // bytes
 
 // Bytes in shared memory between the positions of each mode.
 using Steps = std::vector<int>;
@@ -83,20 +85,42 @@ class Arranger {
     return wavefronts(lines, steps, bytes);
   }
 
-  // The widest copy that is aligned everywhere in global and in shared memory.
-  int vector_of(Tensor input, const Lines& lines) const {
+  static int conflicts(const Lines& lines, const Steps& by_mode, int bytes) {
+    std::vector<int> steps(lines.size());
+    std::transform(lines.begin(), lines.end(), steps.begin(), [&](const Line& line) { return by_mode[line.mode]; });
+    return wavefronts(lines, steps, bytes);
+  }
+
+  struct Copy {
+    int bytes;
+    bool scatters;
+  };
+
+  // The widest access that is aligned everywhere in global memory and, unless it scatters, in shared memory.
+  Copy widest_copy(Tensor input, const Lines& lines) const {
     const int bytes = scope_.element_bytes(input);
     if (lines.empty() || lines[0].step.global[0] != bytes || lines[0].step.shared[0] != static_cast<u32>(bytes)) {
-      return 1;
+      return {bytes, false};
     }
-    int64_t offsets = kVectorBytes | (scope_.problem.tensors[input].origin | lines[0].count | lines[0].last_count) * bytes;
+    int64_t global = kVectorBytes | (scope_.problem.tensors[input].origin | lines[0].count | lines[0].last_count) * bytes;
+    int64_t shared = 0;
     for (std::size_t i = 1; i < lines.size(); ++i) {
-      offsets |= lines[i].step.global[0] | lines[i].step.shared[0];
+      global |= lines[i].step.global[0];
+      shared |= lines[i].step.shared[0];
     }
     for (const int mode : scope_.order[input]) {
-      offsets |= scope_.boxes_along(box_, mode) > 1 ? global_step(input, mode) * box_[mode] : 0;
+      global |= scope_.boxes_along(box_, mode) > 1 ? global_step(input, mode) * box_[mode] : 0;
     }
-    return static_cast<int>(offsets & -offsets) / bytes;
+    const int64_t both = global | shared;
+    // In a JIT kernel, cp.async of single elements is faster where it is possible.
+    const bool scatters = scope_.is_map() && (bytes == 2 || !scope_.jit) && global % kVectorBytes == 0 && shared % kVectorBytes != 0;
+    return {scatters ? kVectorBytes : static_cast<int>(both & -both), scatters};
+  }
+
+  bool is_read_by_several_boxes(Tensor input) const {
+    const auto lacks = [&](int mode) { return scope_.modes[mode].stride[input] == 0; };
+    return std::any_of(candidate_.tile_modes.begin(), candidate_.tile_modes.end(), lacks) ||
+           std::any_of(candidate_.step_modes.begin(), candidate_.step_modes.end(), lacks);
   }
 
   Lines copy_lines(Tensor input, const Steps& steps) const {
@@ -110,18 +134,16 @@ class Arranger {
   // The modes follow each other in `order`, with padding before up to two of those that `users` spread a
   // warp over. `cost` rates the steps, given the wavefronts of such a warp.
   template <class Cost>
-  Steps padded_steps(const ModeList& order, int bytes, const Lines& users, const std::vector<int>& counts, Cost cost) const {
+  Steps padded_steps(const ModeList& order, int bytes, const Lines& users, Cost cost) const {
     std::vector<int> pads(box_.size());
     Steps steps(box_.size());
-    std::vector<int> user_steps(users.size());
     const auto rate = [&] {
       int step = bytes;
       for (const int mode : order) {
         steps[mode] = step += pads[mode];
-        step *= counts[mode];
+        step *= static_cast<int>(box_[mode]);
       }
-      std::transform(users.begin(), users.end(), user_steps.begin(), [&](const Line& line) { return steps[line.mode]; });
-      const int passes = wavefronts(users, user_steps, bytes);
+      const int passes = conflicts(users, steps, bytes);
       return std::pair(cost(steps, passes, step), passes);
     };
     auto best = rate();
@@ -150,25 +172,68 @@ class Arranger {
     return steps;
   }
 
+  // For CopyMethod::Covering. Nothing if the runs are too short, or other boxes find the input in L1.
+  std::optional<Steps> covering_steps(Tensor input) const {
+    Steps steps(box_.size());
+    int64_t size = scope_.element_bytes(input);
+    bool in_run = true;
+    bool unfinished = false;
+    for (const int mode : scope_.order[input]) {
+      if (box_[mode] > 1 && in_run && (unfinished || global_step(input, mode) != size)) {
+        if (size < kShortestCoveredRun) {
+          return std::nullopt;
+        }
+        in_run = false;
+        size += 2 * kVectorBytes;
+      }
+      size += box_[mode] > 1 ? (global_step(input, mode) - size) & (kSectorBytes - 1) : 0;
+      steps[mode] = static_cast<int>(size);
+      size *= box_[mode];
+      unfinished = unfinished || (box_[mode] > 1 && scope_.boxes_along(box_, mode) > 1);
+    }
+    return size >= kShortestCoveredRun && scope_.bytes[input] > kL1InputBytes ? std::optional(steps) : std::nullopt;
+  }
+
   void place_input(Tensor input, Lines& readers) {
     const int bytes = scope_.element_bytes(input);
     const double elements = scope_.runs(box_, input).elements;
     const Shape& shape = candidate_.shape;
     const double reads = static_cast<double>(volume(box_, scope_.lane_order)) / (input == kA ? shape.columns : shape.rows);
-    const Steps steps = padded_steps(
-        scope_.order[input], bytes, readers, {box_.begin(), box_.end()}, [&](const Steps& trial, int passes, int size) {
-          const int width = bytes * vector_of(input, copy_lines(input, trial));
-          return reads * passes + elements * bytes * (width == 2 ? 8.0 : 2.0) / width + size;
-        });
-    Lines& copies = candidate_.walks[input] = copy_lines(input, steps);
+    // In wavefronts per lane. A copy costs about two.
+    const auto cost = [&](int passes, double copy_bytes) { return reads * passes + 2 * elements * bytes / copy_bytes; };
+    const auto plain_cost = [&](const Steps& trial, int passes) {
+      const Copy copy = widest_copy(input, copy_lines(input, trial));
+      return cost(passes, copy.scatters ? 1.3 * bytes : (copy.bytes == 2 ? 1 : copy.bytes));
+    };
+    Steps steps = padded_steps(scope_.order[input], bytes, readers, [&](const Steps& trial, int passes, int size) {
+      return plain_cost(trial, passes) + size / 8.0;
+    });
+    Copy copy = widest_copy(input, copy_lines(input, steps));
     Buffer& buffer = candidate_.buffers[input];
-    buffer.vector = vector_of(input, copies);
-    if (buffer.vector > 1) {
+    const std::optional<Steps> covering = copy.bytes < kVectorBytes ? covering_steps(input) : std::nullopt;
+    if (covering && cost(conflicts(readers, *covering, bytes), 12) < plain_cost(steps, conflicts(readers, steps, bytes))) {
+      steps = *covering;
+      copy.bytes = kVectorBytes;
+      buffer.method = CopyMethod::Covering;
+    } else if (copy.scatters) {
+      buffer.method = CopyMethod::Scatter;
+    } else if (copy.bytes == kVectorBytes && !is_read_by_several_boxes(input)) {
+      buffer.method = CopyMethod::PastL1;
+    }
+    buffer.vector = copy.bytes / bytes;
+    Lines& copies = candidate_.walks[input] = copy_lines(input, steps);
+    if (buffer.method == CopyMethod::Covering) {
+      Line& run = copies[0];
+      run.run_bytes = run.count * bytes;
+      run.count = static_cast<int>(ceil_div(run.run_bytes + kVectorBytes - bytes, kVectorBytes));
+      run.last_count *= bytes;
+      run.step = run.step * buffer.vector;
+    } else if (buffer.vector > 1) {
       copies[0] = {copies[0].mode, copies[0].count / buffer.vector, copies[0].last_count / buffer.vector,
                    copies[0].step * buffer.vector};
     }
     share_among(shape.threads, copies);
-    int end = bytes;
+    int end = buffer.method == CopyMethod::Covering ? kSectorBytes + kVectorBytes + bytes : bytes;
     for (Line& line : readers) {
       line.step.shared[input] = steps[line.mode];
       end += steps[line.mode] * ((scope_.is_map() ? line.count : line.reach()) - 1);
@@ -183,7 +248,7 @@ class Arranger {
   // tree that folds them takes them to be evenly spaced.
   void place_sums(Lines& products, Lines& outputs) {
     const int bytes = scope_.sum_bytes;
-    const Steps steps = padded_steps(scope_.order[kD], bytes, products, {box_.begin(), box_.end()},
+    const Steps steps = padded_steps(scope_.order[kD], bytes, products,
                                      [&](const Steps&, int passes, int size) { return size * (4.0 + passes); });
     int plane = bytes;
     for (Line& line : outputs) {
@@ -199,7 +264,7 @@ class Arranger {
       line.step.shared[2] = summed ? candidate_.planes * candidate_.plane_bytes : steps[line.mode];
       candidate_.planes *= summed ? line.lanes : 1;
     }
-    candidate_.buffers[kD] = {0, candidate_.planes * candidate_.plane_bytes, 1, conflicts(products, 2, bytes)};
+    candidate_.buffers[kD] = {.bytes = candidate_.planes * candidate_.plane_bytes, .wavefronts = conflicts(products, 2, bytes)};
   }
 
   const Scope& scope_;
@@ -290,17 +355,12 @@ int Candidate::resident_blocks(const Scope& scope) const {
     registers = addressing + operators + (shape.rows * shape.columns + 2 * (shape.rows + shape.columns)) * words;
   }
   for (const Tensor input : scope.copied) {
-    registers += scope.jit && scope.element_bytes(input) == 2 ? 8 : 0;
+    const bool holds_data = buffers[input].method == CopyMethod::Scatter || buffers[input].vector * scope.element_bytes(input) == 2;
+    registers += scope.jit && holds_data ? 8 : 0;
   }
   const int threads = std::min(65536 / static_cast<int>(round_up(registers, 8)), scope.device.threads_per_sm());
-  const auto bytes = static_cast<int>(round_up(shared_bytes(scope.usual_inputs == scope.copied), 128));
+  const auto bytes = static_cast<int>(round_up(usual_shared_bytes(scope), 128));
   return std::min(std::max(threads / shape.threads, 1), scope.device.shared_bytes_per_sm / (bytes + kReservedSharedBytes));
-}
-
-bool Candidate::rereads(const Scope& scope, Tensor input) const {
-  const auto lacks = [&](int mode) { return scope.modes[mode].stride[input] == 0; };
-  return std::any_of(tile_modes.begin(), tile_modes.end(), lacks) ||
-         std::any_of(step_modes.begin(), step_modes.end(), lacks);
 }
 
 std::string Candidate::describe(const Scope& scope) const {
@@ -318,7 +378,7 @@ std::string Candidate::describe(const Scope& scope) const {
   for (const Tensor input : scope.usual_inputs) {
     const int vector = buffers[input].vector;
     text += concat(input == scope.copied[0] ? " load=" : ",",
-                   vector * scope.element_bytes(input) == 2 ? "regs" : "async", vector);
+                   vector * scope.element_bytes(input) == 2 || buffers[input].method == CopyMethod::Scatter ? "regs" : (buffers[input].method == CopyMethod::Covering ? "cover" : "async"), vector);
   }
   return splits() > 1 ? concat(text, " splits=", splits()) : text;
 }

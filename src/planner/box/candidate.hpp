@@ -23,6 +23,7 @@ struct Buffer {
   int offset = 0;
   int bytes = 0;
   int vector = 1;      // elements per copy
+  kernels::CopyMethod method = kernels::CopyMethod::ThroughL1;
   int wavefronts = 0;  // per access by the walk that is not in this tensor's order
 };
 
@@ -46,11 +47,10 @@ struct Candidate {
   // A map has C last in shared memory, so that a call which does not read it can do with less.
   int shared_bytes(bool with_c) const { return sums_offset() + buffers[kD].bytes - (with_c ? 0 : buffers[kC].bytes); }
 
+  int usual_shared_bytes(const Scope& scope) const { return shared_bytes(scope.usual_inputs.size() == scope.copied.size()); }
+
   // The blocks per SM that threads, registers and shared memory allow.
   int resident_blocks(const Scope& scope) const;
-
-  // Whether several boxes read the same elements of the input.
-  bool rereads(const Scope& scope, Tensor input) const;
 
   std::string describe(const Scope& scope) const;
 };

@@ -39,6 +39,7 @@ double dram_passes(const Scope& scope, const Box& wave, Tensor input) {
 }
 
 void count_inputs(const Scope& scope, const Candidate& candidate, const Box& wave, Workload& load) {
+  const double l1_bytes = scope.device.l1_bytes(candidate.resident_blocks(scope) * (candidate.usual_shared_bytes(scope) + kReservedSharedBytes));
   for (const Tensor input : scope.usual_inputs) {
     const Runs own = scope.runs(candidate.shape.box, input);
     const Runs together = scope.runs(wave, input);
@@ -47,15 +48,26 @@ void count_inputs(const Scope& scope, const Candidate& candidate, const Box& wav
     load.wave_read_breaks += cycles / together.bytes;
     load.wave_read_excess += cycles * (together.spread(64) - 1);
     load.box_read_breaks += cycles / own.bytes;
-    load.box_read_excess += cycles * (own.spread(32) - 1);
+    load.box_read_excess += cycles * (own.spread(64) - 1);
+    load.box_read_lines += cycles * (own.spread(128) - 1);
 
     const double bytes = own.elements * scope.element_bytes(input);
     const int width = candidate.buffers[input].vector * scope.element_bytes(input);
-    (width == 2 ? load.step_register_copies : load.step_copies) += accesses_of(candidate.walks[input]);
+    const kernels::CopyMethod method = candidate.buffers[input].method;
+    const double copies = accesses_of(candidate.walks[input]);
+    if (method == kernels::CopyMethod::Scatter) {
+      load.step_scattered_copies += copies;
+      load.step_wavefronts += copies * candidate.buffers[input].vector;
+    } else {
+      (width == 2 ? load.step_register_copies : load.step_copies) += copies;
+    }
+    load.step_covering_copies += method == kernels::CopyMethod::Covering ? copies : 0;
+    load.step_pages += own.pages;
     load.step_lines += bytes * own.spread(128) / 128;
     load.step_wavefronts += bytes / 128;
-    if (scope.bytes[input] > 16 * 1024) {
+    if (scope.bytes[input] > kL1InputBytes) {
       load.step_sectors += bytes * own.spread(32) / 32;
+      load.step_l1_fills += method != kernels::CopyMethod::PastL1 && method != kernels::CopyMethod::Covering ? bytes * own.spread(128) / l1_bytes : 0;
     }
   }
 }
@@ -69,7 +81,10 @@ void count_output(const Scope& scope, const Candidate& candidate, const Box& wav
   load.wave_write_excess = load.write_cycles * (together.spread(64) - 1);
   load.box_write_breaks = load.write_cycles / own.bytes;
   load.box_write_excess = load.write_cycles * (own.spread(32) - 1);
+  load.box_write_halves = load.write_cycles * (own.spread(64) - 1);
+  load.box_write_lines = load.write_cycles * (own.spread(128) - 1);
   load.mixed_cycles = std::min(load.read_cycles, load.write_cycles);
+  load.block_pages = own.pages;
   load.block_stores = accesses_of(candidate.walks[kD]);
   load.block_lines = bytes * own.spread(128) / 128;
   load.block_sectors = bytes * own.spread(32) / 32;
@@ -147,34 +162,36 @@ double predict_cycles(const Workload& work, const Costs& cost) {
                       cost.wave_read_excess * work.wave_read_excess + cost.wave_write_excess * work.wave_write_excess +
                       cost.box_read_break * work.box_read_breaks + cost.box_write_break * work.box_write_breaks +
                       cost.box_read_excess * work.box_read_excess + cost.box_write_excess * work.box_write_excess +
-                      cost.mixed * work.mixed_cycles;
+                      cost.box_read_line * work.box_read_lines + cost.box_write_half * work.box_write_halves + cost.box_write_line * work.box_write_lines + cost.mixed * work.mixed_cycles;
 
   // Per block, what the blocks of an SM compete for.
   const double l2 = work.steps * (cost.read_sector * work.step_sectors + cost.read_line * work.step_lines) +
                     cost.write_sector * work.block_sectors + cost.write_line * work.block_lines;
   const double load_store =
-      work.steps * (cost.copy * work.step_copies + cost.register_copy * work.step_register_copies +
+      work.steps * (cost.copy * work.step_copies + cost.scattered_copy * work.step_scattered_copies + cost.register_copy * work.step_register_copies +
                     cost.copy_line * work.step_lines + cost.wavefront * work.step_wavefronts) +
       cost.wavefront * work.block_wavefronts + cost.store_line * work.block_lines;
   const double issue =
       work.steps * (cost.warp_step * work.warps + cost.digit * work.step_digits + cost.pass * work.step_passes +
-                    cost.copy_issue * (work.step_copies + 2 * work.step_register_copies) +
-                    cost.read_issue * work.step_reads + cost.math_issue * work.step_math) +
+                    cost.copy_issue * (work.step_copies + 2 * work.step_register_copies + 4 * work.step_scattered_copies) +
+                    cost.covering_issue * work.step_covering_copies + cost.read_issue * work.step_reads + cost.math_issue * work.step_math) +
       cost.warp * work.warps + cost.digit * work.block_digits + cost.store_issue * work.block_stores;
+  const double pages = work.steps * cost.read_page * work.step_pages + cost.write_page * work.block_pages;
+  const double l1 = work.steps * cost.l1_fill * work.step_l1_fills;
   const double math = work.steps * cost.math_cycle * work.step_math_cycles;
 
   const double life = cost.block_latency + cost.fold_latency * work.block_folds +
-                      work.steps * (cost.step_latency + cost.register_latency * work.step_register_copies / work.warps) +
+                      work.steps * (cost.step_latency + (cost.register_latency * work.step_register_copies + cost.scatter_latency * work.step_scattered_copies) / work.warps) +
                       cost.own_issue * issue / work.warps + cost.own_load_store * load_store;
   const double waves = std::ceil(work.blocks_per_sm / work.resident_blocks);
   const double busy = smooth_maximum({dram, work.blocks_per_sm * l2, work.blocks_per_sm * load_store,
-                                      work.blocks_per_sm * issue, work.blocks_per_sm * math, waves * life});
+                                      work.blocks_per_sm * issue, work.blocks_per_sm * math, work.blocks_per_sm * pages, work.blocks_per_sm * l1, waves * life});
   const double second = work.partial_sum_cycles > 0 ? cost.second_launch + cost.partial_sum_cycle * work.partial_sum_cycles : 0;
   return busy * (1 + cost.tail / waves) + cost.launch + second;
 }
 
 double predict_seconds(const Scope& scope, const Candidate& candidate) {
-  return predict_cycles(workload_of(scope, candidate), fitted_costs(scope.jit)) / scope.device.clock_hz;
+  return predict_cycles(workload_of(scope, candidate), (scope.is_map() ? fitted_map_costs : fitted_stream_costs)(scope.jit)) / scope.device.clock_hz;
 }
 
 }  // namespace einloom::detail::box

@@ -23,9 +23,16 @@ struct Workload {
   double box_write_breaks;
   double box_read_excess;
   double box_write_excess;
+  double box_read_lines;
+  double box_write_halves;
+  double box_write_lines;
   double mixed_cycles;  // the lesser of reads and writes: DRAM loses time in turning around
   double step_copies;
   double step_register_copies;
+  double step_scattered_copies;
+  double step_covering_copies;
+  double step_l1_fills;  // copies in flight wait in L1, which has what shared memory leaves
+  double step_pages;
   double step_lines;
   double step_sectors;
   double step_reads;
@@ -35,6 +42,7 @@ struct Workload {
   double step_passes;
   double step_digits;
   double block_digits;
+  double block_pages;
   double block_stores;
   double block_lines;
   double block_sectors;
@@ -56,13 +64,21 @@ struct Costs {
   double box_write_break;
   double box_read_excess;
   double box_write_excess;
+  double box_read_line;
+  double box_write_half;
+  double box_write_line;
   double mixed;
   // L2
   double read_sector;
   double read_line;
   double write_sector;
   double write_line;
+  // Address translation, and the time for which a line in flight occupies L1
+  double read_page;
+  double write_page;
+  double l1_fill;
   // The SM's load and store path
+  double scattered_copy;
   double copy;
   double register_copy;
   double copy_line;
@@ -74,6 +90,7 @@ struct Costs {
   double digit;
   double pass;
   double copy_issue;
+  double covering_issue;
   double read_issue;
   double math_issue;
   double store_issue;
@@ -82,6 +99,7 @@ struct Costs {
   double block_latency;
   double step_latency;
   double register_latency;
+  double scatter_latency;
   double fold_latency;
   double own_issue;
   double own_load_store;
@@ -94,7 +112,8 @@ struct Costs {
 
 Workload workload_of(const Scope& scope, const Candidate& candidate);
 
-const Costs& fitted_costs(bool jit);
+const Costs& fitted_map_costs(bool jit);
+const Costs& fitted_stream_costs(bool jit);
 
 double predict_cycles(const Workload& work, const Costs& cost);
 

@@ -39,12 +39,13 @@ class LayoutWriter {
       const bool in_depth = products && scope_.is_summed(line.mode);
       if (const int bits = line.coordinate_bits(); bits != 0) {
         const u32 guard = 1U << (shift + bits - 1);
-        line.step.coordinates = 1U << shift;
+        const int limit = line.run_bytes != 0 ? line.run_bytes : line.count;
+line.step.coordinates = (line.run_bytes != 0 ? 16U : 1U) << shift;
         (in_depth ? layout_.depth : walk.rounds).guards |= guard;
-        walk.start += guard - (static_cast<u32>(line.count) << shift);
-        if (line.last_count != line.count) {
+        walk.start += guard - (static_cast<u32>(limit) << shift);
+        if (line.last_count != limit) {
           const auto position = std::find(grid_.begin(), grid_.end(), line.mode) - grid_.begin();
-          layout_.grid[position].edge[which] = static_cast<u32>(line.count - line.last_count) << shift;
+          layout_.grid[position].edge[which] = static_cast<u32>(limit - line.last_count) << shift;
         }
         shift += bits;
       }
@@ -152,7 +153,7 @@ Launch make_launch(const Scope& scope, const Candidate& candidate) {
     kernels::BoxTensor& tensor = layout.tensors[input];
     tensor.copy_bytes = candidate.buffers[input].vector * scope.element_bytes(input);
     tensor.offset = candidate.buffers[input].offset;
-    tensor.reread = candidate.rereads(scope, input);
+    tensor.method = candidate.buffers[input].method;
   }
   layout.tiles = make_divisor(candidate.tiles);
   layout.tile_modes = candidate.tile_modes.size();

@@ -11,6 +11,7 @@ namespace einloom::detail::box {
 namespace {
 
 constexpr int64_t kShortestSplitSum = 512;
+constexpr int kMostUnrolledStores = 40;
 constexpr int kMostSumWords = 64;
 constexpr int kMostUnrolledProducts = 4096;
 
@@ -68,15 +69,11 @@ double rough_cycles(const Scope& scope, const Shape& shape) {
 }
 
 // The counts of splits that fill the device a whole number of times.
-void add_splits(const Scope& scope, Candidate candidate, std::size_t workspace_limit, std::vector<Candidate>& all) {
-  const std::size_t affordable = workspace_limit / (workspace_bytes(scope, 2) / 2);
-  const int64_t most_splits = total_extent(scope.problem.k) < kShortestSplitSum
-                                  ? 1
-                                  : static_cast<int64_t>(std::min<std::size_t>(candidate.steps, affordable));
+void add_splits(const Scope& scope, Candidate candidate, int64_t most_splits, std::vector<Candidate>& all) {
   const int64_t slots = int64_t{scope.device.sm_count} * candidate.resident_blocks(scope);
   int64_t tried = 0;
   for (const int waves : {0, 1, 2, 6}) {
-    const int64_t splits = std::max<int64_t>(std::min(waves * slots / candidate.tiles, most_splits), 1);
+    const int64_t splits = std::max<int64_t>(std::min({waves * slots / candidate.tiles, most_splits, candidate.steps}), 1);
     candidate.steps_per_split = ceil_div(candidate.steps, splits);
     if (candidate.steps_per_split != tried) {
       tried = candidate.steps_per_split;
@@ -101,7 +98,10 @@ std::size_t workspace_bytes(const Scope& scope, int64_t splits) {
 
 std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace_limit) {
   std::vector<Candidate> all;
-  for (const Box& box : promising_boxes(scope)) {
+  const int64_t length = total_extent(scope.problem.k);
+  const std::size_t affordable = workspace_limit / (workspace_bytes(scope, 2) / 2);
+  const auto most_splits = length < kShortestSplitSum ? 1 : static_cast<int64_t>(std::min<std::size_t>(length, affordable));
+  for (const Box& box : promising_boxes(scope, most_splits > 1)) {
     for (const int threads : {256, 128}) {
       Shape best{box, threads, {}};
       if (!scope.is_map()) {
@@ -113,8 +113,9 @@ std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace
       if (unrolled_products(scope, best) > kMostUnrolledProducts) {
         continue;
       }
-      if (std::optional<Candidate> candidate = arrange(scope, std::move(best))) {
-        add_splits(scope, std::move(*candidate), workspace_limit, all);
+      std::optional<Candidate> candidate = arrange(scope, std::move(best));
+      if (candidate && product_of(candidate->walks[kD], &Line::rounds) <= kMostUnrolledStores) {
+        add_splits(scope, std::move(*candidate), most_splits, all);
       }
     }
   }

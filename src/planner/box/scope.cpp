@@ -2,11 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 #include <numeric>
 
 namespace einloom::detail::box {
 namespace {
+
+constexpr double kPageBytes = 2 << 20;
 
 void sort_by_stride(const Modes& modes, Tensor tensor, ModeList& list) {
   const auto key = [&](int mode) { return static_cast<std::uint64_t>(std::abs(modes[mode].stride[tensor]) - 1); };
@@ -55,12 +56,15 @@ Scope::Scope(const Problem& planned, const DeviceModel& target, bool specialize)
 
 Runs Scope::runs(const Box& box, Tensor tensor) const {
   double elements = 1;
+  double pages = 1;
   int64_t run = 1;
   int64_t jumps = problem.tensors[tensor].origin | 128;
   bool open = true;
   for (const int mode : order[tensor]) {
     const int64_t stride = std::abs(modes[mode].stride[tensor]);
     elements *= static_cast<double>(box[mode]);
+    const double page_step = static_cast<double>(stride * element_bytes(tensor)) / kPageBytes;
+    pages *= 1 + std::min(page_step / pages, 1.0) * static_cast<double>(box[mode] - 1);
     if (open && stride == run) {
       run *= box[mode];
       open = box[mode] == modes[mode].extent;
@@ -71,30 +75,34 @@ Runs Scope::runs(const Box& box, Tensor tensor) const {
   }
   jumps |= run;
   const int64_t size = element_bytes(tensor);
-  return {elements, static_cast<double>(run * size), std::min<int64_t>((jumps & -jumps) * size, 128)};
+  return {elements, static_cast<double>(run * size), pages, std::min<int64_t>((jumps & -jumps) * size, 128)};
 }
 
-// Boxes that run at the same time should be neighbours in every large tensor, and above all in D: L2
-// can then join their partial sectors. A step of 0 in an input is the best of all, as it reuses data.
+// Boxes that run at the same time should share what they can: the elements of a large input that lacks a mode,
+// then partial sectors, which L2 can join, and then pages of memory, above all those of D.
 ModeList Scope::grid_order(const Box& box, bool of_summed) const {
-  const double largest = *std::max_element(bytes.begin(), bytes.end());
+  Tensor larger = kD;
+  for (const Tensor input : usual_inputs) {
+    larger = larger == kD || bytes[input] > bytes[larger] ? input : larger;
+  }
+  const auto splits_sectors_at = [&](Tensor tensor, int mode) {
+    const auto next = std::find_if(order[tensor].begin(), order[tensor].end(),
+                                   [&](int other) { return box[other] < modes[other].extent; });
+    return next != order[tensor].end() && *next == mode && runs(box, tensor).alignment < 64;
+  };
   std::vector<std::pair<double, int>> distances;
   for (int mode = 0; mode < std::ssize(modes); ++mode) {
     if (is_summed(mode) != of_summed || box[mode] == modes[mode].extent) {
       continue;
     }
-    double distance = std::numeric_limits<double>::max();
-    const auto consider = [&](Tensor tensor, double weight) {
-      const auto step = static_cast<double>(std::abs(modes[mode].stride[tensor]) * box[mode]);
-      if (step != 0 || bytes[tensor] > device.l2_bytes / 4.0) {
-        distance = std::min(distance, step * element_bytes(tensor) * weight * largest / bytes[tensor]);
-      }
+    const auto step = [&](Tensor tensor) {
+      return std::max(static_cast<double>(std::abs(modes[mode].stride[tensor]) * box[mode]), 1.0);
     };
+    double distance = step(kD) * std::sqrt(step(larger));
+    distance = splits_sectors_at(larger, mode) ? -1 : distance;
+    distance = splits_sectors_at(kD, mode) ? -2 : distance;
     for (const Tensor input : usual_inputs) {
-      consider(input, 8);
-    }
-    if (!of_summed) {
-      consider(kD, 1);
+      distance = modes[mode].stride[input] == 0 && bytes[input] > device.l2_bytes / 4.0 ? -3 : distance;
     }
     distances.emplace_back(distance, mode);
   }

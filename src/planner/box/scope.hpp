@@ -6,6 +6,9 @@
 
 namespace einloom::detail::box {
 
+// An input this small stays in L1.
+constexpr double kL1InputBytes = 16 * 1024;
+
 // Indices into Scope::modes.
 using ModeList = std::vector<int>;
 
@@ -16,6 +19,7 @@ using Box = std::vector<int64_t>;
 struct Runs {
   double elements;
   double bytes;       // of each contiguous run
+  double pages;       // of 2 MiB, the unit of address translation
   int64_t alignment;  // bytes, at most 128, to which the runs' starts and ends are aligned
 
   // Per byte in the runs, the bytes of the aligned units that they touch.

@@ -14,6 +14,8 @@ constexpr std::size_t kBeamWidth = 5;
 constexpr std::size_t kOfferedPerSize = 3;
 constexpr double kLeastBytes = 4000;  // that a box moves, unless it is the whole problem
 constexpr double kMostSharedBytes = 72 * 1024;
+constexpr double kMostMapBytes = 40 * 1024;  // one that has no second stage relies on many blocks
+constexpr double kBusyBlocksPerSm = 1;
 constexpr int kSizes = 38;  // in half octaves of the box's volume
 constexpr int kAmpleSize = 26;  // enough work for a block, however little it moves
 
@@ -34,7 +36,7 @@ int64_t balanced(int64_t extent, int64_t target) {
 
 class Search {
  public:
-  explicit Search(const Scope& scope) : scope_(scope) {}
+  Search(const Scope& scope, bool may_split) : scope_(scope), may_split_(may_split) {}
 
   std::vector<Box> run() {
     offer(Box(scope_.modes.size(), 1), 0);
@@ -104,14 +106,14 @@ class Search {
     for (const Tensor input : scope_.usual_inputs) {
       const Runs runs = scope_.runs(box, input);
       const double bytes = runs.elements * scope_.element_bytes(input);
-      const double through_l2 = scope_.bytes[input] > 32 * 1024 ? 0.4 * runs.spread(32) : 0;
+      const double through_l2 = scope_.bytes[input] > kL1InputBytes ? 0.4 * runs.spread(32) : 0;
       step_bytes += bytes;
       cost += scope_.bytes[input] * (24 / runs.bytes + 0.5 * runs.spread(32)) +
               tiles * steps * bytes * (0.3 + through_l2);
     }
     const Runs output = scope_.runs(box, kD);
     const double sums_bytes = scope_.is_map() ? 0 : output.elements * scope_.sum_bytes;
-    if (step_bytes * std::min<double>(steps, kernels::kBoxStages) + sums_bytes > kMostSharedBytes) {
+    if (step_bytes * std::min<double>(steps, kernels::kBoxStages) + sums_bytes > (scope_.is_map() ? kMostMapBytes : kMostSharedBytes)) {
       return;
     }
     cost += scope_.bytes[kD] * (32 / output.bytes + 4 * output.spread(32)) + 300 * tiles * steps +
@@ -122,6 +124,7 @@ class Search {
       };
       cost += 0.15 * tiles * steps * terms * scope_.sum_bytes * (0.2 + 1 / reuse(scope_.rows) + 1 / reuse(scope_.columns));
     }
+    cost *= 1 + kBusyBlocksPerSm * scope_.device.sm_count / (may_split_ ? tiles * steps : tiles);
     keep({cost, step_bytes + output.elements * scope_.element_bytes(kD), {}}, box, by_size_[size]);
   }
 
@@ -140,11 +143,12 @@ class Search {
   }
 
   const Scope& scope_;
+  bool may_split_;
   std::array<std::vector<Entry>, kSizes> by_size_;
 };
 
 }  // namespace
 
-std::vector<Box> promising_boxes(const Scope& scope) { return Search(scope).run(); }
+std::vector<Box> promising_boxes(const Scope& scope, bool may_split) { return Search(scope, may_split).run(); }
 
 }  // namespace einloom::detail::box

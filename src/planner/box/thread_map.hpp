@@ -19,12 +19,15 @@ struct Line {
   int lanes = 1;
   int registers = 1;
   int rounds = 1;
+  // A line of vectors that cover a run measures its coordinate, and `last_count`, in bytes.
+  int run_bytes = 0;
 
   int reach() const { return lanes * registers * rounds; }
 
   // The width of its field in kernels::Place::coordinates; 0 if no position can be outside.
   int coordinate_bits() const {
-    return reach() == last_count ? 0 : static_cast<int>(std::bit_width(static_cast<unsigned>(reach() - 1))) + 1;
+    const auto largest = static_cast<unsigned>(run_bytes != 0 ? 16 * reach() + 15 : reach() - 1);
+    return run_bytes == 0 && reach() == last_count ? 0 : static_cast<int>(std::bit_width(largest)) + 1;
   }
 };
 
