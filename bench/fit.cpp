@@ -93,7 +93,7 @@ static Fields<Costs> fit(const Groups& groups, const Fields<Costs>& start) {
       drift += std::pow(std::log(fields[i] / start[i]), 2);
     }
     const Score scored = score(groups, std::bit_cast<Costs>(fields));
-    return scored.error + 0.01 * scored.regret + 3e-5 * drift;
+    return scored.error + 0.05 * scored.regret + 3e-5 * drift;
   };
   std::mt19937 random(1);
   std::normal_distribution<double> normal;

@@ -153,8 +153,9 @@ double predict_cycles(const Workload& work, const Costs& cost) {
                                           cost.async_access * work.step_async_accesses) +
                             cost.staged_byte * work.tile_staged_bytes +
                             work.math_warps * (cost.unpaired_sum * unpaired_sums + cost.warp_tile);
+  const double sparse_lines = std::max(0.0, work.step_gathered_lines - work.step_stage_bytes / 48);
   const double l2 =
-      work.steps * (cost.read_sector_byte * work.step_sector_bytes +
+      work.steps * (cost.sparse_line * sparse_lines + cost.read_sector_byte * work.step_sector_bytes +
                     cost.read_line * work.step_lines + cost.split_line * work.step_split_lines) +
       cost.write_sector_byte * work.tile_sector_bytes + cost.write_line * work.tile_lines;
 
@@ -180,7 +181,7 @@ double predict_cycles(const Workload& work, const Costs& cost) {
       work.steps * std::max(load_step, stage_turn) + cost.load_tile + unhidden * write_tile;
 
   const double dram = cost.read * work.read_cycles + cost.read_run * work.read_run_cycles +
-                      cost.write * work.write_cycles + cost.write_run * work.write_run_cycles;
+                      cost.write * work.write_cycles + cost.write_run * work.write_run_cycles + cost.mixed * std::min(work.read_cycles, work.write_cycles);
   const double finish = work.partial_sum_cycles > 0
                             ? cost.finish_launch + cost.partial_sum_cycle * work.partial_sum_cycles
                             : 0;

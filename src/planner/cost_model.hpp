@@ -92,6 +92,10 @@ struct Costs {
   double launch;
   double finish_launch;
   double partial_sum_cycle;
+  // A line of L1 that a copy in flight holds for only a few of its bytes
+  double sparse_line;
+  // DRAM turning from reads to writes, by the lesser of the two
+  double mixed;
 };
 
 Workload workload_of(const PlanningScope& scope, const Candidate& candidate);

@@ -40,6 +40,7 @@ double least_seconds(const Problem& problem, const DeviceModel& device, double r
 struct TiledOption {
   Strategy strategy;
   Copied awkward;  // the operands that the best kernel accesses badly
+  bool wastes_sectors = false;  // of a large input
 };
 
 // The copies must fit in the limit.
@@ -50,7 +51,7 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
   const Candidate best = rank_candidates(scope, order)[0];
   TiledOption option{{{}, algorithm_of(copied), repacking.bytes + workspace_bytes(product, scope.arithmetic, order.splits),
                       best.predicted_seconds},
-                     {}};
+                     {}, false};
   for (const auto* passes : {&repacking.before, &repacking.after}) {
     for (const Piece& pass : *passes) {
       const std::vector<box::Candidate> maps = box::rank_candidates({pass.problem, device, true}, 0);
@@ -60,6 +61,7 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
   for (const int which : {0, 1}) {
     const InputAccess& access = best.inputs[which];
     const Tensor input = best.input(which);
+    option.wastes_sectors = option.wastes_sectors || (access.run_bytes <= 16 && scope.bytes[input] > device.l2_bytes / 4.0);
     option.awkward[input] = access.warp_run_bytes < 128 || access.splits_sectors || order.fixes_depth() ||
                             !best.side(which).outer.modes.empty() ||
                             access.vector * product.bytes_per_element(input) < kMaxVectorBytes;
@@ -90,7 +92,8 @@ Strategy with_copies(const Problem& problem, const DeviceModel& device, Algorith
 }
 
 Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool may_copy, std::size_t workspace_limit) {
-  auto [best, awkward] = tiled(repack(problem, {}), {}, device, workspace_limit);
+  TiledOption in_place = tiled(repack(problem, {}), {}, device, workspace_limit);
+  Strategy best = std::move(in_place.strategy);
   // Stream kernels multiply on the plain floating-point units, and feed them from shared memory.
   const double plain_rate = is_double(problem.compute_type()) ? std::min(device.fp64_rate(), 64.0) : device.fp32_rate();
   if (least_seconds(problem, device, 0.7 * plain_rate) < best.predicted_seconds) {
@@ -104,17 +107,22 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
   const double product_seconds = 1.1 * least_seconds(problem, device, tile_rate) + kLaunchSeconds;
   double to_beat = best.predicted_seconds / kLeastGainOfCopies;
   for (const Copied& copied : kCopyChoices) {
-    const bool helps = std::equal(copied.begin(), copied.end(), awkward.begin(), std::less_equal<>());
+    const bool helps = std::equal(copied.begin(), copied.end(), in_place.awkward.begin(), std::less_equal<>());
     if (!may_copy || !helps || product_seconds + 2.2 * memory_seconds(problem, device, copied) + kLaunchSeconds > to_beat) {
       continue;
     }
-    std::optional<Strategy> strategy = tile_strategy(problem, device, workspace_limit, copied);
-    if (strategy && strategy->predicted_seconds < to_beat) {
-      to_beat = strategy->predicted_seconds;
-      best = std::move(*strategy);
+    Repacking repacking = repack(problem, copied);
+    if (repacking.bytes > workspace_limit) {
+      continue;
+    }
+    // The tile model is too hopeful about wasted sectors to be trusted with leaving such an input in place.
+    TiledOption option = tiled(std::move(repacking), copied, device, workspace_limit);
+    if (!option.wastes_sectors && option.strategy.predicted_seconds < to_beat) {
+      to_beat = option.strategy.predicted_seconds;
+      best = std::move(option.strategy);
     }
   }
-  return std::move(best);
+  return best;
 }
 
 }  // namespace

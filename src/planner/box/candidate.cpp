@@ -354,6 +354,8 @@ int Candidate::resident_blocks(const Scope& scope) const {
     const int addressing = !scope.jit ? 76 : (steps_per_split > 1 ? 48 : 28);
     registers = addressing + operators + (shape.rows * shape.columns + 2 * (shape.rows + shape.columns)) * words;
   }
+  // The compiler computes the addresses of unrolled stores ahead.
+  registers += scope.jit && product_of(walks[kD], &Line::rounds) > 24 ? 16 : 0;
   for (const Tensor input : scope.copied) {
     const bool holds_data = buffers[input].method == CopyMethod::Scatter || buffers[input].vector * scope.element_bytes(input) == 2;
     registers += scope.jit && holds_data ? 8 : 0;
