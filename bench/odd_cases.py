@@ -30,7 +30,9 @@ def cases(seed: int) -> Iterator[tuple[str, dict[str, int]]]:
         kind_of = dict(zip(string.ascii_lowercase, kinds, strict=False))
         extents = {label: pick(generator, EXTENTS) for label in kind_of}
         a, b, d = (
-            "".join(sorted((x for x in kind_of if name in kind_of[x]), key=lambda _: generator.random()))
+            "".join(
+                sorted((x for x in kind_of if name in kind_of[x]), key=lambda _: generator.random())
+            )
             for name in "ABD"
         )
         largest = max(math.prod(extents[label] for label in labels) for labels in (a, b, d))
@@ -45,7 +47,9 @@ def main() -> None:
     parser.add_argument("--count", type=int, default=48)
     arguments = parser.parse_args()
     print("name\texpr\textents")
-    for number, (expression, extents) in zip(range(arguments.count), cases(arguments.seed), strict=False):
+    for number, (expression, extents) in zip(
+        range(arguments.count), cases(arguments.seed), strict=False
+    ):
         sizes = ",".join(f"{label}={extent}" for label, extent in extents.items())
         print(f"odd{arguments.seed}_{number}\t{expression}\t{sizes}")
 

@@ -31,7 +31,7 @@ TYPES = {
     "c64": "complex64",
     "c128": "complex128",
 }
-TIMED_CALLS = 8
+TIMED_SECONDS = 0.05  # as long as einloom is timed, since a GPU's clock drops under load
 MOST_JAX_MODES = 12  # beyond this, XLA compiles for minutes
 
 
@@ -67,7 +67,7 @@ def jax_peer(case: Case, dtype: str) -> Bind:
 PEERS: dict[str, Peer] = {"torch": torch_peer, "cupy": cupy_peer, "jax": jax_peer}
 
 
-def seconds_per_call(contract: Contract) -> float:
+def seconds_per_call(contract: Contract, rough_seconds: float) -> float:
     """The summed durations of a call's kernels and copies, so that no peer's dispatch counts."""
 
     def run(calls: int) -> None:
@@ -76,11 +76,12 @@ def seconds_per_call(contract: Contract) -> float:
         getattr(result, "block_until_ready", lambda: None)()
         torch.cuda.synchronize()
 
+    timed_calls = max(4, min(50, int(TIMED_SECONDS / rough_seconds)))
     run(2)
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        run(TIMED_CALLS)
+        run(timed_calls)
     on_gpu = (e for e in profile.events() if e.device_type == torch.autograd.DeviceType.CUDA)
-    return float(sum(event.device_time for event in on_gpu)) * 1e-6 / TIMED_CALLS
+    return float(sum(event.device_time for event in on_gpu)) * 1e-6 / timed_calls
 
 
 def time_peer(name: str, cases: Sequence[Case], dtype: str) -> list[float]:
@@ -106,7 +107,7 @@ def time_peer(name: str, cases: Sequence[Case], dtype: str) -> list[float]:
             for shape in case["shapes"]
         ]
         torch.cuda.synchronize()
-        times.append(seconds_per_call(bind(inputs)) if bind else math.nan)
+        times.append(seconds_per_call(bind(inputs), case["seconds"]) if bind else math.nan)
     return times
 
 

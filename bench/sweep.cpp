@@ -1,5 +1,5 @@
-// Times many candidates of each case on the GPU, and prints each with its predicted time and workload as
-// tab-separated values. The cost models' coefficients are fitted to this output.
+// Times many candidates of each case on the GPU, and prints each with its predicted time and
+// workload as tab-separated values. The cost models' coefficients are fitted to this output.
 //
 //   einloom_sweep tile|box|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]
 //
@@ -35,7 +35,8 @@ using Trials = std::vector<Trial>;
 
 template <class Workload>
 std::vector<double> fields_of(const Workload& workload) {
-  const auto fields = std::bit_cast<std::array<double, sizeof(Workload) / sizeof(double)>>(workload);
+  const auto fields =
+      std::bit_cast<std::array<double, sizeof(Workload) / sizeof(double)>>(workload);
   return {fields.begin(), fields.end()};
 }
 
@@ -44,18 +45,22 @@ std::vector<int> sampled_ranks(std::size_t size, int count) {
   std::vector<int> ranks;
   for (int i = 0, rank = 0; i < count && rank < static_cast<int>(size); ++i) {
     ranks.push_back(rank);
-    rank = std::max(rank + 1, static_cast<int>(static_cast<double>(size) * std::pow((i + 1.0) / count, 2.5)));
+    rank = std::max(rank + 1,
+                    static_cast<int>(static_cast<double>(size) * std::pow((i + 1.0) / count, 2.5)));
   }
   return ranks;
 }
 
 Trials tile_trials(const Problem& problem, const GpuRequest& request, int count) {
-  const Strategy strategy = tile_strategy(problem, request.device, kNoWorkspaceLimit, {}).value_or(Strategy{});
+  const Strategy strategy =
+      tile_strategy(problem, request.device, kNoWorkspaceLimit, {}).value_or(Strategy{});
   const PlanningScope scope(problem, request.device, request.jit, true);
-  const std::vector<Candidate> candidates = rank_candidates(scope, std::get<Strategy::Tiled>(strategy.method).order);
+  const std::vector<Candidate> candidates =
+      rank_candidates(scope, std::get<Strategy::Tiled>(strategy.method).order);
   Trials trials;
   for (const int rank : sampled_ranks(candidates.size(), count)) {
-    trials.push_back({strategy, rank, candidates[rank].predicted_seconds, fields_of(workload_of(scope, candidates[rank]))});
+    trials.push_back({strategy, rank, candidates[rank].predicted_seconds,
+                      fields_of(workload_of(scope, candidates[rank]))});
   }
   return trials;
 }
@@ -63,8 +68,10 @@ Trials tile_trials(const Problem& problem, const GpuRequest& request, int count)
 Trials box_trials(const Problem& problem, const GpuRequest& request, int count) {
   const box::Scope scope(problem, request.device, request.jit);
   Trials trials;
-  const auto add = [&](const Strategy& strategy, const std::vector<box::Candidate>& candidates, int rank) {
-    trials.push_back({strategy, rank, candidates[rank].predicted_seconds, fields_of(workload_of(scope, candidates[rank]))});
+  const auto add = [&](const Strategy& strategy, const std::vector<box::Candidate>& candidates,
+                       int rank) {
+    trials.push_back({strategy, rank, candidates[rank].predicted_seconds,
+                      fields_of(workload_of(scope, candidates[rank]))});
   };
   if (scope.is_map()) {
     const std::vector<box::Candidate> candidates = box::rank_candidates(scope, 0);
@@ -73,9 +80,11 @@ Trials box_trials(const Problem& problem, const GpuRequest& request, int count) 
     }
     return trials;
   }
-  const std::vector<Strategy> strategies = stream_strategies(problem, request.device, kNoWorkspaceLimit, 200);
+  const std::vector<Strategy> strategies =
+      stream_strategies(problem, request.device, kNoWorkspaceLimit, 200);
   for (const int order : sampled_ranks(strategies.size(), count)) {
-    const auto candidates = box::rank_with_order_of(std::get<box::Candidate>(strategies[order].method), scope);
+    const auto candidates =
+        box::rank_with_order_of(std::get<box::Candidate>(strategies[order].method), scope);
     for (const int rank : sampled_ranks(candidates.size(), order == 0 ? 3 : 1)) {
       add(strategies[order], candidates, rank);
     }
@@ -94,11 +103,13 @@ Trials strategy_trials(const Problem& problem, const GpuRequest& request, int co
   for (const Copied& copied : kCopyChoices) {
     add(tile_strategy(problem, request.device, kNoWorkspaceLimit, copied));
   }
-  std::sort(trials.begin(), trials.end(),
-            [](const Trial& left, const Trial& right) { return left.predicted_seconds < right.predicted_seconds; });
+  std::sort(trials.begin(), trials.end(), [](const Trial& left, const Trial& right) {
+    return left.predicted_seconds < right.predicted_seconds;
+  });
   trials.erase(trials.begin() + std::min<std::ptrdiff_t>(count, std::ssize(trials)), trials.end());
   add(tile_strategy(problem, request.device, kNoWorkspaceLimit, {}));
-  for (const Strategy& strategy : stream_strategies(problem, request.device, kNoWorkspaceLimit, 1)) {
+  for (const Strategy& strategy :
+       stream_strategies(problem, request.device, kNoWorkspaceLimit, 1)) {
     add(strategy);
   }
   return trials;
@@ -108,7 +119,8 @@ void sweep(const std::vector<std::string>& arguments) {
   const std::map<std::string, decltype(&tile_trials)> kinds = {
       {"tile", tile_trials}, {"box", box_trials}, {"strategies", strategy_trials}};
   if (arguments.size() < 4 || !kinds.contains(arguments[0])) {
-    cli::reject("usage: einloom_sweep tile|box|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]");
+    cli::reject(
+        "usage: einloom_sweep tile|box|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]");
   }
   const auto type = from_name<DataType>(arguments[2]);
   const std::vector<cli::Case> cases = cli::read_cases(arguments[1], type);
@@ -117,7 +129,8 @@ void sweep(const std::vector<std::string>& arguments) {
   Trials trials;
   for (const cli::Case& entry : cases) {
     const Operation operation = entry.operation(type);
-    for (Trial& trial : kinds.at(arguments[0])(Access::task(operation)->pieces[0].problem, request, std::stoi(arguments[3]))) {
+    for (Trial& trial : kinds.at(arguments[0])(Access::task(operation)->pieces[0].problem, request,
+                                               std::stoi(arguments[3]))) {
       trial.entry = &entry;
       trials.push_back(std::move(trial));
     }
@@ -146,8 +159,9 @@ void sweep(const std::vector<std::string>& arguments) {
     if (i == 0 || trials[i - 1].entry != &entry) {
       bed.check(entry, plan);
     }
-    std::cout << entry.name << '\t' << type << '\t' << request.jit << '\t' << trial.kernel_rank << '\t'
-              << plan.kernel() << '\t' << ceilings.floor_seconds(entry.flops(type), entry.bytes(type)) << '\t'
+    std::cout << entry.name << '\t' << type << '\t' << request.jit << '\t' << trial.kernel_rank
+              << '\t' << plan.kernel() << '\t'
+              << ceilings.floor_seconds(entry.flops(type), entry.bytes(type)) << '\t'
               << bed.seconds(entry, plan, 0.003) << '\t' << trial.predicted_seconds;
     for (const double field : trial.workload) {
       std::cout << '\t' << field;

@@ -60,7 +60,7 @@ Report measure(const Options& options, const std::vector<Case>& cases) {
     report.timings.push_back(
         {bed.seconds(entry, plans[i]),
          report.ceilings.floor_seconds(entry.flops(options.type()), entry.bytes(options.type())),
-to_string(plans[i].algorithm()), plans[i].kernel()});
+         to_string(plans[i].algorithm()), plans[i].kernel()});
   }
   show_progress("");
   return report;
@@ -74,12 +74,14 @@ void print_table(const Options& options, const std::vector<Case>& cases, const R
   std::printf("%s, %s: copy %.0f GB/s, GEMM %.3g TFLOP/s (%s)\n", report.device.c_str(),
               options.dtype.c_str(), report.ceilings.copy_bytes_per_second * 1e-9,
               report.ceilings.gemm_flops_per_second * 1e-12, report.ceilings.gemm_source.c_str());
-  std::printf("%-*s %11s %11s %6s  %-9s %s\n", width, "case", "time us", "floor us", "ratio", "algorithm", "kernel");
+  std::printf("%-*s %11s %11s %6s  %-9s %s\n", width, "case", "time us", "floor us", "ratio",
+              "algorithm", "kernel");
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const Timing& timing = report.timings[i];
     std::printf("%-*s %11.1f %11.1f %6.2f  %-9s %s\n", width, cases[i].name.c_str(),
                 timing.seconds * 1e6, timing.floor_seconds * 1e6,
-                timing.seconds / timing.floor_seconds, timing.algorithm.c_str(), timing.kernel.c_str());
+                timing.seconds / timing.floor_seconds, timing.algorithm.c_str(),
+                timing.kernel.c_str());
   }
   std::printf("geometric mean of time / floor: %.3f\n", report.mean_ratio());
 }
@@ -98,7 +100,7 @@ void print_json(const Options& options, const std::vector<Case>& cases, const Re
                     {"seconds", report.timings[i].seconds},
                     {"floor_seconds", report.timings[i].floor_seconds},
                     {"algorithm", report.timings[i].algorithm},
-{"kernel", report.timings[i].kernel}});
+                    {"kernel", report.timings[i].kernel}});
   }
   const Json document = {{"device", report.device},
                          {"dtype", options.dtype},

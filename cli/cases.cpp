@@ -61,9 +61,8 @@ bool is_heading(std::string cell) {
 Expression parse_expression(const std::string& subscripts) {
   Expression expression(subscripts);
   if (expression.inputs().size() > 2) {
-    throw Error(Status::NotSupported, "this release takes one or two inputs, but \"" +
-                                          subscripts + "\" has " +
-                                          std::to_string(expression.inputs().size()));
+    throw Error(Status::NotSupported, "this release takes one or two inputs, but \"" + subscripts +
+                                          "\" has " + std::to_string(expression.inputs().size()));
   }
   return expression;
 }
@@ -93,7 +92,8 @@ std::vector<TensorDescriptor> Case::inputs(DataType type) const {
   std::vector<TensorDescriptor> tensors;
   for (const Labels& labels : expression.inputs()) {
     std::vector<std::int64_t> shape(labels.size());
-    std::transform(labels.begin(), labels.end(), shape.begin(), [&](std::int32_t label) { return extents.at(label); });
+    std::transform(labels.begin(), labels.end(), shape.begin(),
+                   [&](std::int32_t label) { return extents.at(label); });
     tensors.emplace_back(type, shape);
   }
   return tensors;

@@ -43,7 +43,8 @@ void run_command(const Options& options) {
     inputs.push_back({memory.data(), array.tensor});
   }
   const Buffer output(context, on_cpu ? 0 : result.memory.size());
-  einsum(context, options.subscripts, inputs, {(on_cpu ? result.memory : output).data(), result.tensor}, preference);
+  einsum(context, options.subscripts, inputs,
+         {(on_cpu ? result.memory : output).data(), result.tensor}, preference);
   output.copy_to_host(result.memory.data(), output.size());
   write_npy(file, result);
   // On stderr, so that the array itself may go to stdout.

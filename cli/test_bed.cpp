@@ -17,7 +17,8 @@ TensorDescriptor largest(const Context& context, const std::vector<Case>& cases,
   std::int64_t count = ceiling_gemm_size(context) * ceiling_gemm_size(context);
   for (const Case& entry : cases) {
     if (operand != 1 || !entry.is_unary()) {
-      count = std::max(count, (operand < 2 ? entry.inputs(type)[operand] : entry.output(type)).element_count());
+      count = std::max(
+          count, (operand < 2 ? entry.inputs(type)[operand] : entry.output(type)).element_count());
     }
   }
   return {type, {count}};
@@ -73,7 +74,8 @@ Loop loop_of(const Case& tested, std::int32_t label) {
 
 class Reference {
  public:
-  Reference(const Case& tested, const HostArray& a, const HostArray& b) : a_(a), b_(tested.is_unary() ? nullptr : &b) {
+  Reference(const Case& tested, const HostArray& a, const HostArray& b)
+      : a_(a), b_(tested.is_unary() ? nullptr : &b) {
     const Labels& output = tested.expression.output();
     for (auto label = output.rbegin(); label != output.rend(); ++label) {
       free_.push_back(loop_of(tested, *label));
@@ -109,7 +111,8 @@ class Reference {
  private:
   void add(std::size_t level, std::int64_t a_offset, std::int64_t b_offset, Sum& sum) const {
     if (level == summed_.size()) {
-      const Exact product = b_ != nullptr ? Exact(a_.get(a_offset)) * Exact(b_->get(b_offset)) : Exact(a_.get(a_offset));
+      const Exact product = b_ != nullptr ? Exact(a_.get(a_offset)) * Exact(b_->get(b_offset))
+                                          : Exact(a_.get(a_offset));
       sum.value += product;
       sum.magnitude += std::abs(product.real()) + std::abs(product.imag());
       return;
@@ -143,7 +146,8 @@ void TestBed::run(const Case& entry, const Plan& plan, const Buffer& workspace) 
   if (entry.is_unary()) {
     plan.reduce(1, a_.data(), 0, nullptr, d_.data(), {workspace.data(), workspace.size()});
   } else {
-    plan.execute(1, a_.data(), b_.data(), 0, nullptr, d_.data(), {workspace.data(), workspace.size()});
+    plan.execute(1, a_.data(), b_.data(), 0, nullptr, d_.data(),
+                 {workspace.data(), workspace.size()});
   }
 }
 

@@ -44,8 +44,8 @@ struct OutputView {
   TensorDescriptor tensor;
 };
 
-/// Plans and runs an expression of one or two inputs on the default stream, and waits for it. All pointers
-/// are on the context's device.
+/// Plans and runs an expression of one or two inputs on the default stream, and waits for it. All
+/// pointers are on the context's device.
 EINLOOM_API void einsum(const Context& context, std::string_view subscripts,
                         const std::vector<InputView>& inputs, const OutputView& output,
                         const PlanPreference& preference = {});

@@ -32,8 +32,8 @@ enum class Status : std::uint32_t {
 enum class Backend : std::uint32_t { Cpu = 0, Cuda = 1 };
 
 /// Unary operators apply to an input's elements as they are read. The last four are binary; Max and
-/// Min give NaN if either argument is NaN. Complex numbers take Identity, Conjugate, Negate, Add and
-/// Multiply.
+/// Min give NaN if either argument is NaN. Complex numbers take Identity, Conjugate, Negate, Add
+/// and Multiply.
 enum class Operator : std::uint32_t {
   Identity = 1,
   Sqrt = 2,
@@ -59,8 +59,8 @@ enum class Operator : std::uint32_t {
   Atanh = 36,
   Ceil = 37,
   Floor = 38,
-  Mish = 39,  // x * tanh(soft_plus(x))
-  Swish = 40,  // x * sigmoid(x)
+  Mish = 39,      // x * tanh(soft_plus(x))
+  Swish = 40,     // x * sigmoid(x)
   SoftPlus = 41,  // log(exp(x) + 1)
   SoftSign = 42,  // x / (abs(x) + 1)
   Add = 3,
@@ -83,8 +83,8 @@ enum class AutotuneMode : std::uint32_t { None = 0, Incremental = 1 };
 
 enum class CacheMode : std::uint32_t { None = 0, Pedantic = 1 };
 
-/// Gett works on the operands as they lie. Tgett first permutes one input into the workspace, and Ttgt
-/// both inputs, the output or all three.
+/// Gett works on the operands as they lie. Tgett first permutes one input into the workspace, and
+/// Ttgt both inputs, the output or all three.
 enum class Algorithm : std::int32_t {
   Default = -1,
   Ttgt = -2,
@@ -186,7 +186,15 @@ EINLOOM_ENUM_TABLE(Status, {E::AllocFailed, "alloc_failed"}, {E::InvalidValue, "
                    {E::NotSupported, "not_supported"}, {E::CudaError, "cuda_error"},
                    {E::InsufficientWorkspace, "insufficient_workspace"}, {E::IoError, "io_error"});
 EINLOOM_ENUM_TABLE(Backend, {E::Cpu, "cpu"}, {E::Cuda, "cuda"});
-EINLOOM_ENUM_TABLE(Operator, {E::Identity, "identity"}, {E::Sqrt, "sqrt"}, {E::Relu, "relu"}, {E::Conjugate, "conjugate"}, {E::Reciprocal, "reciprocal"}, {E::Sigmoid, "sigmoid"}, {E::Tanh, "tanh"}, {E::Exp, "exp"}, {E::Log, "log"}, {E::Abs, "abs"}, {E::Negate, "negate"}, {E::Sin, "sin"}, {E::Cos, "cos"}, {E::Tan, "tan"}, {E::Sinh, "sinh"}, {E::Cosh, "cosh"}, {E::Asin, "asin"}, {E::Acos, "acos"}, {E::Atan, "atan"}, {E::Asinh, "asinh"}, {E::Acosh, "acosh"}, {E::Atanh, "atanh"}, {E::Ceil, "ceil"}, {E::Floor, "floor"}, {E::Mish, "mish"}, {E::Swish, "swish"}, {E::SoftPlus, "soft_plus"}, {E::SoftSign, "soft_sign"}, {E::Add, "add"}, {E::Multiply, "multiply"}, {E::Max, "max"}, {E::Min, "min"});
+EINLOOM_ENUM_TABLE(Operator, {E::Identity, "identity"}, {E::Sqrt, "sqrt"}, {E::Relu, "relu"},
+                   {E::Conjugate, "conjugate"}, {E::Reciprocal, "reciprocal"},
+                   {E::Sigmoid, "sigmoid"}, {E::Tanh, "tanh"}, {E::Exp, "exp"}, {E::Log, "log"},
+                   {E::Abs, "abs"}, {E::Negate, "negate"}, {E::Sin, "sin"}, {E::Cos, "cos"},
+                   {E::Tan, "tan"}, {E::Sinh, "sinh"}, {E::Cosh, "cosh"}, {E::Asin, "asin"},
+                   {E::Acos, "acos"}, {E::Atan, "atan"}, {E::Asinh, "asinh"}, {E::Acosh, "acosh"},
+                   {E::Atanh, "atanh"}, {E::Ceil, "ceil"}, {E::Floor, "floor"}, {E::Mish, "mish"},
+                   {E::Swish, "swish"}, {E::SoftPlus, "soft_plus"}, {E::SoftSign, "soft_sign"},
+                   {E::Add, "add"}, {E::Multiply, "multiply"}, {E::Max, "max"}, {E::Min, "min"});
 EINLOOM_ENUM_TABLE(PlanPreferenceAttribute, {E::AutotuneMode, "autotune_mode"},
                    {E::CacheMode, "cache_mode"}, {E::IncrementalCount, "incremental_count"},
                    {E::Algorithm, "algorithm"}, {E::KernelRank, "kernel_rank"},
@@ -200,9 +208,18 @@ EINLOOM_ENUM_TABLE(PlanAttribute, {E::RequiredWorkspace, "required_workspace"});
 EINLOOM_ENUM_TABLE(WorkspacePreference, {E::Min, "min"}, {E::Default, "default"}, {E::Max, "max"});
 EINLOOM_ENUM_TABLE(TensorMapInterleave, {E::None, "none"}, {E::Bytes16, "bytes16"},
                    {E::Bytes32, "bytes32"});
-EINLOOM_ENUM_TABLE(TensorMapType, {E::U8, "u8"}, {E::U16, "u16"}, {E::U32, "u32"}, {E::I32, "i32"}, {E::U64, "u64"}, {E::I64, "i64"}, {E::F16, "f16"}, {E::F32, "f32"}, {E::F64, "f64"}, {E::BF16, "bf16"}, {E::F32Ftz, "f32_ftz"}, {E::Tf32, "tf32"}, {E::Tf32Ftz, "tf32_ftz"}, {E::U4Align8, "u4_align8"}, {E::U4Align16, "u4_align16"}, {E::U6Align16, "u6_align16"});
-EINLOOM_ENUM_TABLE(TensorMapSwizzle, {E::None, "none"}, {E::Bytes32, "bytes32"}, {E::Bytes64, "bytes64"}, {E::Bytes128, "bytes128"}, {E::Bytes128Atom32, "bytes128_atom32"}, {E::Bytes128Atom32Flip8, "bytes128_atom32_flip8"}, {E::Bytes128Atom64, "bytes128_atom64"});
-EINLOOM_ENUM_TABLE(TensorMapL2Promotion, {E::None, "none"}, {E::Bytes64, "bytes64"}, {E::Bytes128, "bytes128"}, {E::Bytes256, "bytes256"});
+EINLOOM_ENUM_TABLE(TensorMapType, {E::U8, "u8"}, {E::U16, "u16"}, {E::U32, "u32"}, {E::I32, "i32"},
+                   {E::U64, "u64"}, {E::I64, "i64"}, {E::F16, "f16"}, {E::F32, "f32"},
+                   {E::F64, "f64"}, {E::BF16, "bf16"}, {E::F32Ftz, "f32_ftz"}, {E::Tf32, "tf32"},
+                   {E::Tf32Ftz, "tf32_ftz"}, {E::U4Align8, "u4_align8"},
+                   {E::U4Align16, "u4_align16"}, {E::U6Align16, "u6_align16"});
+EINLOOM_ENUM_TABLE(TensorMapSwizzle, {E::None, "none"}, {E::Bytes32, "bytes32"},
+                   {E::Bytes64, "bytes64"}, {E::Bytes128, "bytes128"},
+                   {E::Bytes128Atom32, "bytes128_atom32"},
+                   {E::Bytes128Atom32Flip8, "bytes128_atom32_flip8"},
+                   {E::Bytes128Atom64, "bytes128_atom64"});
+EINLOOM_ENUM_TABLE(TensorMapL2Promotion, {E::None, "none"}, {E::Bytes64, "bytes64"},
+                   {E::Bytes128, "bytes128"}, {E::Bytes256, "bytes256"});
 EINLOOM_ENUM_TABLE(TensorMapFill, {E::Zero, "zero"}, {E::Nan, "nan"});
 EINLOOM_ENUM_TABLE(MathMode, {E::Default, "default"}, {E::TensorOp, "tensor_op"},
                    {E::Pedantic, "pedantic"}, {E::Tf32TensorOp, "tf32_tensor_op"},

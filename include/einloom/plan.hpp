@@ -42,14 +42,16 @@ class EINLOOM_API Plan {
                Workspace workspace = {}, Stream stream = nullptr) const;
 
   /// A Reduction. C may be D itself.
-  void reduce(Scalar alpha, const void* a, Scalar beta, const void* c, void* d, Workspace workspace = {},
-              Stream stream = nullptr) const;
+  void reduce(Scalar alpha, const void* a, Scalar beta, const void* c, void* d,
+              Workspace workspace = {}, Stream stream = nullptr) const;
 
   /// A Permutation, or an Elementwise of two or three inputs. These need no workspace, and an input
   /// with D's type and layout may be D itself.
   void permute(Scalar alpha, const void* a, void* d, Stream stream = nullptr) const;
-  void elementwise(Scalar alpha, const void* a, Scalar gamma, const void* c, void* d, Stream stream = nullptr) const;
-  void elementwise(Scalar alpha, const void* a, Scalar beta, const void* b, Scalar gamma, const void* c, void* d, Stream stream = nullptr) const;
+  void elementwise(Scalar alpha, const void* a, Scalar gamma, const void* c, void* d,
+                   Stream stream = nullptr) const;
+  void elementwise(Scalar alpha, const void* a, Scalar beta, const void* b, Scalar gamma,
+                   const void* c, void* d, Stream stream = nullptr) const;
 
   /// The exact bytes that running the plan needs.
   std::size_t required_workspace() const;
@@ -72,7 +74,8 @@ class EINLOOM_API Plan {
 };
 
 /// A workspace limit for Plan. Min is 0, Default is what the fastest plan within 64 MiB needs, and
-/// Max is what the fastest plan of all needs. If the preference names Tgett or Ttgt, all three are Max.
+/// Max is what the fastest plan of all needs. If the preference names Tgett or Ttgt, all three are
+/// Max.
 EINLOOM_API std::size_t estimate_workspace(
     const Context& context, const Contraction& contraction, const PlanPreference& preference = {},
     WorkspacePreference amount = WorkspacePreference::Default);

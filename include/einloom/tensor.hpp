@@ -41,7 +41,8 @@ class EINLOOM_API TensorDescriptor {
   static TensorDescriptor channel_blocked(DataType type, const std::vector<std::int64_t>& extents,
                                           ChannelBlock block);
   static TensorDescriptor channel_blocked(DataType type, const std::vector<std::int64_t>& extents,
-                                          const std::vector<std::int64_t>& strides, ChannelBlock block);
+                                          const std::vector<std::int64_t>& strides,
+                                          ChannelBlock block);
 
   DataType type() const { return type_; }
   std::size_t rank() const { return extents_.size(); }

@@ -69,8 +69,7 @@ LoopOrder choose_order(const Problem& problem) {
   const Tensor larger = total_extent(problem.m) >= total_extent(problem.n) ? kA : kB;
   return {row_input, interleaved(problem, problem.free_modes(row_input), kD, row_input),
           interleaved(problem, problem.free_modes(column_input), kD, column_input),
-          interleaved(problem, problem.k, larger, other_input(larger)),
-          problem.output_modes()};
+          interleaved(problem, problem.k, larger, other_input(larger)), problem.output_modes()};
 }
 
 }  // namespace

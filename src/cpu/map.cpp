@@ -38,7 +38,8 @@ void copy_row(const Problem& problem, const Call& /*call*/, const Row& row) {
     char* target = row.origin[kD];
     constexpr int64_t kBytes = sizeof(T);
     for (std::size_t i = 0, width = row.width; i < width; ++i) {
-      std::memmove(target + row.offsets[kD][i] * kBytes, source + row.offsets[kA][i] * kBytes, kBytes);
+      std::memmove(target + row.offsets[kD][i] * kBytes, source + row.offsets[kA][i] * kBytes,
+                   kBytes);
     }
   });
 }
@@ -74,20 +75,25 @@ void compute_row(const Problem& problem, const Call& call, const Row& row) {
 
 }  // namespace
 
-Map::Map(const Problem& problem) : problem_(problem), across_rows_(problem.output_modes()), width_(kMostWidth) {
+Map::Map(const Problem& problem)
+    : problem_(problem), across_rows_(problem.output_modes()), width_(kMostWidth) {
   Tensor follower = kD;
   for (const Tensor input : kInputs) {
-    const bool transposed = !across_rows_.empty() && across_rows_[0].stride[input] != 0 &&
-                            std::abs(across_rows_[0].stride[input]) > least_stride(across_rows_, input);
+    const bool transposed =
+        !across_rows_.empty() && across_rows_[0].stride[input] != 0 &&
+        std::abs(across_rows_[0].stride[input]) > least_stride(across_rows_, input);
     if (transposed && follower == kD) {
       follower = input;
       width_ = kTransposingWidth;
     }
   }
-  // The mode in which the follower is contiguous stays out of the rows, unless a row takes it whole.
+  // The mode in which the follower is contiguous stays out of the rows, unless a row takes it
+  // whole.
   const int64_t contiguous = least_stride(across_rows_, follower);
-  for (auto mode = across_rows_.begin(); mode != across_rows_.end() && total_extent(along_rows_) < width_ / 2;) {
-    if (follower != kD && std::abs(mode->stride[follower]) == contiguous && total_extent(along_rows_) * mode->extent > width_) {
+  for (auto mode = across_rows_.begin();
+       mode != across_rows_.end() && total_extent(along_rows_) < width_ / 2;) {
+    if (follower != kD && std::abs(mode->stride[follower]) == contiguous &&
+        total_extent(along_rows_) * mode->extent > width_) {
       break;
     }
     along_rows_.push_back(*mode);
@@ -123,7 +129,8 @@ void Map::run(const Call& call) const {
       Row row{{}, offsets, static_cast<std::size_t>(width)};
       for (const Tensor tensor : kTensors) {
         if (call.touches(tensor)) {
-          row.origin[tensor] = call.origin(problem_, tensor) + row_offsets[tensor][i] * problem_.bytes_per_element(tensor);
+          row.origin[tensor] = call.origin(problem_, tensor) +
+                               row_offsets[tensor][i] * problem_.bytes_per_element(tensor);
         }
       }
       run_row(problem_, call, row);

@@ -7,8 +7,8 @@
 
 namespace einloom::detail::cpu {
 
-// Works on tiles whose rows follow D. Consecutive rows follow an input that lies differently, so that
-// its cache lines are used up before they are evicted.
+// Works on tiles whose rows follow D. Consecutive rows follow an input that lies differently, so
+// that its cache lines are used up before they are evicted.
 class Map {
  public:
   // `problem` must outlive this object.

@@ -12,7 +12,9 @@ double soft_plus(double x) { return (x > 0 ? x : 0) + std::log1p(std::exp(-std::
 }  // namespace
 
 void apply(Operator op, std::span<double> values) {
-  const auto each = [&](auto function) { std::transform(values.begin(), values.end(), values.begin(), function); };
+  const auto each = [&](auto function) {
+    std::transform(values.begin(), values.end(), values.begin(), function);
+  };
   switch (op) {
     case Operator::Sqrt:
       return each([](double x) { return std::sqrt(x); });

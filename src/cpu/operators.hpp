@@ -72,10 +72,14 @@ void with_binary(Operator op, Function function) {
   if constexpr (!kIsComplex<Value>) {
     constexpr double kInfinity = std::numeric_limits<double>::infinity();
     if (op == Operator::Max) {
-      return function([](double left, double right) { return right > left || std::isnan(right) ? right : left; }, -kInfinity);
+      return function([](double left,
+                         double right) { return right > left || std::isnan(right) ? right : left; },
+                      -kInfinity);
     }
     if (op == Operator::Min) {
-      return function([](double left, double right) { return right < left || std::isnan(right) ? right : left; }, kInfinity);
+      return function([](double left,
+                         double right) { return right < left || std::isnan(right) ? right : left; },
+                      kInfinity);
     }
   }
   if (op == Operator::Multiply) {

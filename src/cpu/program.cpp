@@ -27,7 +27,8 @@ void Program::run(const Call& call) const {
 }
 
 std::string Program::kernel() const {
-  return loops_.empty() ? "" : std::visit([](const auto& loops) { return loops.kernel(); }, loops_[0]);
+  return loops_.empty() ? ""
+                        : std::visit([](const auto& loops) { return loops.kernel(); }, loops_[0]);
 }
 
 std::string Program::arithmetic() const {

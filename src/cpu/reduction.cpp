@@ -23,13 +23,15 @@ class Loops {
         call_(call),
         count_(total_extent(outputs)),
         length_(call.touches(kA) ? total_extent(problem.k) : 0),
-        along_terms_(length_ >= 16 && (count_ < 16 || least_stride(problem.k, kA) < least_stride(outputs, kA))) {}
+        along_terms_(length_ >= 16 &&
+                     (count_ < 16 || least_stride(problem.k, kA) < least_stride(outputs, kA))) {}
 
   // Many outputs are shared among the threads. With few, the terms are, in a fixed number of parts.
   void run() const {
     const int64_t block = along_terms_ && length_ >= kBlock ? 16 : kBlock;
     const bool parallel = count_ * length_ >= kLeastParallelWork;
-    const int64_t parts = count_ < kMostParts * block && length_ >= kMostParts * kBlock ? kMostParts : 1;
+    const int64_t parts =
+        count_ < kMostParts * block && length_ >= kMostParts * kBlock ? kMostParts : 1;
 #pragma omp parallel for schedule(static) if (parallel && parts == 1)
     for (int64_t first = 0; first < count_; first += block) {
       const auto width = static_cast<std::size_t>(std::min(block, count_ - first));
@@ -51,7 +53,8 @@ class Loops {
     const int64_t part_length = round_up(ceil_div(length_, kMostParts), kBlock);
 #pragma omp parallel for schedule(static) if (parallel)
     for (int64_t part = 0; part < kMostParts; ++part) {
-      reduce(first, part * part_length, std::min((part + 1) * part_length, length_), {results[part].data(), width});
+      reduce(first, part * part_length, std::min((part + 1) * part_length, length_),
+             {results[part].data(), width});
     }
     const std::span<Value> total(results[0].data(), width);
     with_binary<Value>(problem_.formula.with_b, [&](auto combine, Value) {
@@ -68,8 +71,9 @@ class Loops {
     Block values;
     fill_offsets(outputs_, kA, first, std::ssize(results), own.data());
     const auto read = [&](int64_t base, const Table& offsets, std::size_t count) {
-      gather(problem_.tensors[kA], call_.origin(problem_, kA), [&](std::size_t i) { return base + offsets[i]; },
-             std::span(values.data(), count));
+      gather(
+          problem_.tensors[kA], call_.origin(problem_, kA),
+          [&](std::size_t i) { return base + offsets[i]; }, std::span(values.data(), count));
     };
     with_binary<Value>(problem_.formula.with_b, [&](auto combine, Value identity) {
       std::fill(results.begin(), results.end(), identity);
@@ -84,7 +88,8 @@ class Loops {
           read(own[i], terms, depth);
           // A tree, whose levels vectorize as a chain would not.
           for (std::size_t left = depth; left > 1; left -= left / 2) {
-            std::transform(values.begin(), values.begin() + left / 2, values.begin() + (left - left / 2), values.begin(), combine);
+            std::transform(values.begin(), values.begin() + left / 2,
+                           values.begin() + (left - left / 2), values.begin(), combine);
           }
           results[i] = combine(results[i], values[0]);
         }
@@ -98,7 +103,8 @@ class Loops {
     Block addends{};
     if (call_.touches(kC)) {
       fill_offsets(outputs_, kC, first, std::ssize(results), offsets.data());
-      gather(problem_.tensors[kC], call_.origin(problem_, kC), offset, std::span(addends.data(), results.size()));
+      gather(problem_.tensors[kC], call_.origin(problem_, kC), offset,
+             std::span(addends.data(), results.size()));
     }
     for (std::size_t i = 0; i < results.size(); ++i) {
       results[i] = (call_.alpha != 0.0 ? times(results[i], call_.alpha) : 0) +
@@ -118,7 +124,8 @@ class Loops {
 
 }  // namespace
 
-Reduction::Reduction(const Problem& problem) : problem_(problem), outputs_(in_memory_order(problem.output_modes(), kA)) {}
+Reduction::Reduction(const Problem& problem)
+    : problem_(problem), outputs_(in_memory_order(problem.output_modes(), kA)) {}
 
 void Reduction::run(const Call& call) const {
   if (is_complex(problem_.type(kD))) {

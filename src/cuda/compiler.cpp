@@ -58,7 +58,9 @@ int CompiledKernel::spilled_bytes() const {
   if (end == std::string::npos) {
     fail(Status::InternalError, "ptxas gave no resource report:\n", report.c_str());
   }
-  const auto number_before = [&](std::size_t at) { return std::stoi(report.substr(report.rfind(' ', at - 1) + 1)); };
+  const auto number_before = [&](std::size_t at) {
+    return std::stoi(report.substr(report.rfind(' ', at - 1) + 1));
+  };
   // Sine and cosine keep a table on the stack, which only huge arguments use.
   const bool has_table = ptx.find("__cudart_i2opi") != std::string::npos;
   return number_before(has_table ? report.find(" bytes spill stores") : end);

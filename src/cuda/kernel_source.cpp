@@ -41,7 +41,8 @@ const char* family_of(kernels::Engine engine) {
 }
 
 std::string source(const kernels::Variant& variant, const std::string& layout) {
-  return concat("#define EINLOOM_", family_of(variant.engine), layout.empty() ? "" : "\n#define EINLOOM_SPECIALIZED",
+  return concat("#define EINLOOM_", family_of(variant.engine),
+                layout.empty() ? "" : "\n#define EINLOOM_SPECIALIZED",
                 "\n#include \"box_layout.hpp\"\nnamespace einloom::kernels {\n"
                 "template <u32 Count> struct Words { u32 words[Count]; };\n",
                 definition("constexpr Variant kVariant", "Variant", variant), layout,
@@ -53,7 +54,8 @@ std::string source(const kernels::Variant& variant, const std::string& layout) {
 std::string general_source(const kernels::Variant& variant) { return source(variant, ""); }
 
 std::string specialized_source(const kernels::Variant& variant, const kernels::TileLayout& layout) {
-  return source(variant, definition("__device__ constexpr TileLayout kLayout", "TileLayout", layout));
+  return source(variant,
+                definition("__device__ constexpr TileLayout kLayout", "TileLayout", layout));
 }
 
 std::string specialized_source(const kernels::Variant& variant, const kernels::BoxLayout& layout) {

@@ -14,11 +14,13 @@ class Launcher final : public LoadedProgram {
       : target_(target), program_(program), arch_(arch) {
     for (const GpuStep& step : program.steps) {
       const auto main_kernel = [&](const auto& launch) {
-        return step.jit ? cache.specialized(launch.variant, specialized_source(launch.variant, launch.layout), arch)
+        return step.jit ? cache.specialized(launch.variant,
+                                            specialized_source(launch.variant, launch.layout), arch)
                         : cache.builtin(launch.variant, arch);
       };
       if (const auto* tiles = std::get_if<TileProgram>(&step.kernels)) {
-        kernels_.push_back({main_kernel(tiles->aligned.tile), cache.builtin(tiles->unaligned.tile.variant, arch),
+        kernels_.push_back({main_kernel(tiles->aligned.tile),
+                            cache.builtin(tiles->unaligned.tile.variant, arch),
                             cache.builtin(tiles->aligned.finish.variant, arch)});
       } else {
         kernels_.push_back({main_kernel(std::get<box::Launch>(step.kernels))});
@@ -37,23 +39,29 @@ class Launcher final : public LoadedProgram {
 
  private:
   // A JIT kernel has no parameter for its layout, and the driver then ignores that entry.
-  void start(const Kernel& kernel, const TileLaunch& tile, const kernels::Arguments& arguments, Stream stream) const {
+  void start(const Kernel& kernel, const TileLaunch& tile, const kernels::Arguments& arguments,
+             Stream stream) const {
     std::array<TensorMap, 2> maps{};
     static_assert(sizeof(maps) == sizeof(kernels::TensorMaps));
     for (const int which : {0, 1}) {
       if (const auto& map = tile.tensor_maps[which]) {
-        maps[which] = encode_tensor_map(*map, reinterpret_cast<const void*>(arguments.address[which]), arch_);
+        maps[which] =
+            encode_tensor_map(*map, reinterpret_cast<const void*>(arguments.address[which]), arch_);
       }
     }
-    start(kernel, tile.blocks, tile.variant.shape.threads(), tile.shared_bytes, stream, {&arguments, &maps, &tile.layout});
+    start(kernel, tile.blocks, tile.variant.shape.threads(), tile.shared_bytes, stream,
+          {&arguments, &maps, &tile.layout});
   }
 
-  static void start(const Kernel& kernel, const FinishLaunch& finish, const kernels::Arguments& arguments, Stream stream) {
+  static void start(const Kernel& kernel, const FinishLaunch& finish,
+                    const kernels::Arguments& arguments, Stream stream) {
     start(kernel, finish.blocks, kernels::kFinishThreads, 0, stream, {&arguments, &finish.layout});
   }
 
-  static void start(const Kernel& kernel, const box::Launch& box, const kernels::Arguments& arguments, Stream stream) {
-    start(kernel, box.blocks, box.threads, box.shared_bytes(arguments), stream, {&arguments, &box.layout});
+  static void start(const Kernel& kernel, const box::Launch& box,
+                    const kernels::Arguments& arguments, Stream stream) {
+    start(kernel, box.blocks, box.threads, box.shared_bytes(arguments), stream,
+          {&arguments, &box.layout});
   }
 
   // A bad address would fault in the kernel and take the whole CUDA context down with it.

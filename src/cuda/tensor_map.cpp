@@ -5,7 +5,8 @@
 namespace einloom::detail::cuda {
 
 CUresult encode_unchecked(const TensorMapBuilder& map, const void* address, TensorMap& encoded) {
-  static_assert(sizeof(TensorMap) == sizeof(CUtensorMap) && alignof(TensorMap) >= alignof(CUtensorMap));
+  static_assert(sizeof(TensorMap) == sizeof(CUtensorMap) &&
+                alignof(TensorMap) >= alignof(CUtensorMap));
   const auto& described = Access::description(map);
   constexpr std::size_t kRank = TensorMapBuilder::kMaxDimensions;
   std::array<cuuint64_t, kRank> extents{};
@@ -19,10 +20,12 @@ CUresult encode_unchecked(const TensorMapBuilder& map, const void* address, Tens
     steps[i] = described.dimensions[i].step;
   }
   return driver().encode_tensor_map(
-      reinterpret_cast<CUtensorMap*>(&encoded), static_cast<CUtensorMapDataType>(described.type), described.rank,
-      const_cast<void*>(address), extents.data(), strides.data() + 1, box.data(), steps.data(),
-      static_cast<CUtensorMapInterleave>(described.interleave), static_cast<CUtensorMapSwizzle>(described.swizzle),
-      static_cast<CUtensorMapL2promotion>(described.promotion), static_cast<CUtensorMapFloatOOBfill>(described.fill));
+      reinterpret_cast<CUtensorMap*>(&encoded), static_cast<CUtensorMapDataType>(described.type),
+      described.rank, const_cast<void*>(address), extents.data(), strides.data() + 1, box.data(),
+      steps.data(), static_cast<CUtensorMapInterleave>(described.interleave),
+      static_cast<CUtensorMapSwizzle>(described.swizzle),
+      static_cast<CUtensorMapL2promotion>(described.promotion),
+      static_cast<CUtensorMapFloatOOBfill>(described.fill));
 }
 
 TensorMap encode_tensor_map(const TensorMapBuilder& map, const void* address, int gpu_arch) {

@@ -14,15 +14,44 @@ constexpr u32 kMaxRegisterSide = 8;
 
 // einloom::Operator, with the same numbers.
 enum class Operator : u32 {
-  Identity = 1, Sqrt, Add, Multiply = 5, Max, Min, Relu, Conjugate, Reciprocal, Sigmoid, Tanh,
-  Exp = 22, Log, Abs, Negate, Sin, Cos, Tan, Sinh, Cosh, Asin, Acos, Atan, Asinh, Acosh, Atanh, Ceil,
-  Floor, Mish, Swish, SoftPlus, SoftSign,
+  Identity = 1,
+  Sqrt,
+  Add,
+  Multiply = 5,
+  Max,
+  Min,
+  Relu,
+  Conjugate,
+  Reciprocal,
+  Sigmoid,
+  Tanh,
+  Exp = 22,
+  Log,
+  Abs,
+  Negate,
+  Sin,
+  Cos,
+  Tan,
+  Sinh,
+  Cosh,
+  Asin,
+  Acos,
+  Atan,
+  Asinh,
+  Acosh,
+  Atanh,
+  Ceil,
+  Floor,
+  Mish,
+  Swish,
+  SoftPlus,
+  SoftSign,
 };
 
 // A position within a box, as byte offsets. Places add up.
 //
-// `coordinates` has a bit field for each mode along which a walk can leave the tensor. A field starts
-// at such a value that it carries into its top bit, the guard, exactly then.
+// `coordinates` has a bit field for each mode along which a walk can leave the tensor. A field
+// starts at such a value that it carries into its top bit, the guard, exactly then.
 struct Place {
   i64 global[2];
   u32 shared[3];
@@ -80,8 +109,9 @@ struct GridMode {
 enum class CopyMethod : u32 {
   ThroughL1,  // for elements that other boxes read too
   PastL1,
-  // For runs that start anywhere. Each lies in shared memory as it does within its sector, with room on both
-  // sides, and the aligned vectors that cover it are copied. The walk's first field counts its bytes.
+  // For runs that start anywhere. Each lies in shared memory as it does within its sector, with
+  // room on both sides, and the aligned vectors that cover it are copied. The walk's first field
+  // counts its bytes.
   Covering,
   Scatter,  // through registers, and stored element by element; maps only
 };
@@ -91,15 +121,15 @@ struct BoxTensor {
   Operator op;
   u32 copy_bytes;  // per access; 0 if the tensor is not copied to shared memory
   CopyMethod method;
-  u32 offset;      // in shared memory, or in a stage
+  u32 offset;  // in shared memory, or in a stage
 };
 
 // A stream kernel has no walk that copies C, and keeps its walk over the products there.
 constexpr u32 kProducts = kC;
 
-// Walks that copy an input use global[0] and shared[0]. The walk over D has D's offset in global[0]. In
-// a map it has the three inputs in shared[]; in a stream kernel, the sums in shared[0] and C in
-// global[1]. The walk over the products has A, B and the sums in shared[].
+// Walks that copy an input use global[0] and shared[0]. The walk over D has D's offset in
+// global[0]. In a map it has the three inputs in shared[]; in a stream kernel, the sums in
+// shared[0] and C in global[1]. The walk over the products has A, B and the sums in shared[].
 struct BoxLayout {
   Walk walks[kTensorCount];
   BoxTensor tensors[kTensorCount];

@@ -11,7 +11,8 @@ struct Corner {
   u32 edge[kTensorCount];
 };
 
-EINLOOM_DEVICE Corner moved(const BoxLayout& layout, Corner corner, u32 first_mode, u32 modes, u32 index) {
+EINLOOM_DEVICE Corner moved(const BoxLayout& layout, Corner corner, u32 first_mode, u32 modes,
+                            u32 index) {
   EINLOOM_UNROLL_LAYOUT
   for (u32 i = 0; i < modes; ++i) {
     const GridMode& mode = layout.grid[first_mode + i];
@@ -62,32 +63,44 @@ EINLOOM_DEVICE bool is_inside(const Place& place, const Rounds& rounds) {
   return (place.coordinates & rounds.guards) == 0;
 }
 
-// Calls function(place) for every round, inside the tensor or not.
-template <class Function>
-EINLOOM_DEVICE void for_each_round(const BoxLayout& layout, const Rounds& rounds, const Place& start,
-                                   Function function) {
+// Calls function(place) for every round, inside the tensor or not. A built-in kernel unrolls only a
+// `Short` function.
+template <bool Short = false, class Function>
+EINLOOM_DEVICE void for_each_round(const BoxLayout& layout, const Rounds& rounds,
+                                   const Place& start, Function function) {
   EINLOOM_UNROLL_LAYOUT
   for (u32 outer = 0; outer < rounds.outer.total; ++outer) {
     Place place = start + place_of(layout, rounds.outer, outer);
-    EINLOOM_UNROLL_LAYOUT
-    for (u32 inner = 0; inner < rounds.inner.count.value; ++inner) {
+    const auto visit = [&] {
       function(place);
       place = place + rounds.inner.step;
+    };
+    if constexpr (Short && !kSpecialized) {
+      EINLOOM_UNROLL_SOME
+      for (u32 left = rounds.inner.count.value; left > 0; --left) {
+        visit();
+      }
+    } else {
+      EINLOOM_UNROLL_LAYOUT
+      for (u32 inner = 0; inner < rounds.inner.count.value; ++inner) {
+        visit();
+      }
     }
   }
 }
 
-template <class Function>
-EINLOOM_DEVICE void for_each_inside(const BoxLayout& layout, const Rounds& rounds, const Place& start,
-                                    Function function) {
-  for_each_round(layout, rounds, start, [&](const Place& place) {
+template <bool Short = false, class Function>
+EINLOOM_DEVICE void for_each_inside(const BoxLayout& layout, const Rounds& rounds,
+                                    const Place& start, Function function) {
+  for_each_round<Short>(layout, rounds, start, [&](const Place& place) {
     if (is_inside(place, rounds)) {
       function(place);
     }
   });
 }
 
-// For a path that is seldom taken. What it shares with the usual one would be computed ahead of both, and spill.
+// For a path that is seldom taken. What it shares with the usual one would be computed ahead of
+// both, and spill.
 EINLOOM_DEVICE Place recomputed(Place place) {
   place.coordinates = ptx::opaque(place.coordinates);
   place.shared[0] = ptx::opaque(place.shared[0]);
@@ -100,10 +113,11 @@ EINLOOM_DEVICE T& shared_at(u32 offset) {
   return *reinterpret_cast<T*>(ptx::shared_memory() + offset);
 }
 
-// For what cp.async cannot do: single 16-bit elements, and vectors whose place in shared memory is aligned
-// only for their elements. The loads go in batches, so that their latencies overlap.
+// For what cp.async cannot do: single 16-bit elements, and vectors whose place in shared memory is
+// aligned only for their elements. The loads go in batches, so that their latencies overlap.
 template <u32 Bytes, u32 ElementBytes>
-EINLOOM_DEVICE void copy_through_registers(const BoxLayout& layout, const Rounds& rounds, const Place& start) {
+EINLOOM_DEVICE void copy_through_registers(const BoxLayout& layout, const Rounds& rounds,
+                                           const Place& start) {
   using Elements = Vector<Bits<ElementBytes>, Bytes / ElementBytes>;
   constexpr u32 kBatch = Bytes == 16 ? 4 : (kSpecialized ? 16 : 8);
   Place place = start;
@@ -141,8 +155,8 @@ EINLOOM_DEVICE void copy_through_registers(const BoxLayout& layout, const Rounds
 }
 
 template <Engine Family>
-EINLOOM_DEVICE void copy_rounds(const BoxLayout& layout, const Rounds& rounds, const Place& start, u32 bytes,
-                                const BoxTensor& tensor) {
+EINLOOM_DEVICE void copy_rounds(const BoxLayout& layout, const Rounds& rounds, const Place& start,
+                                u32 bytes, const BoxTensor& tensor) {
   if (bytes == 2) {
     copy_through_registers<2, 2>(layout, rounds, start);
   } else if (Family == Engine::Map && bytes == 16 && tensor.method == CopyMethod::Scatter) {
@@ -153,19 +167,21 @@ EINLOOM_DEVICE void copy_rounds(const BoxLayout& layout, const Rounds& rounds, c
       }
     });
   } else if (bytes == 16 && tensor.method == CopyMethod::PastL1) {
-    for_each_inside(layout, rounds, start, [](const Place& place) {
+    for_each_inside<true>(layout, rounds, start, [](const Place& place) {
       ptx::copy_past_l1(&shared_at<char>(place.shared[0]), place.global[0]);
     });
   } else {
     with_width<4>(bytes, [&](auto width) {
-      for_each_inside(layout, rounds, start, [](const Place& place) {
-        ptx::copy_through_l1<decltype(width)::kValue>(&shared_at<char>(place.shared[0]), place.global[0]);
+      for_each_inside<true>(layout, rounds, start, [](const Place& place) {
+        ptx::copy_through_l1<decltype(width)::kValue>(&shared_at<char>(place.shared[0]),
+                                                      place.global[0]);
       });
     });
   }
 }
 
-EINLOOM_DEVICE void copy_covering(const BoxLayout& layout, const Rounds& rounds, const Place& start) {
+EINLOOM_DEVICE void copy_covering(const BoxLayout& layout, const Rounds& rounds,
+                                  const Place& start) {
   const u32 guard = rounds.guards & (0 - rounds.guards);
   for_each_round(layout, rounds, start, [&](const Place& place) {
     const u32 early = static_cast<u32>(place.global[0]) % 16;
@@ -173,20 +189,22 @@ EINLOOM_DEVICE void copy_covering(const BoxLayout& layout, const Rounds& rounds,
     if ((coordinates & rounds.guards) == 0) {
       // Nothing after the run is read, as it may lie past the end of the allocation.
       const u32 left = guard - (coordinates & (guard - 1));
-      ptx::copy_start_past_l1(&shared_at<char>(place.shared[0] - early), place.global[0] & -16, left < 16 ? left : 16);
+      ptx::copy_start_past_l1(&shared_at<char>(place.shared[0] - early), place.global[0] & -16,
+                              left < 16 ? left : 16);
     }
   });
 }
 
 // Where the input's part of the box at `address` starts, within a stage.
 EINLOOM_DEVICE u32 offset_of(const BoxTensor& tensor, i64 address) {
-  return tensor.offset + (tensor.method == CopyMethod::Covering ? static_cast<u32>(address) % 32 : 0);
+  return tensor.offset +
+         (tensor.method == CopyMethod::Covering ? static_cast<u32>(address) % 32 : 0);
 }
 
 // Starts to copy the input's part of a box. Positions outside the tensor are left as they are.
 template <Engine Family>
-EINLOOM_DEVICE void copy_box(const BoxLayout& layout, u32 input, const Place& lane, i64 address, u32 edge,
-                             u32 stage) {
+EINLOOM_DEVICE void copy_box(const BoxLayout& layout, u32 input, const Place& lane, i64 address,
+                             u32 edge, u32 stage) {
   const BoxTensor& tensor = layout.tensors[input];
   const Walk& walk = layout.walks[input];
   if (!has_lane(walk)) {
@@ -199,8 +217,9 @@ EINLOOM_DEVICE void copy_box(const BoxLayout& layout, u32 input, const Place& la
   }
   const u32 element = bytes_of(tensor.type);
   const auto copy = [&](u32 offset, u32 bytes) {
-    copy_rounds<Family>(layout, walk.rounds, lane + Place{{address + offset, 0}, {shared_offset + offset, 0, 0}, edge},
-                bytes, tensor);
+    copy_rounds<Family>(layout, walk.rounds,
+                        lane + Place{{address + offset, 0}, {shared_offset + offset, 0, 0}, edge},
+                        bytes, tensor);
   };
   // A pointer that is not aligned for vectors has each of them copied element by element.
   const bool aligned = tensor.copy_bytes == element || (address & (tensor.copy_bytes - 1)) == 0;

@@ -6,10 +6,12 @@
 #ifdef __CUDACC_RTC__
 #define EINLOOM_DEVICE __device__ __forceinline__
 #define EINLOOM_UNROLL _Pragma("unroll")
+#define EINLOOM_UNROLL_SOME _Pragma("unroll 4")
 #define EINLOOM_NO_UNROLL _Pragma("unroll 1")
 #else
 #define EINLOOM_DEVICE inline
 #define EINLOOM_UNROLL
+#define EINLOOM_UNROLL_SOME
 #define EINLOOM_NO_UNROLL
 #endif
 

@@ -1,5 +1,5 @@
-// The entry point of every compiled kernel. The including source defines the macro of its family and
-// kVariant, and for a JIT build EINLOOM_SPECIALIZED and kLayout.
+// The entry point of every compiled kernel. The including source defines the macro of its family
+// and kVariant, and for a JIT build EINLOOM_SPECIALIZED and kLayout.
 #pragma once
 
 #ifdef EINLOOM_SPECIALIZED
@@ -22,15 +22,17 @@ namespace einloom::kernels {
 
 #if defined(EINLOOM_FINISH)
 
-extern "C" __global__ void __launch_bounds__(kFinishThreads, 2)
-    einloom_kernel(const __grid_constant__ Arguments arguments EINLOOM_LAYOUT_PARAMETER(FinishLayout)) {
+extern "C" __global__ void __launch_bounds__(kFinishThreads, 2) einloom_kernel(
+    const __grid_constant__ Arguments arguments EINLOOM_LAYOUT_PARAMETER(FinishLayout)) {
   run_finish_kernel<kVariant>(kLayout, arguments);
 }
 
 #elif defined(EINLOOM_MAP) || defined(EINLOOM_STREAM)
 
-extern "C" __global__ void __launch_bounds__(kVariant.shape.math_threads(), kVariant.shape.blocks_per_sm)
-    einloom_kernel(const __grid_constant__ Arguments arguments EINLOOM_LAYOUT_PARAMETER(BoxLayout)) {
+extern "C" __global__ void __launch_bounds__(kVariant.shape.math_threads(),
+                                             kVariant.shape.blocks_per_sm)
+    einloom_kernel(
+        const __grid_constant__ Arguments arguments EINLOOM_LAYOUT_PARAMETER(BoxLayout)) {
 #ifdef EINLOOM_MAP
   run_map_kernel<kVariant>(kLayout, arguments);
 #else

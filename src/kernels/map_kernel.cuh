@@ -1,5 +1,5 @@
-// Permutations and elementwise operations. A block takes one box: it copies each input to shared memory
-// in that input's order, and then computes and writes the results in D's.
+// Permutations and elementwise operations. A block takes one box: it copies each input to shared
+// memory in that input's order, and then computes and writes the results in D's.
 #pragma once
 
 #include "box_walk.cuh"
@@ -11,11 +11,15 @@ EINLOOM_DEVICE bool is_read(const BoxLayout& layout, const Arguments& arguments,
   return layout.tensors[input].copy_bytes != 0 && arguments.address[input] != 0;
 }
 
-EINLOOM_DEVICE void copy_input(const BoxLayout& layout, const Arguments& arguments, const Corner& corner, u32 input) {
+EINLOOM_DEVICE void copy_input(const BoxLayout& layout, const Arguments& arguments,
+                               const Corner& corner, u32 input) {
   // An index that is not a constant would put the corner on the stack.
-  const auto own = [&](const auto& values) { return input == kA ? values[kA] : (input == kB ? values[kB] : values[kC]); };
+  const auto own = [&](const auto& values) {
+    return input == kA ? values[kA] : (input == kB ? values[kB] : values[kC]);
+  };
   if (is_read(layout, arguments, input)) {
-    copy_box<Engine::Map>(layout, input, lane_of(layout, layout.walks[input]), own(corner.address), own(corner.edge), 0);
+    copy_box<Engine::Map>(layout, input, lane_of(layout, layout.walks[input]), own(corner.address),
+                          own(corner.edge), 0);
   }
 }
 
@@ -30,7 +34,8 @@ EINLOOM_DEVICE bool is_plain_copy(const BoxLayout& layout, const Arguments& argu
 }
 
 template <class Value>
-EINLOOM_DEVICE void write_results(const BoxLayout& layout, const Arguments& arguments, const Place& start) {
+EINLOOM_DEVICE void write_results(const BoxLayout& layout, const Arguments& arguments,
+                                  const Place& start) {
   const Scalars& scalars = arguments.scalars;
   const Value factors[] = {factor_as<Value>(scalars.alpha_re, scalars.alpha_im),
                            factor_as<Value>(scalars.b_factor_re, scalars.b_factor_im),
@@ -71,11 +76,12 @@ EINLOOM_DEVICE void run_map_kernel(const BoxLayout& layout, const Arguments& arg
     }
   }
   const Walk& walk = layout.walks[kD];
-  const auto offset = [&](u32 input) { return offset_of(layout.tensors[input], corner.address[input]); };
-  const Place start = lane_of(layout, walk) +
-                      Place{{corner.address[kD], 0},
-                            {offset(kA), offset(kB), offset(kC)},
-                            corner.edge[kD]};
+  const auto offset = [&](u32 input) {
+    return offset_of(layout.tensors[input], corner.address[input]);
+  };
+  const Place start =
+      lane_of(layout, walk) +
+      Place{{corner.address[kD], 0}, {offset(kA), offset(kB), offset(kC)}, corner.edge[kD]};
   ptx::wait_for_copies();
   ptx::sync_block();
   if (!has_lane(walk)) {
@@ -86,8 +92,9 @@ EINLOOM_DEVICE void run_map_kernel(const BoxLayout& layout, const Arguments& arg
     return;
   }
   with_width<2>(bytes_of(layout.tensors[kD].type), [&](auto width) {
-    for_each_inside(layout, walk.rounds, start, [](const Place& place) {
-      ptx::store_global(place.global[0], shared_at<Bits<decltype(width)::kValue>>(place.shared[kA]));
+    for_each_inside<true>(layout, walk.rounds, start, [](const Place& place) {
+      ptx::store_global(place.global[0],
+                        shared_at<Bits<decltype(width)::kValue>>(place.shared[kA]));
     });
   });
 }

@@ -16,33 +16,60 @@ EINLOOM_DEVICE Real soft_plus(Real x) {
 template <class Real>
 EINLOOM_OUTLINED Real apply_to_real(Operator op, Real x) {
   switch (op) {
-    case Operator::Sqrt: return sqrt(x);
-    case Operator::Relu: return x < 0 ? 0 : x;
-    case Operator::Reciprocal: return 1 / x;
-    case Operator::Sigmoid: return 1 / (1 + exp(-x));
-    case Operator::Tanh: return tanh(x);
-    case Operator::Exp: return exp(x);
-    case Operator::Log: return log(x);
-    case Operator::Abs: return fabs(x);
-    case Operator::Negate: return -x;
-    case Operator::Sin: return sin(x);
-    case Operator::Cos: return cos(x);
-    case Operator::Tan: return tan(x);
-    case Operator::Sinh: return sinh(x);
-    case Operator::Cosh: return cosh(x);
-    case Operator::Asin: return asin(x);
-    case Operator::Acos: return acos(x);
-    case Operator::Atan: return atan(x);
-    case Operator::Asinh: return asinh(x);
-    case Operator::Acosh: return acosh(x);
-    case Operator::Atanh: return atanh(x);
-    case Operator::Ceil: return ceil(x);
-    case Operator::Floor: return floor(x);
-    case Operator::Mish: return x * tanh(soft_plus(x));
-    case Operator::Swish: return x / (1 + exp(-x));
-    case Operator::SoftPlus: return soft_plus(x);
-    case Operator::SoftSign: return x / (fabs(x) + 1);
-    default: return x;
+    case Operator::Sqrt:
+      return sqrt(x);
+    case Operator::Relu:
+      return x < 0 ? 0 : x;
+    case Operator::Reciprocal:
+      return 1 / x;
+    case Operator::Sigmoid:
+      return 1 / (1 + exp(-x));
+    case Operator::Tanh:
+      return tanh(x);
+    case Operator::Exp:
+      return exp(x);
+    case Operator::Log:
+      return log(x);
+    case Operator::Abs:
+      return fabs(x);
+    case Operator::Negate:
+      return -x;
+    case Operator::Sin:
+      return sin(x);
+    case Operator::Cos:
+      return cos(x);
+    case Operator::Tan:
+      return tan(x);
+    case Operator::Sinh:
+      return sinh(x);
+    case Operator::Cosh:
+      return cosh(x);
+    case Operator::Asin:
+      return asin(x);
+    case Operator::Acos:
+      return acos(x);
+    case Operator::Atan:
+      return atan(x);
+    case Operator::Asinh:
+      return asinh(x);
+    case Operator::Acosh:
+      return acosh(x);
+    case Operator::Atanh:
+      return atanh(x);
+    case Operator::Ceil:
+      return ceil(x);
+    case Operator::Floor:
+      return floor(x);
+    case Operator::Mish:
+      return x * tanh(soft_plus(x));
+    case Operator::Swish:
+      return x / (1 + exp(-x));
+    case Operator::SoftPlus:
+      return soft_plus(x);
+    case Operator::SoftSign:
+      return x / (fabs(x) + 1);
+    default:
+      return x;
   }
 }
 
@@ -139,7 +166,8 @@ EINLOOM_DEVICE T narrow(Value value) {
   }
 }
 
-// `read(T{})` gives the element, once its type T is known. With Linear, `op` is at most a conjugation.
+// `read(T{})` gives the element, once its type T is known. With Linear, `op` is at most a
+// conjugation.
 template <class Value, bool Linear, class Read>
 EINLOOM_DEVICE Value read_element(ElementType type, Operator op, Read read) {
   Value value{};

@@ -12,7 +12,9 @@ using i64 = long long;
 // A kernel for Any type takes the types from its layout.
 enum class ElementType : u32 { F16, BF16, F32, F64, C64, C128, Any };
 
-constexpr bool is_complex(ElementType type) { return type == ElementType::C64 || type == ElementType::C128; }
+constexpr bool is_complex(ElementType type) {
+  return type == ElementType::C64 || type == ElementType::C128;
+}
 
 constexpr u32 bytes_of(ElementType type) {
   if (type == ElementType::F16 || type == ElementType::BF16) {

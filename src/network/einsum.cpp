@@ -31,9 +31,10 @@ void einsum(const Context& context, std::string_view subscripts,
   const Expression expression(subscripts);
   const bool unary = inputs.size() == 1;
   const Plan plan =
-      unary ? Plan(context, expression.reduction(inputs[0].tensor, output.tensor), preference)
-            : Plan(context, expression.contraction(inputs[0].tensor, inputs[1].tensor, output.tensor),
-                   preference);
+      unary
+          ? Plan(context, expression.reduction(inputs[0].tensor, output.tensor), preference)
+          : Plan(context, expression.contraction(inputs[0].tensor, inputs[1].tensor, output.tensor),
+                 preference);
   const Buffer buffer = workspace_for(context, plan, preference);
   const Workspace workspace{buffer.data(), buffer.size()};
   if (unary) {

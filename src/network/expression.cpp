@@ -80,8 +80,9 @@ Operand without_broadcast_modes(const TensorDescriptor& tensor, const Labels& la
       kept_labels.push_back(labels[i]);
     }
   }
-  return {block ? TensorDescriptor::channel_blocked(tensor.type(), kept_extents, kept_strides, *block)
-                : TensorDescriptor(tensor.type(), kept_extents, kept_strides),
+  return {block
+              ? TensorDescriptor::channel_blocked(tensor.type(), kept_extents, kept_strides, *block)
+              : TensorDescriptor(tensor.type(), kept_extents, kept_strides),
           kept_labels};
 }
 

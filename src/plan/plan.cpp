@@ -16,7 +16,8 @@ struct PlanState {
   std::shared_ptr<const Task> task;
   std::optional<cpu::Program> cpu;
   std::unique_ptr<cuda::LoadedProgram> gpu;
-  // Stands in for a plan that chose by itself to make permuted copies, if a call brings no workspace.
+  // Stands in for a plan that chose by itself to make permuted copies, if a call brings no
+  // workspace.
   std::unique_ptr<cuda::LoadedProgram> gpu_without_workspace;
   Algorithm algorithm = Algorithm::Gett;
   int arch = 0;
@@ -49,17 +50,21 @@ std::optional<DeviceModel> target_device(const Context& context, const PlanPrefe
   return device;
 }
 
-std::optional<GpuRequest> gpu_request(const Context& context, const Task& task, const PlanPreference& preference,
+std::optional<GpuRequest> gpu_request(const Context& context, const Task& task,
+                                      const PlanPreference& preference,
                                       std::size_t workspace_limit) {
   const std::optional<DeviceModel> device = target_device(context, preference);
   const Algorithm algorithm = preference.algorithm();
-  if ((algorithm == Algorithm::Tgett || algorithm == Algorithm::Ttgt) && (!device || task.form != Form::Contraction)) {
-    fail(Status::NotSupported, "the algorithm ", algorithm, " applies only to contractions on a GPU; use default or gett");
+  if ((algorithm == Algorithm::Tgett || algorithm == Algorithm::Ttgt) &&
+      (!device || task.form != Form::Contraction)) {
+    fail(Status::NotSupported, "the algorithm ", algorithm,
+         " applies only to contractions on a GPU; use default or gett");
   }
   if (!device) {
     return std::nullopt;
   }
-  return GpuRequest{*device, preference.jit_mode() == JitMode::Default, algorithm, preference.kernel_rank(), workspace_limit};
+  return GpuRequest{*device, preference.jit_mode() == JitMode::Default, algorithm,
+                    preference.kernel_rank(), workspace_limit};
 }
 
 std::shared_ptr<PlanState> new_state(const Context& context, const Operation& operation) {
@@ -96,15 +101,19 @@ std::shared_ptr<const PlanState> make_state(const Context& context, const Operat
     return state;
   }
   adopt(context, plan_gpu_program(task, *request), request->device.arch, *state);
-  if (state->gpu && request->algorithm == Algorithm::Default && state->algorithm != Algorithm::Gett) {
-    const GpuRequest in_place{.device = request->device, .algorithm = Algorithm::Gett, .workspace_limit = 0};
-    state->gpu_without_workspace = Access::gpu(context)->load(plan_gpu_program(task, in_place), state->arch);
+  if (state->gpu && request->algorithm == Algorithm::Default &&
+      state->algorithm != Algorithm::Gett) {
+    const GpuRequest in_place{
+        .device = request->device, .algorithm = Algorithm::Gett, .workspace_limit = 0};
+    state->gpu_without_workspace =
+        Access::gpu(context)->load(plan_gpu_program(task, in_place), state->arch);
   }
   return state;
 }
 
 void run(const PlanState& state, Form form, const Call& given) {
-  constexpr std::array<const char*, 5> kFunctions = {"execute()", "reduce()", "permute()", "elementwise() of two inputs",
+  constexpr std::array<const char*, 5> kFunctions = {"execute()", "reduce()", "permute()",
+                                                     "elementwise() of two inputs",
                                                      "elementwise() of three inputs"};
   const Task& task = *state.task;
   if (form != task.form) {
@@ -132,7 +141,8 @@ void run(const PlanState& state, Form form, const Call& given) {
 
 }  // namespace
 
-Plan Access::plan(const Context& context, const Operation& operation, const GpuProgram& program, int arch) {
+Plan Access::plan(const Context& context, const Operation& operation, const GpuProgram& program,
+                  int arch) {
   auto state = new_state(context, operation);
   adopt(context, program, arch, *state);
   return Plan(std::move(state));
@@ -155,8 +165,8 @@ void Plan::execute(Scalar alpha, const void* a, const void* b, Scalar beta, cons
   detail::run(*state_, Form::Contraction, {alpha, 0, beta, {a, b, c, d}, workspace, stream});
 }
 
-void Plan::reduce(Scalar alpha, const void* a, Scalar beta, const void* c, void* d, Workspace workspace,
-                  Stream stream) const {
+void Plan::reduce(Scalar alpha, const void* a, Scalar beta, const void* c, void* d,
+                  Workspace workspace, Stream stream) const {
   detail::run(*state_, Form::Reduction, {alpha, 0, beta, {a, nullptr, c, d}, workspace, stream});
 }
 
@@ -164,12 +174,13 @@ void Plan::permute(Scalar alpha, const void* a, void* d, Stream stream) const {
   detail::run(*state_, Form::Permutation, {alpha, 0, 0, {a, nullptr, nullptr, d}, {}, stream});
 }
 
-void Plan::elementwise(Scalar alpha, const void* a, Scalar gamma, const void* c, void* d, Stream stream) const {
+void Plan::elementwise(Scalar alpha, const void* a, Scalar gamma, const void* c, void* d,
+                       Stream stream) const {
   detail::run(*state_, Form::Binary, {alpha, 0, gamma, {a, nullptr, c, d}, {}, stream});
 }
 
-void Plan::elementwise(Scalar alpha, const void* a, Scalar beta, const void* b, Scalar gamma, const void* c,
-                       void* d, Stream stream) const {
+void Plan::elementwise(Scalar alpha, const void* a, Scalar beta, const void* b, Scalar gamma,
+                       const void* c, void* d, Stream stream) const {
   detail::run(*state_, Form::Ternary, {alpha, beta, gamma, {a, b, c, d}, {}, stream});
 }
 
@@ -183,23 +194,30 @@ std::uint64_t Plan::get(PlanAttribute attribute) const {
 Algorithm Plan::algorithm() const { return state_->algorithm; }
 int Plan::gpu_arch() const { return state_->arch; }
 std::string Plan::kernel() const { return state_->kernel.empty() ? "none" : state_->kernel; }
-std::string Plan::arithmetic() const { return state_->arithmetic.empty() ? "none" : state_->arithmetic; }
+std::string Plan::arithmetic() const {
+  return state_->arithmetic.empty() ? "none" : state_->arithmetic;
+}
 
 std::size_t estimate_workspace(const Context& context, const Operation& operation,
                                const PlanPreference& preference, WorkspacePreference amount) {
   from_integer<WorkspacePreference>(static_cast<std::int64_t>(amount));
   const detail::Task& task = *detail::Access::task(operation);
   // An algorithm that was asked for by name gets what it needs.
-  const bool copies = preference.algorithm() == Algorithm::Tgett || preference.algorithm() == Algorithm::Ttgt;
+  const bool copies =
+      preference.algorithm() == Algorithm::Tgett || preference.algorithm() == Algorithm::Ttgt;
   const std::optional<detail::GpuRequest> request = detail::gpu_request(
       context, task, preference,
-      copies || amount == WorkspacePreference::Max ? kNoWorkspaceLimit : detail::kDefaultWorkspaceLimit);
-  return !request || (amount == WorkspacePreference::Min && !copies) ? 0 : detail::gpu_workspace(task, *request);
+      copies || amount == WorkspacePreference::Max ? kNoWorkspaceLimit
+                                                   : detail::kDefaultWorkspaceLimit);
+  return !request || (amount == WorkspacePreference::Min && !copies)
+             ? 0
+             : detail::gpu_workspace(task, *request);
 }
 
 std::size_t estimate_workspace(const Context& context, const Contraction& contraction,
                                const PlanPreference& preference, WorkspacePreference amount) {
-  return estimate_workspace(context, static_cast<const Operation&>(contraction), preference, amount);
+  return estimate_workspace(context, static_cast<const Operation&>(contraction), preference,
+                            amount);
 }
 
 }  // namespace einloom

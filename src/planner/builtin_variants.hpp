@@ -36,7 +36,8 @@ constexpr Variant builtin_map(ElementType computed) {
 
 constexpr Variant builtin_stream(ElementType input, ElementType sum, bool many_sums) {
   const kernels::u32 side = many_sums ? kStreamSide : 1;
-  const kernels::u32 blocks = many_sums ? (sum == ElementType::C128 ? 1 : 2) : (input == ElementType::Any ? 2 : 3);
+  const kernels::u32 blocks =
+      many_sums ? (sum == ElementType::C128 ? 1 : 2) : (input == ElementType::Any ? 2 : 3);
   return {Engine::Stream, input, input, sum, {8, 1, side, side, blocks}};
 }
 

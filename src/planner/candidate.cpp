@@ -111,7 +111,8 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
   access.run_bytes = contiguous_run(input, free, depth) * bytes;
   const Tiling& along = access.k_major ? depth : free;
   const int64_t line_run = contiguous_run(input, along, {});
-  access.warp_run_bytes = line_run < along.positions() && access.lanes_along > 8 ? line_run * bytes : access.run_bytes;
+  access.warp_run_bytes =
+      line_run < along.positions() && access.lanes_along > 8 ? line_run * bytes : access.run_bytes;
   access.passes_l1 = bytes * access.vector < kMaxVectorBytes;
   access.splits_sectors = bytes * access.vector == kMaxVectorBytes && access.run_bytes > 16 &&
                           (alignment.pitch * bytes < 32 || access.run_bytes % 32 != 0);
@@ -194,12 +195,13 @@ bool size_grid(const PlanningScope& scope, Candidate& candidate) {
 }
 
 bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
-  // Narrow copies wait in L1 while they are in flight. A large shared memory can spare them some room.
+  // Narrow copies wait in L1 while they are in flight. A large shared memory can spare them some
+  // room.
   const bool needs_l1 = (candidate.inputs[0].passes_l1 && candidate.resident != 0) ||
                         (candidate.inputs[1].passes_l1 && candidate.resident != 1);
   const int spared = needs_l1 && device.shared_bytes_per_sm > 4 * kL1RoomBytes ? kL1RoomBytes : 0;
-  const int limit =
-      (device.shared_bytes_per_sm - spared) / candidate.blocks_per_sm / 128 * 128 - kReservedSharedBytes;
+  const int limit = (device.shared_bytes_per_sm - spared) / candidate.blocks_per_sm / 128 * 128 -
+                    kReservedSharedBytes;
   const int depth = candidate.depth->positions();
   const int table_steps = static_cast<int>(
       std::min<int64_t>(candidate.steps_per_split, std::max(kDepthTableEntries / depth, 1)));

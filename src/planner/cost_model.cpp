@@ -92,8 +92,7 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
       continue;
     }
     // All reads of one line queue at one slice of L2, so a small input is a bottleneck.
-    const double lines = tile_lines * load.steps *
-                         static_cast<double>(candidate.work_items);
+    const double lines = tile_lines * load.steps * static_cast<double>(candidate.work_items);
     load.hot_lines = std::max(load.hot_lines, lines / std::ceil(scope.bytes[input] / 128));
     load.step_stage_bytes += bytes;
     if (access.lands_transposed()) {
@@ -155,8 +154,9 @@ double predict_cycles(const Workload& work, const Costs& cost) {
                             work.math_warps * (cost.unpaired_sum * unpaired_sums + cost.warp_tile);
   const double sparse_lines = std::max(0.0, work.step_gathered_lines - work.step_stage_bytes / 48);
   const double l2 =
-      work.steps * (cost.sparse_line * sparse_lines + cost.read_sector_byte * work.step_sector_bytes +
-                    cost.read_line * work.step_lines + cost.split_line * work.step_split_lines) +
+      work.steps *
+          (cost.sparse_line * sparse_lines + cost.read_sector_byte * work.step_sector_bytes +
+           cost.read_line * work.step_lines + cost.split_line * work.step_split_lines) +
       cost.write_sector_byte * work.tile_sector_bytes + cost.write_line * work.tile_lines;
 
   // Per work item, what one block does in sequence.
@@ -181,13 +181,14 @@ double predict_cycles(const Workload& work, const Costs& cost) {
       work.steps * std::max(load_step, stage_turn) + cost.load_tile + unhidden * write_tile;
 
   const double dram = cost.read * work.read_cycles + cost.read_run * work.read_run_cycles +
-                      cost.write * work.write_cycles + cost.write_run * work.write_run_cycles + cost.mixed * std::min(work.read_cycles, work.write_cycles);
+                      cost.write * work.write_cycles + cost.write_run * work.write_run_cycles +
+                      cost.mixed * std::min(work.read_cycles, work.write_cycles);
   const double finish = work.partial_sum_cycles > 0
                             ? cost.finish_launch + cost.partial_sum_cycle * work.partial_sum_cycles
                             : 0;
   return smooth_maximum({work.items_per_sm * math, work.items_per_sm * load_store,
-                     work.items_per_sm * l2, work.items_per_block * math_warps,
-                     work.items_per_block * loaders, dram, cost.hot_line * work.hot_lines}) +
+                         work.items_per_sm * l2, work.items_per_block * math_warps,
+                         work.items_per_block * loaders, dram, cost.hot_line * work.hot_lines}) +
          cost.resident_line * work.resident_lines +
          cost.load_register_batch * work.resident_register_batches + cost.launch + finish;
 }

@@ -9,8 +9,9 @@
 namespace einloom::detail {
 namespace {
 
-// The two passes of a split sum. The first leaves a packed copy of D per split in the workspace, and the
-// second reduces those. The first keeps the problem's modes as they are, which a summation order names.
+// The two passes of a split sum. The first leaves a packed copy of D per split in the workspace,
+// and the second reduces those. The first keeps the problem's modes as they are, which a summation
+// order names.
 std::pair<Piece, Piece> split_passes(const Problem& problem, int64_t splits) {
   const TensorInfo sums{true, problem.compute_type()};
   Piece first{problem, {Binding::Role::Intermediate}};
@@ -24,13 +25,17 @@ std::pair<Piece, Piece> split_passes(const Problem& problem, int64_t splits) {
     for (const auto list : {&Problem::m, &Problem::n, &Problem::batch}) {
       const auto found = std::find((problem.*list).begin(), (problem.*list).end(), output);
       if (found != (problem.*list).end()) {
-        (first.problem.*list)[found - (problem.*list).begin()].stride = {output.stride[kA], output.stride[kB], 0, stride};
+        (first.problem.*list)[found - (problem.*list).begin()].stride = {
+            output.stride[kA], output.stride[kB], 0, stride};
       }
     }
     stride *= output.extent;
   }
   modes.push_back({splits, {stride, 0, 0, 0}});
-  Piece second{{{Kind::Reduction, problem.formula.with_b}, {{sums, {}, problem.tensors[kC], problem.tensors[kD]}}, modes}, {}};
+  Piece second{{{Kind::Reduction, problem.formula.with_b},
+                {{sums, {}, problem.tensors[kC], problem.tensors[kD]}},
+                modes},
+               {}};
   second.binding.workspace_offsets[kA] = 0;
   return {first, second};
 }
@@ -38,7 +43,10 @@ std::pair<Piece, Piece> split_passes(const Problem& problem, int64_t splits) {
 class StepWriter {
  public:
   StepWriter(GpuProgram& program, const Piece& piece, const GpuRequest& request)
-      : program_(program), piece_(piece), request_(request), rank_(program.steps.empty() ? request.kernel_rank : 0) {}
+      : program_(program),
+        piece_(piece),
+        request_(request),
+        rank_(program.steps.empty() ? request.kernel_rank : 0) {}
 
   void operator()(std::monostate /*map*/) {
     add_ranked(piece_.problem, {}, rank_);
@@ -70,7 +78,8 @@ class StepWriter {
     const PlanningScope scope(repacking.product.problem, request_.device, request_.jit, true);
     const std::vector<Candidate> candidates = rank_candidates(scope, tiled.order);
     check_kernel_rank(rank_, candidates.size());
-    program_.steps.push_back({piece_.binding, repacking.product, request_.jit, make_tile_program(scope, tiled.order, candidates[rank_])});
+    program_.steps.push_back({piece_.binding, repacking.product, request_.jit,
+                              make_tile_program(scope, tiled.order, candidates[rank_])});
     describe_kernel(candidates[rank_].describe());
     describe_arithmetic(scope.arithmetic.describe());
     for (const Piece& pass : repacking.after) {
@@ -85,16 +94,21 @@ class StepWriter {
     add_box(scope, box::rank_candidates(scope, 0), binding, rank, !fills);
   }
 
-  void add_box(const box::Scope& scope, const std::vector<box::Candidate>& candidates, const Binding& binding,
-               int rank, bool mention = true) {
+  void add_box(const box::Scope& scope, const std::vector<box::Candidate>& candidates,
+               const Binding& binding, int rank, bool mention = true) {
     if (candidates.empty()) {
-      fail(Status::NotSupported, "the operation is too large for a GPU: it needs 2^31 boxes or more");
+      fail(Status::NotSupported,
+           "the operation is too large for a GPU: it needs 2^31 boxes or more");
     }
     check_kernel_rank(rank, candidates.size());
-    program_.steps.push_back({piece_.binding, {scope.problem, binding}, scope.jit, box::make_launch(scope, candidates[rank])});
+    program_.steps.push_back({piece_.binding,
+                              {scope.problem, binding},
+                              scope.jit,
+                              box::make_launch(scope, candidates[rank])});
     if (mention) {
       const bool copies_input = scope.is_map() && binding.role == Binding::Role::Intermediate;
-      describe_kernel(concat(copies_input ? concat(name_of(binding.source_of_a), ": ") : "", candidates[rank].describe(scope)));
+      describe_kernel(concat(copies_input ? concat(name_of(binding.source_of_a), ": ") : "",
+                             candidates[rank].describe(scope)));
     }
   }
 
@@ -103,10 +117,13 @@ class StepWriter {
                   piece_.problem.formula.kind == Kind::Contraction ? " fused multiply-adds" : "");
   }
 
-  void describe_kernel(const std::string& text) { program_.kernel += (program_.kernel.empty() ? "" : "; ") + text; }
+  void describe_kernel(const std::string& text) {
+    program_.kernel += (program_.kernel.empty() ? "" : "; ") + text;
+  }
 
   void describe_arithmetic(const std::string& text) {
-    if (piece_.binding.role != Binding::Role::Fill && program_.arithmetic.find(text) == std::string::npos) {
+    if (piece_.binding.role != Binding::Role::Fill &&
+        program_.arithmetic.find(text) == std::string::npos) {
       program_.arithmetic += (program_.arithmetic.empty() ? "" : "; ") + text;
     }
   }
@@ -136,7 +153,10 @@ void GpuProgram::append(const Piece& piece, const Strategy& strategy, const GpuR
 GpuProgram plan_gpu_program(const Task& task, const GpuRequest& request) {
   GpuProgram program;
   for (const Piece& piece : task.pieces) {
-    program.append(piece, choose_strategy(piece.problem, request.device, request.algorithm, request.workspace_limit), request);
+    program.append(
+        piece,
+        choose_strategy(piece.problem, request.device, request.algorithm, request.workspace_limit),
+        request);
   }
   return program;
 }
@@ -144,7 +164,9 @@ GpuProgram plan_gpu_program(const Task& task, const GpuRequest& request) {
 std::size_t gpu_workspace(const Task& task, const GpuRequest& request) {
   std::size_t bytes = 0;
   for (const Piece& piece : task.pieces) {
-    bytes = std::max(bytes, choose_strategy(piece.problem, request.device, request.algorithm, request.workspace_limit).workspace_bytes);
+    bytes = std::max(bytes, choose_strategy(piece.problem, request.device, request.algorithm,
+                                            request.workspace_limit)
+                                .workspace_bytes);
   }
   return bytes;
 }

@@ -55,7 +55,8 @@ struct GpuProgram {
       const bool aligned = !call->touches(kA) || tiles.aligned.tile.accepts(problem, *call);
       const TileProgram::Route& route = aligned ? tiles.aligned : tiles.unaligned;
       if (call->touches(kA)) {
-        launch(i, aligned ? GpuStep::kMain : GpuStep::kUnaligned, route.tile, route.tile.arguments(problem, *call));
+        launch(i, aligned ? GpuStep::kMain : GpuStep::kUnaligned, route.tile,
+               route.tile.arguments(problem, *call));
       }
       if (!call->touches(kA) || route.finish.layout.splits > 0) {
         launch(i, GpuStep::kFinish, route.finish, FinishLaunch::arguments(problem, *call));

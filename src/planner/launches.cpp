@@ -115,8 +115,8 @@ kernels::OperandLayout make_operand(const InputAccess& access, const TensorInfo&
   return operand;
 }
 
-// The box spans the first two dimensions: the leading modes along and across the tile's lines. Unused
-// dimensions have extent 1, as the kernel's instruction has five.
+// The box spans the first two dimensions: the leading modes along and across the tile's lines.
+// Unused dimensions have extent 1, as the kernel's instruction has five.
 TensorMapBuilder make_tensor_map(const Problem& problem, Tensor input, const TiledAxis& free,
                                  const TiledAxis& depth, kernels::OperandLayout& operand) {
   using kernels::AxisName;
@@ -211,7 +211,8 @@ kernels::Arguments make_arguments(const PerTensor<const void*>& pointers, const 
   for (const Tensor tensor : kTensors) {
     arguments.address[tensor] = reinterpret_cast<std::intptr_t>(pointers[tensor]);
   }
-  arguments.scalars = {call.alpha.real(), call.alpha.imag(), call.beta.real(), call.beta.imag(), call.b_factor.real(), call.b_factor.imag()};
+  arguments.scalars = {call.alpha.real(), call.alpha.imag(),    call.beta.real(),
+                       call.beta.imag(),  call.b_factor.real(), call.b_factor.imag()};
   return arguments;
 }
 

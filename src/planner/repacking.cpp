@@ -37,16 +37,21 @@ class Repacker {
     }
     binding_.scratch_offset = bytes_;
     const Modes modes = joined(joined(free_[kA], free_[kB]), joined(depth_, batch_));
-    return {std::move(before_), {{problem_.formula, tensors_, modes}, binding_}, std::move(after_), bytes_};
+    return {std::move(before_),
+            {{problem_.formula, tensors_, modes}, binding_},
+            std::move(after_),
+            bytes_};
   }
 
  private:
   // Zeros after both inputs' rows make an odd depth fit for vectors and TMA. 0 if there are none.
   int64_t pad_depth() const {
     const int64_t length = total_extent(depth_);
-    const int64_t unit = kSectorBytes / std::min(problem_.bytes_per_element(kA), problem_.bytes_per_element(kB));
-    const bool shared = std::all_of(depth_.begin(), depth_.end(),
-                                    [](const Mode& mode) { return mode.stride[kA] != 0 && mode.stride[kB] != 0; });
+    const int64_t unit =
+        kSectorBytes / std::min(problem_.bytes_per_element(kA), problem_.bytes_per_element(kB));
+    const bool shared = std::all_of(depth_.begin(), depth_.end(), [](const Mode& mode) {
+      return mode.stride[kA] != 0 && mode.stride[kB] != 0;
+    });
     const bool pads = copied_[kA] && copied_[kB] && shared && length % unit != 0 &&
                       length >= (is_16_bit(problem_.type(kA)) ? 12 : 64);
     return pads ? round_up(length, unit) : 0;
@@ -71,7 +76,8 @@ class Repacker {
       }
     };
     const int64_t length = total_extent(depth_);
-    if (padded_depth != 0 || length * problem_.bytes_per_element(input) >= 128 || length >= total_extent(free_[input])) {
+    if (padded_depth != 0 || length * problem_.bytes_per_element(input) >= 128 ||
+        length >= total_extent(free_[input])) {
       pack(depth_);
       stride = std::max(stride, padded_depth);
       pack(free_[input]);
@@ -90,12 +96,14 @@ class Repacker {
     if (padded_depth != 0) {
       target.origin = length;
       binding.role = Role::Fill;
-      const Modes zeros = {{padded_depth - length, {0, 0, 0, 1}}, {stride / padded_depth, {0, 0, 0, padded_depth}}};
+      const Modes zeros = {{padded_depth - length, {0, 0, 0, 1}},
+                           {stride / padded_depth, {0, 0, 0, padded_depth}}};
       before_.push_back({{{Kind::Map}, {{{}, {}, {}, target}}, zeros}, binding});
     }
   }
 
-  // Alpha and C come in with the last pass. A 16-bit result waits for it in FP32, to be rounded once.
+  // Alpha and C come in with the last pass. A 16-bit result waits for it in FP32, to be rounded
+  // once.
   void copy_output() {
     const bool rows_first = least_stride(free_[kA], kD) < least_stride(free_[kB], kD);
     Modes copy;
@@ -110,7 +118,10 @@ class Repacker {
     const TensorInfo packed{true, common_type(problem_.type(kD), DataType::F32)};
     Binding binding;
     binding.workspace_offsets[kA] = bytes_;
-    after_.push_back({{{.kind = Kind::Map, .seldom_reads_c = true}, {{packed, {}, tensors_[kC], tensors_[kD]}}, copy}, binding});
+    after_.push_back({{{.kind = Kind::Map, .seldom_reads_c = true},
+                       {{packed, {}, tensors_[kC], tensors_[kD]}},
+                       copy},
+                      binding});
     tensors_[kC] = tensors_[kD] = packed;
     binding_.role = Role::Intermediate;
     reserve(kD, stride);

@@ -31,39 +31,48 @@ double memory_seconds(const Problem& problem, const DeviceModel& device, const C
 
 // No kernel with this many multiply-adds per cycle and SM can be faster.
 double least_seconds(const Problem& problem, const DeviceModel& device, double rate) {
-  const double products = static_cast<double>(problem.output_count()) * static_cast<double>(total_extent(problem.k)) *
-                          (is_complex(problem.type(kA)) ? 2 : 1) * (is_complex(problem.type(kB)) ? 2 : 1);
+  const double products =
+      static_cast<double>(problem.output_count()) * static_cast<double>(total_extent(problem.k)) *
+      (is_complex(problem.type(kA)) ? 2 : 1) * (is_complex(problem.type(kB)) ? 2 : 1);
   return std::max(memory_seconds(problem, device, {true, true, false, true}),
                   products / (rate * device.sm_count * device.clock_hz));
 }
 
 struct TiledOption {
   Strategy strategy;
-  Copied awkward;  // the operands that the best kernel accesses badly
+  Copied awkward;               // the operands that the best kernel accesses badly
   bool wastes_sectors = false;  // of a large input
 };
 
 // The copies must fit in the limit.
-TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& device, std::size_t workspace_limit) {
+TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& device,
+                  std::size_t workspace_limit) {
   const Problem& product = repacking.product.problem;
   const PlanningScope scope(product, device, true, true);
-  const SummationOrder order = choose_summation_order(product, device, workspace_limit - repacking.bytes);
+  const SummationOrder order =
+      choose_summation_order(product, device, workspace_limit - repacking.bytes);
   const Candidate best = rank_candidates(scope, order)[0];
-  TiledOption option{{{}, algorithm_of(copied), repacking.bytes + workspace_bytes(product, scope.arithmetic, order.splits),
+  TiledOption option{{{},
+                      algorithm_of(copied),
+                      repacking.bytes + workspace_bytes(product, scope.arithmetic, order.splits),
                       best.predicted_seconds},
-                     {}, false};
+                     {},
+                     false};
   for (const auto* passes : {&repacking.before, &repacking.after}) {
     for (const Piece& pass : *passes) {
-      const std::vector<box::Candidate> maps = box::rank_candidates({pass.problem, device, true}, 0);
-      option.strategy.predicted_seconds += maps.empty() ? std::numeric_limits<double>::infinity() : maps[0].predicted_seconds;
+      const std::vector<box::Candidate> maps =
+          box::rank_candidates({pass.problem, device, true}, 0);
+      option.strategy.predicted_seconds +=
+          maps.empty() ? std::numeric_limits<double>::infinity() : maps[0].predicted_seconds;
     }
   }
   for (const int which : {0, 1}) {
     const InputAccess& access = best.inputs[which];
     const Tensor input = best.input(which);
-    option.wastes_sectors = option.wastes_sectors || (access.run_bytes <= 16 && scope.bytes[input] > device.l2_bytes / 4.0);
-    option.awkward[input] = access.warp_run_bytes < 128 || access.splits_sectors || order.fixes_depth() ||
-                            !best.side(which).outer.modes.empty() ||
+    option.wastes_sectors = option.wastes_sectors ||
+                            (access.run_bytes <= 16 && scope.bytes[input] > device.l2_bytes / 4.0);
+    option.awkward[input] = access.warp_run_bytes < 128 || access.splits_sectors ||
+                            order.fixes_depth() || !best.side(which).outer.modes.empty() ||
                             access.vector * product.bytes_per_element(input) < kMaxVectorBytes;
   }
   option.awkward[kD] = best.output.run_bytes < 256 || !product.batch.empty();
@@ -71,7 +80,8 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
   return option;
 }
 
-Strategy with_copies(const Problem& problem, const DeviceModel& device, Algorithm algorithm, std::size_t workspace_limit) {
+Strategy with_copies(const Problem& problem, const DeviceModel& device, Algorithm algorithm,
+                     std::size_t workspace_limit) {
   std::optional<Strategy> best;
   std::size_t least_bytes = kNoWorkspaceLimit;
   for (const Copied& copied : kCopyChoices) {
@@ -91,11 +101,13 @@ Strategy with_copies(const Problem& problem, const DeviceModel& device, Algorith
   return std::move(*best);
 }
 
-Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool may_copy, std::size_t workspace_limit) {
+Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool may_copy,
+                         std::size_t workspace_limit) {
   TiledOption in_place = tiled(repack(problem, {}), {}, device, workspace_limit);
   Strategy best = std::move(in_place.strategy);
   // Stream kernels multiply on the plain floating-point units, and feed them from shared memory.
-  const double plain_rate = is_double(problem.compute_type()) ? std::min(device.fp64_rate(), 64.0) : device.fp32_rate();
+  const double plain_rate =
+      is_double(problem.compute_type()) ? std::min(device.fp64_rate(), 64.0) : device.fp32_rate();
   if (least_seconds(problem, device, 0.7 * plain_rate) < best.predicted_seconds) {
     for (Strategy& strategy : stream_strategies(problem, device, workspace_limit, 1)) {
       if (strategy.predicted_seconds < best.predicted_seconds) {
@@ -103,19 +115,24 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
       }
     }
   }
-  const double tile_rate = is_16_bit(problem.type(kA)) ? 2048 : std::max(plain_rate, device.fp64_rate());
+  const double tile_rate =
+      is_16_bit(problem.type(kA)) ? 2048 : std::max(plain_rate, device.fp64_rate());
   const double product_seconds = 1.1 * least_seconds(problem, device, tile_rate) + kLaunchSeconds;
   double to_beat = best.predicted_seconds / kLeastGainOfCopies;
   for (const Copied& copied : kCopyChoices) {
-    const bool helps = std::equal(copied.begin(), copied.end(), in_place.awkward.begin(), std::less_equal<>());
-    if (!may_copy || !helps || product_seconds + 2.2 * memory_seconds(problem, device, copied) + kLaunchSeconds > to_beat) {
+    const bool helps =
+        std::equal(copied.begin(), copied.end(), in_place.awkward.begin(), std::less_equal<>());
+    if (!may_copy || !helps ||
+        product_seconds + 2.2 * memory_seconds(problem, device, copied) + kLaunchSeconds >
+            to_beat) {
       continue;
     }
     Repacking repacking = repack(problem, copied);
     if (repacking.bytes > workspace_limit) {
       continue;
     }
-    // The tile model is too hopeful about wasted sectors to be trusted with leaving such an input in place.
+    // The tile model is too hopeful about wasted sectors to be trusted with leaving such an input
+    // in place.
     TiledOption option = tiled(std::move(repacking), copied, device, workspace_limit);
     if (!option.wastes_sectors && option.strategy.predicted_seconds < to_beat) {
       to_beat = option.strategy.predicted_seconds;
@@ -135,7 +152,8 @@ Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algo
   if (problem.formula.kind == Kind::Reduction) {
     std::vector<Strategy> found = stream_strategies(problem, device, workspace_limit, 1);
     if (found.empty()) {
-      fail(Status::NotSupported, "the reduction is too large for a GPU: it needs 2^31 boxes or more");
+      fail(Status::NotSupported,
+           "the reduction is too large for a GPU: it needs 2^31 boxes or more");
     }
     return std::move(found[0]);
   }
@@ -145,15 +163,30 @@ Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algo
   return for_contraction(problem, device, algorithm == Algorithm::Default, workspace_limit);
 }
 
-std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceModel& device, std::size_t workspace_limit,
-                               std::size_t most) {
+// Built-in kernels must follow the order too, so their time decides among orders that are about
+// equal for the JIT.
+std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceModel& device,
+                                        std::size_t workspace_limit, std::size_t most) {
+  constexpr std::size_t kLeastCompared = 12;
+  constexpr double kBuiltinWeight = 0.06;
   const box::Scope scope(problem, device, true);
   const box::Scope builtin(problem, device, false);
-  std::vector<Strategy> found;
-  for (const box::Candidate& model : box::rank_candidates(scope, workspace_limit)) {
-    if (found.size() < most && !box::rank_with_order_of(model, builtin).empty()) {
-      found.push_back({model, Algorithm::Gett, box::workspace_bytes(scope, model.splits()), model.predicted_seconds});
+  const std::vector<box::Candidate> models = box::rank_candidates(scope, workspace_limit);
+  std::vector<std::pair<double, std::size_t>> ranking;
+  for (std::size_t i = 0; i < models.size() && ranking.size() < std::max(most, kLeastCompared);
+       ++i) {
+    if (const std::vector<box::Candidate> stand_ins = box::rank_with_order_of(models[i], builtin);
+        !stand_ins.empty()) {
+      ranking.emplace_back(
+          models[i].predicted_seconds + kBuiltinWeight * stand_ins[0].predicted_seconds, i);
     }
+  }
+  std::sort(ranking.begin(), ranking.end());
+  std::vector<Strategy> found;
+  for (std::size_t i = 0; i < std::min(most, ranking.size()); ++i) {
+    const box::Candidate& model = models[ranking[i].second];
+    found.push_back({model, Algorithm::Gett, box::workspace_bytes(scope, model.splits()),
+                     model.predicted_seconds});
   }
   return found;
 }

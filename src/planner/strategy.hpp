@@ -1,5 +1,6 @@
 // The first decision: the algorithm, the kernel family and the summation order. It depends on the
-// problem, the device model and the workspace limit alone, so that JIT and kernel rank change no bit.
+// problem, the device model and the workspace limit alone, so that JIT and kernel rank change no
+// bit.
 #pragma once
 
 #include <variant>
@@ -27,8 +28,8 @@ struct Strategy {
 Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algorithm algorithm,
                          std::size_t workspace_limit);
 
-// What choose_strategy() chooses among. The first gives up to `most`, the fastest first, and the second
-// nothing if the copies do not fit.
+// What choose_strategy() chooses among. The first gives up to `most`, the fastest first, and the
+// second nothing if the copies do not fit.
 std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceModel& device,
                                         std::size_t workspace_limit, std::size_t most);
 std::optional<Strategy> tile_strategy(const Problem& problem, const DeviceModel& device,

@@ -11,7 +11,8 @@ TileProgram::Route route_of(const PlanningScope& scope, const Candidate& candida
 
 }  // namespace
 
-TileProgram make_tile_program(const PlanningScope& scope, const SummationOrder& order, const Candidate& candidate) {
+TileProgram make_tile_program(const PlanningScope& scope, const SummationOrder& order,
+                              const Candidate& candidate) {
   const PlanningScope unaligned(scope.problem, scope.device, false, false);
   return {route_of(scope, candidate), route_of(unaligned, rank_candidates(unaligned, order)[0])};
 }

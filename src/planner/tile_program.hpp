@@ -19,6 +19,7 @@ struct TileProgram {
   Route unaligned;
 };
 
-TileProgram make_tile_program(const PlanningScope& scope, const SummationOrder& order, const Candidate& candidate);
+TileProgram make_tile_program(const PlanningScope& scope, const SummationOrder& order,
+                              const Candidate& candidate);
 
 }  // namespace einloom::detail

@@ -12,9 +12,7 @@ using kernels::u32;
 // Hopper's FP64 tensor cores match its FP32 units in rate, and need far fewer instructions.
 bool widens_fp32(int arch) { return arch == 90; }
 
-bool has_complex_sums(const Variant& variant) {
-  return is_complex(variant.a);
-}
+bool has_complex_sums(const Variant& variant) { return is_complex(variant.a); }
 
 u32 estimated_registers(const Variant& variant) {
   const TileShape& shape = variant.shape;

@@ -52,7 +52,8 @@ void add_mode(const Statement& statement, Tensor tensor, std::size_t i, Labelled
            name_of(static_cast<Tensor>(first - known->present.begin())), " but ", extent, " in ",
            name_of(tensor), padded ? " without its padding" : "");
   }
-  if ((block > 1 || padded) && std::count(operand.labels.begin(), operand.labels.end(), label) > 1) {
+  if ((block > 1 || padded) &&
+      std::count(operand.labels.begin(), operand.labels.end(), label) > 1) {
     fail(Status::NotSupported, "mode ", label_text(label), " of ", name_of(tensor),
          " is repeated, so it cannot be ", padded ? "padded" : "channel-blocked");
   }
@@ -90,8 +91,8 @@ LabelledModes collect_modes(const Statement& statement) {
       continue;
     }
     if (operand->labels.size() != operand->tensor.rank()) {
-      reject(name_of(tensor), " has ", operand->tensor.rank(), " modes but ", operand->labels.size(),
-             " labels");
+      reject(name_of(tensor), " has ", operand->tensor.rank(), " modes but ",
+             operand->labels.size(), " labels");
     }
     for (std::size_t i = 0; i < operand->labels.size(); ++i) {
       add_mode(statement, tensor, i, modes);

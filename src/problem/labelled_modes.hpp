@@ -7,7 +7,7 @@ namespace einloom::detail {
 
 struct LabelledMode {
   std::int32_t label;
-  int64_t extent;            // without padding
+  int64_t extent;  // without padding
   PerTensor<bool> present;
   PerTensor<int64_t> stride;  // between blocks; a repeated label has that of its diagonal
   PerTensor<int64_t> block;   // 1 where the mode is not blocked

@@ -27,10 +27,13 @@ Reduction::Reduction(const Operand& a, const Operand& d, Operator reduce)
     : Reduction(a, d, d, reduce) {}
 
 Permutation::Permutation(const Operand& a, const Operand& d, const Padding& padding)
-    : Operation(task_of({.form = Form::Permutation, .operands = {&a, nullptr, nullptr, &d}, .padding = padding})) {}
+    : Operation(task_of({.form = Form::Permutation,
+                         .operands = {&a, nullptr, nullptr, &d},
+                         .padding = padding})) {}
 
 Elementwise::Elementwise(const Operand& a, Operator with_c, const Operand& c, const Operand& d)
-    : Operation(task_of({.form = Form::Binary, .operands = {&a, nullptr, &c, &d}, .with_c = with_c})) {}
+    : Operation(
+          task_of({.form = Form::Binary, .operands = {&a, nullptr, &c, &d}, .with_c = with_c})) {}
 
 Elementwise::Elementwise(const Operand& a, Operator with_b, const Operand& b, Operator with_c,
                          const Operand& c, const Operand& d)

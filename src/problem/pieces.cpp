@@ -13,21 +13,24 @@ struct Region {
   bool continues_sum = false;
 };
 
-// The regions of one mode's indices from `begin` to `end`. Each is a run of whole blocks of some size.
+// The regions of one mode's indices from `begin` to `end`. Each is a run of whole blocks of some
+// size.
 std::vector<Region> cut(const LabelledMode& mode, int64_t begin, int64_t end) {
   std::vector<int64_t> sizes(mode.block.begin(), mode.block.end());
   sizes.push_back(1);
   std::sort(sizes.begin(), sizes.end());
   sizes.erase(std::unique(sizes.begin(), sizes.end()), sizes.end());
   const auto offsets = [&](int64_t index) {
-    return PerTensor<int64_t>{mode.offset(kA, index), mode.offset(kB, index), mode.offset(kC, index),
-                              mode.offset(kD, index)};
+    return PerTensor<int64_t>{mode.offset(kA, index), mode.offset(kB, index),
+                              mode.offset(kC, index), mode.offset(kD, index)};
   };
   std::vector<Region> regions;
   while (begin < end) {
     Region region{{}, offsets(begin), !mode.present[kD] && !regions.empty()};
     std::size_t level = 0;
-    for (; level + 1 < sizes.size() && begin % sizes[level + 1] == 0 && begin + sizes[level + 1] <= end; ++level) {
+    for (; level + 1 < sizes.size() && begin % sizes[level + 1] == 0 &&
+           begin + sizes[level + 1] <= end;
+         ++level) {
       region.modes.push_back({sizes[level + 1] / sizes[level], offsets(sizes[level])});
     }
     const int64_t stop =
@@ -55,15 +58,17 @@ std::vector<Region> product(const std::vector<Region>& lefts, const std::vector<
   return all;
 }
 
-Piece piece_of(const Formula& formula, PerTensor<TensorInfo> tensors, Region region, Binding binding) {
+Piece piece_of(const Formula& formula, PerTensor<TensorInfo> tensors, Region region,
+               Binding binding) {
   for (const Tensor tensor : kTensors) {
     tensors[tensor].origin += region.origin[tensor];
   }
   if (region.continues_sum) {
     if (formula.with_b != Operator::Add) {
-      fail(Status::NotSupported, "a reduction by ", formula.with_b,
-           " cannot cover a channel-blocked mode that ends in a partial block; permute A to a plain "
-           "layout first");
+      fail(
+          Status::NotSupported, "a reduction by ", formula.with_b,
+          " cannot cover a channel-blocked mode that ends in a partial block; permute A to a plain "
+          "layout first");
     }
     binding.role = Binding::Role::Accumulate;
     tensors[kC] = tensors[kD];
@@ -94,7 +99,8 @@ void add_fills(const TensorInfo& d, const LabelledModes& all_modes, Scalar paddi
                std::vector<Piece>& pieces) {
   const LabelledModes modes = modes_of_d(all_modes);
   // Modes before `interior` span only their inside, since their borders are filled already.
-  const auto fill = [&](std::size_t which, int64_t begin, int64_t end, std::size_t interior, Scalar value) {
+  const auto fill = [&](std::size_t which, int64_t begin, int64_t end, std::size_t interior,
+                        Scalar value) {
     std::vector<Region> regions = cut(modes[which], begin, end);
     for (std::size_t i = 0; i < modes.size() && !regions.empty(); ++i) {
       const LabelledMode& mode = modes[i];
@@ -104,7 +110,8 @@ void add_fills(const TensorInfo& d, const LabelledModes& all_modes, Scalar paddi
       }
     }
     for (const Region& region : regions) {
-      pieces.push_back(piece_of({Kind::Map}, {{{}, {}, {}, d}}, region, {Binding::Role::Fill, value}));
+      pieces.push_back(
+          piece_of({Kind::Map}, {{{}, {}, {}, d}}, region, {Binding::Role::Fill, value}));
     }
   };
   for (std::size_t i = 0; i < modes.size(); ++i) {

@@ -10,7 +10,8 @@ namespace {
 
 bool is_binary(Operator op) {
   from_integer<Operator>(static_cast<int64_t>(op));
-  return op == Operator::Add || op == Operator::Multiply || op == Operator::Max || op == Operator::Min;
+  return op == Operator::Add || op == Operator::Multiply || op == Operator::Max ||
+         op == Operator::Min;
 }
 
 void check_types(const Statement& statement) {
@@ -33,7 +34,8 @@ void check_types(const Statement& statement) {
     }
   }
   if (statement.padding.value.imag() != 0 && !is_complex(type(kD))) {
-    reject("the padding value ", statement.padding.value, " must be real, as D has type ", type(kD));
+    reject("the padding value ", statement.padding.value, " must be real, as D has type ",
+           type(kD));
   }
 }
 
@@ -66,7 +68,8 @@ void check_operators(const Statement& statement) {
       reject(op, " is no binary operator; use add, multiply, max or min");
     }
     if (is_complex(d.tensor.type()) && (op == Operator::Max || op == Operator::Min)) {
-      fail(Status::NotSupported, "complex numbers have no ", op, ", and D has type ", d.tensor.type());
+      fail(Status::NotSupported, "complex numbers have no ", op, ", and D has type ",
+           d.tensor.type());
     }
   }
 }
@@ -119,7 +122,8 @@ void check_size(const LabelledModes& modes) {
 
 bool lies_like_d(const LabelledModes& modes, Tensor input) {
   return std::all_of(modes.begin(), modes.end(), [&](const LabelledMode& mode) {
-    return mode.stride[input] == mode.stride[kD] && mode.block[input] == mode.block[kD] && mode.left == 0;
+    return mode.stride[input] == mode.stride[kD] && mode.block[input] == mode.block[kD] &&
+           mode.left == 0;
   });
 }
 
@@ -134,7 +138,8 @@ Formula formula_of(const Statement& statement, const LabelledModes& modes) {
   const bool reduces = std::any_of(modes.begin(), modes.end(), [](const LabelledMode& mode) {
     return !mode.present[kD] && mode.extent != 1;
   });
-  return reduces ? Formula{Kind::Reduction, statement.with_b} : Formula{.kind = Kind::Map, .seldom_reads_c = true};
+  return reduces ? Formula{Kind::Reduction, statement.with_b}
+                 : Formula{.kind = Kind::Map, .seldom_reads_c = true};
 }
 
 }  // namespace
@@ -156,8 +161,8 @@ Task make_task(const Statement& statement) {
     const DataType type = operand->tensor.type();
     const bool no_effect = operand->op == Operator::Conjugate && !is_complex(type);
     tensors[tensor] = {true, type, no_effect ? Operator::Identity : operand->op};
-    const bool may_be_d =
-        (tensor == kC || formula.kind == Kind::Map) && type == d.type() && lies_like_d(modes, tensor);
+    const bool may_be_d = (tensor == kC || formula.kind == Kind::Map) && type == d.type() &&
+                          lies_like_d(modes, tensor);
     task.tensors[tensor] = {true, type, footprint_of(modes, tensor, element_bytes(type)), may_be_d};
     task.reads_factors = task.reads_factors && operand->tensor.element_count() != 0;
   }

@@ -56,7 +56,8 @@ std::vector<std::int64_t> unblocked_extents(DataType type, std::vector<std::int6
                                             const ChannelBlock& block) {
   check_extents(type, extents);
   if (block.mode >= extents.size()) {
-    detail::reject("mode ", block.mode, " cannot be blocked in a tensor of ", extents.size(), " modes");
+    detail::reject("mode ", block.mode, " cannot be blocked in a tensor of ", extents.size(),
+                   " modes");
   }
   if (block.size < 1 || !std::has_single_bit(static_cast<std::uint64_t>(block.size))) {
     detail::reject("a channel block has size ", block.size, "; it must be a power of two");
@@ -96,15 +97,19 @@ TensorDescriptor::TensorDescriptor(DataType type, std::vector<std::int64_t> exte
   }
 }
 
-TensorDescriptor TensorDescriptor::channel_blocked(DataType type, const std::vector<std::int64_t>& extents,
+TensorDescriptor TensorDescriptor::channel_blocked(DataType type,
+                                                   const std::vector<std::int64_t>& extents,
                                                    ChannelBlock block) {
-  std::vector<std::int64_t> strides = row_major_strides(type, unblocked_extents(type, extents, block));
+  std::vector<std::int64_t> strides =
+      row_major_strides(type, unblocked_extents(type, extents, block));
   strides.pop_back();
   return channel_blocked(type, extents, strides, block);
 }
 
-TensorDescriptor TensorDescriptor::channel_blocked(DataType type, const std::vector<std::int64_t>& extents,
-                                                   const std::vector<std::int64_t>& strides, ChannelBlock block) {
+TensorDescriptor TensorDescriptor::channel_blocked(DataType type,
+                                                   const std::vector<std::int64_t>& extents,
+                                                   const std::vector<std::int64_t>& strides,
+                                                   ChannelBlock block) {
   if (strides.size() != extents.size()) {
     detail::reject("a tensor has ", extents.size(), " extents but ", strides.size(), " strides");
   }

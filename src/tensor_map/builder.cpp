@@ -1,4 +1,5 @@
-// The rules of cuTensorMapEncodeTiled, as its documentation states them and as its driver enforces them.
+// The rules of cuTensorMapEncodeTiled, as its documentation states them and as its driver enforces
+// them.
 #include <algorithm>
 
 #include "einloom/tensor_map.hpp"
@@ -28,7 +29,8 @@ bool is_packed(Type type) { return type >= Type::U4Align8; }
 bool has_gaps(Type type) { return type == Type::U4Align16 || type == Type::U6Align16; }
 
 std::uint64_t element_bits(Type type) {
-  constexpr std::array<std::uint8_t, 16> kBits = {8, 16, 32, 32, 64, 64, 16, 32, 64, 16, 32, 32, 32, 4, 4, 6};
+  constexpr std::array<std::uint8_t, 16> kBits = {8,  16, 32, 32, 64, 64, 16, 32,
+                                                  64, 16, 32, 32, 32, 4,  4,  6};
   return kBits[static_cast<std::size_t>(type)];
 }
 
@@ -52,7 +54,8 @@ void check_dimension(std::size_t i, const TensorMapDimension& dimension, std::ui
           dimension.step, "; it must be from 1 to 8");
 }
 
-void check_packed(Type type, const TensorMapDimension& inner, Interleave interleave, Swizzle swizzle) {
+void check_packed(Type type, const TensorMapDimension& inner, Interleave interleave,
+                  Swizzle swizzle) {
   const std::uint64_t unit = has_gaps(type) ? 128 : 2;
   require(inner.extent % unit == 0, "dimension 0 has extent ", inner.extent, "; type ", type,
           " needs a multiple of ", unit);
@@ -63,7 +66,8 @@ void check_packed(Type type, const TensorMapDimension& inner, Interleave interle
   require(inner.box == 128, "dimension 0 has a box of ", inner.box, "; type ", type, " needs 128");
   require(!six_bits || interleave == Interleave::None, "type ", type, " takes no interleave");
   require(swizzle == Swizzle::None || swizzle == Swizzle::Bytes128 ||
-              swizzle == Swizzle::Bytes128Atom32 || (six_bits && swizzle == Swizzle::Bytes128Atom64),
+              swizzle == Swizzle::Bytes128Atom32 ||
+              (six_bits && swizzle == Swizzle::Bytes128Atom64),
           "type ", type, " does not take the swizzle ", swizzle);
 }
 
@@ -106,13 +110,17 @@ void TensorMapBuilder::check(const void* address, int gpu_arch) const {
     detail::fail(Status::ArchMismatch, "tensor maps need a GPU of sm_90 or newer");
   }
   require(gpu_arch >= 100 || !is_packed(map.type), "type ", map.type, " needs sm_100");
-  require(gpu_arch >= 100 || map.swizzle <= Swizzle::Bytes128, "the swizzle ", map.swizzle, " needs sm_100");
+  require(gpu_arch >= 100 || map.swizzle <= Swizzle::Bytes128, "the swizzle ", map.swizzle,
+          " needs sm_100");
   const bool interleaved = map.interleave != Interleave::None;
-  require(!interleaved || map.rank >= 3, "the rank is ", map.rank, "; an interleave needs at least 3");
+  require(!interleaved || map.rank >= 3, "the rank is ", map.rank,
+          "; an interleave needs at least 3");
 
-  const std::uint64_t alignment = map.interleave == Interleave::Bytes32 || has_gaps(map.type) ? 32 : 16;
+  const std::uint64_t alignment =
+      map.interleave == Interleave::Bytes32 || has_gaps(map.type) ? 32 : 16;
   const auto location = reinterpret_cast<std::uintptr_t>(address);
-  require(location % alignment == 0, "the address ", address, " must be aligned to ", alignment, " bytes");
+  require(location % alignment == 0, "the address ", address, " must be aligned to ", alignment,
+          " bytes");
   require(location < std::uint64_t{1} << 57, "the address ", address, " must be below 2^57");
   // This is the driver's count. It rounds down, and knows nothing of slices.
   std::uint64_t box_bits = shared_bits(map.type);
@@ -124,10 +132,12 @@ void TensorMapBuilder::check(const void* address, int gpu_arch) const {
     check_packed(map.type, map.dimensions[0], map.interleave, map.swizzle);
   }
   const std::uint64_t line_bits = map.dimensions[0].box * shared_bits(map.type);
-  require(line_bits % 128 == 0, "dimension 0 has a box of ", map.dimensions[0].box, "; times the size of type ",
-          map.type, ", that must be a multiple of 16 bytes");
-  require(interleaved || map.swizzle == Swizzle::None || line_bits / 8 <= swizzle_bytes(map.swizzle),
-          "dimension 0 has a box of ", line_bits / 8, " bytes, which is wider than the swizzle ", map.swizzle);
+  require(line_bits % 128 == 0, "dimension 0 has a box of ", map.dimensions[0].box,
+          "; times the size of type ", map.type, ", that must be a multiple of 16 bytes");
+  require(
+      interleaved || map.swizzle == Swizzle::None || line_bits / 8 <= swizzle_bytes(map.swizzle),
+      "dimension 0 has a box of ", line_bits / 8, " bytes, which is wider than the swizzle ",
+      map.swizzle);
   const std::uint64_t shared_bytes = std::uint64_t{1024} * (gpu_arch / 10 == 12 ? 100 : 228);
   require(box_bits / 8 <= shared_bytes, "the box has ", box_bits / 8, " bytes, and an SM has ",
           shared_bytes, " of shared memory");
@@ -140,12 +150,14 @@ void TensorMapBuilder::check(const void* address, int gpu_arch) const {
 std::size_t TensorMapBuilder::box_bytes() const {
   const Description& map = description_;
   const bool interleaved = map.interleave != Interleave::None;
-  std::uint64_t bits = interleaved ? 128 * static_cast<std::uint64_t>(map.interleave) : element_bits(map.type);
+  std::uint64_t bits =
+      interleaved ? 128 * static_cast<std::uint64_t>(map.interleave) : element_bits(map.type);
   for (std::size_t i = 0; i < map.rank; ++i) {
     const TensorMapDimension& dimension = map.dimensions[i];
     // With an interleave, the last dimension but one holds the channel blocks; a copy takes one.
     if (!interleaved || i + 2 != map.rank) {
-      bits *= detail::ceil_div(dimension.box, i == 0 && !interleaved ? 1 : std::max(dimension.step, 1U));
+      bits *= detail::ceil_div(dimension.box,
+                               i == 0 && !interleaved ? 1 : std::max(dimension.step, 1U));
     }
   }
   return bits / 8;

@@ -3,8 +3,8 @@
 
 #include "cases.hpp"
 #include "cuda/kernel_source.hpp"
-#include "support/access.hpp"
 #include "planner/gpu_program.hpp"
+#include "support/access.hpp"
 #include "support/test_case.hpp"
 
 namespace einloom::test {
@@ -21,9 +21,11 @@ void expect_no_spills(const std::string& list, int arch, std::size_t step) {
 #pragma omp parallel for schedule(dynamic)
   for (std::size_t i = 0; i < cases.size(); i += step) {
     const DataType type = types[i / step % types.size()];
-    const GpuProgram program = plan_gpu_program(*Access::task(cases[i].operation(type)), {typical_device(arch), true});
+    const GpuProgram program =
+        plan_gpu_program(*Access::task(cases[i].operation(type)), {typical_device(arch), true});
     const auto check = [&](const auto& launch) {
-      const cuda::CompiledKernel kernel = cuda::compile(cuda::specialized_source(launch.variant, launch.layout), arch);
+      const cuda::CompiledKernel kernel =
+          cuda::compile(cuda::specialized_source(launch.variant, launch.layout), arch);
       EXPECT_EQ(kernel.spilled_bytes(), 0) << cases[i].name << ' ' << type << ' ' << program.kernel;
       EXPECT_EQ(kernel.report.find("Performance Loss"), std::string::npos) << kernel.report;
     };

@@ -1,6 +1,6 @@
 #include "emulation/host_kernels.hpp"
-#include "support/access.hpp"
 #include "planner/planner.hpp"
+#include "support/access.hpp"
 #include "support/runner.hpp"
 #include "support/strategies.hpp"
 
@@ -10,13 +10,16 @@ namespace {
 using namespace detail;
 
 // Takes any tile kernel that has a host build, also one that only the JIT makes.
-void replace_tile_kernel(const SummationOrder& order, const DeviceModel& device, std::uint64_t choice, GpuProgram& program) {
-  GpuStep& step = *std::find_if(program.steps.rbegin(), program.steps.rend(), [](const GpuStep& other) {
-    return std::holds_alternative<TileProgram>(other.kernels);
-  });
+void replace_tile_kernel(const SummationOrder& order, const DeviceModel& device,
+                         std::uint64_t choice, GpuProgram& program) {
+  GpuStep& step = *std::find_if(
+      program.steps.rbegin(), program.steps.rend(),
+      [](const GpuStep& other) { return std::holds_alternative<TileProgram>(other.kernels); });
   const PlanningScope scope(step.pass.problem, device, choice % 4 == 3, true);
   std::vector<Candidate> candidates = rank_candidates(scope, order);
-  std::erase_if(candidates, [](const Candidate& candidate) { return !emulation::has_host_kernel(candidate.variant); });
+  std::erase_if(candidates, [](const Candidate& candidate) {
+    return !emulation::has_host_kernel(candidate.variant);
+  });
   if (!candidates.empty()) {
     const Candidate& chosen = candidates[choice / 4 % candidates.size()];
     TileProgram::Route& route = std::get<TileProgram>(step.kernels).aligned;
@@ -27,7 +30,8 @@ void replace_tile_kernel(const SummationOrder& order, const DeviceModel& device,
 }
 
 // Choice 0 is the planner's own kernel.
-void append(const Piece& piece, const TestCase& tested, const DeviceModel& device, std::uint64_t choice, GpuProgram& program) {
+void append(const Piece& piece, const TestCase& tested, const DeviceModel& device,
+            std::uint64_t choice, GpuProgram& program) {
   GpuRequest request{.device = device, .workspace_limit = tested.workspace_limit};
   const Strategy strategy = strategy_for(piece.problem, request, tested.strategy);
   if (const auto* tiled = std::get_if<Strategy::Tiled>(&strategy.method)) {
@@ -60,9 +64,9 @@ Outcome emulate(int arch, const TestCase& tested, std::uint64_t choice) {
   std::vector<unsigned char> workspace(program.workspace_bytes, 0xFF);
   Call call = host_call(tested, task, outcome.d);
   call.workspace = {workspace.data(), workspace.size()};
-  program.for_each_launch(call, [](std::size_t, GpuStep::Slot, const auto& launched, const kernels::Arguments& arguments) {
-    emulation::launch(launched, arguments);
-  });
+  program.for_each_launch(
+      call, [](std::size_t, GpuStep::Slot, const auto& launched,
+               const kernels::Arguments& arguments) { emulation::launch(launched, arguments); });
   return outcome;
 }
 

@@ -20,8 +20,13 @@ constexpr detail::VariantList kVariants = [] {
     }
   }
   for (const u32 columns : {1U, kMaxRegisterSide}) {
-    for (const ElementType sum : {ElementType::F32, ElementType::F64, ElementType::C64, ElementType::C128}) {
-      all.push_back({Engine::Stream, ElementType::Any, ElementType::Any, sum, {8, 1, kMaxRegisterSide, columns, 1}});
+    for (const ElementType sum :
+         {ElementType::F32, ElementType::F64, ElementType::C64, ElementType::C128}) {
+      all.push_back({Engine::Stream,
+                     ElementType::Any,
+                     ElementType::Any,
+                     sum,
+                     {8, 1, kMaxRegisterSide, columns, 1}});
     }
   }
   return all;
@@ -45,13 +50,18 @@ constexpr auto make_kernels(std::index_sequence<Index...> /*all*/) {
 
 void launch(const detail::box::Launch& box, const Arguments& arguments) {
   const Variant& wanted = box.variant;
-  const Variant* found = std::find_if(kVariants.begin(), kVariants.end(), [&](const Variant& variant) {
-    return variant.engine == wanted.engine && (variant == wanted || variant.a == ElementType::Any) && variant.d == wanted.d &&
-           variant.shape.fragments_m >= wanted.shape.fragments_m && variant.shape.fragments_n >= wanted.shape.fragments_n;
-  });
-  const auto kernel = make_kernels(std::make_index_sequence<kVariants.size()>()).at(found - kVariants.begin());
+  const Variant* found =
+      std::find_if(kVariants.begin(), kVariants.end(), [&](const Variant& variant) {
+        return variant.engine == wanted.engine &&
+               (variant == wanted || variant.a == ElementType::Any) && variant.d == wanted.d &&
+               variant.shape.fragments_m >= wanted.shape.fragments_m &&
+               variant.shape.fragments_n >= wanted.shape.fragments_n;
+      });
+  const auto kernel =
+      make_kernels(std::make_index_sequence<kVariants.size()>()).at(found - kVariants.begin());
   for (unsigned index = 0; index < box.blocks; ++index) {
-    run_block({index, box.blocks, box.threads, box.shared_bytes(arguments)}, [&] { kernel(box.layout, arguments); });
+    run_block({index, box.blocks, box.threads, box.shared_bytes(arguments)},
+              [&] { kernel(box.layout, arguments); });
   }
 }
 

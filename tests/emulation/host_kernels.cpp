@@ -30,7 +30,8 @@ constexpr detail::VariantList kVariants = [] {
 using HostKernel = void (*)(const void* layout, const Arguments&, const TensorMaps*);
 
 template <Variant V>
-void host_kernel([[maybe_unused]] const void* layout, [[maybe_unused]] const Arguments& arguments, [[maybe_unused]] const TensorMaps* maps) {
+void host_kernel([[maybe_unused]] const void* layout, [[maybe_unused]] const Arguments& arguments,
+                 [[maybe_unused]] const TensorMaps* maps) {
   if constexpr (V.engine == Engine::Finish) {
     run_finish_kernel<V>(*static_cast<const FinishLayout*>(layout), arguments);
   } else if constexpr (V.engine != Engine::Map && V.engine != Engine::Stream) {

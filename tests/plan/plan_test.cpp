@@ -83,13 +83,15 @@ TEST_P(OnEachBackend, UpdatesInPlaceOnlyInTheSameLayout) {
   const Operand rows = dense("ab", {2, 2});
   const Plan scale(context(), Permutation(rows, rows));
   const Plan transpose(context(), Permutation(rows, dense("ba", {2, 2})));
-  const Plan square(context(), Elementwise(rows, Operator::Multiply, rows, Operator::Add, rows, rows));
+  const Plan square(context(),
+                    Elementwise(rows, Operator::Multiply, rows, Operator::Add, rows, rows));
   std::array<double, 4> values = {1, 2, 3, 4};
   Buffer buffer(context(), sizeof(values));
   buffer.copy_from_host(values.data(), sizeof(values));
   void* x = buffer.data();
   EXPECT_TRUE(throws(kInvalid, "D overlaps A", [&] { transpose.permute(1, x, x); }));
-  EXPECT_TRUE(throws(kInvalid, "run by permute(), not by reduce()", [&] { scale.reduce(1, x, 0, nullptr, x); }));
+  EXPECT_TRUE(throws(kInvalid, "run by permute(), not by reduce()",
+                     [&] { scale.reduce(1, x, 0, nullptr, x); }));
   scale.permute(2, x, x);
   square.elementwise(1, x, 1, x, -1, x, x);
   buffer.copy_to_host(values.data(), sizeof(values));

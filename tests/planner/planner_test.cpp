@@ -1,7 +1,7 @@
 #include "planner/planner.hpp"
 
-#include "support/access.hpp"
 #include "planner/gpu_program.hpp"
+#include "support/access.hpp"
 #include "support/random_case.hpp"
 
 namespace einloom::test {

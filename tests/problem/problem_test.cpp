@@ -16,7 +16,8 @@ testing::AssertionResult refuses(const Operand& a, const Operand& b, const Opera
 
 TEST(Problem, MergesAndClassesModes) {
   const Operand d = dense("zabc", {2, 3, 4, 6});
-  const Contraction contraction(dense("zabkul", {2, 3, 4, 5, 1, 7}), dense("zklc", {2, 5, 7, 6}), d);
+  const Contraction contraction(dense("zabkul", {2, 3, 4, 5, 1, 7}), dense("zklc", {2, 5, 7, 6}),
+                                d);
   const detail::Problem& problem = detail::Access::task(contraction)->pieces[0].problem;
   EXPECT_EQ(problem.m, (detail::Modes{{12, {35, 0, 6, 6}}}));
   EXPECT_EQ(problem.n, (detail::Modes{{6, {0, 1, 1, 1}}}));

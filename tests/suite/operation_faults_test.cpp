@@ -29,17 +29,22 @@ TestCase permutation(const Operand& a, const Operand& d, const Values& values) {
 TEST_P(OperationFaults, MaxOfNegativeValues) {
   Operand a = dense("xy", {2, 2});
   a.op = Operator::Negate;
-  EXPECT_EQ(result_of(reduction(a, dense("x", {2}), Operator::Max, {1, 2, 3, 4})), (Values{-1, -3}));
+  EXPECT_EQ(result_of(reduction(a, dense("x", {2}), Operator::Max, {1, 2, 3, 4})),
+            (Values{-1, -3}));
 }
 
 TEST_P(OperationFaults, ReductionOverNoModesIsACopy) {
   for (const Operator op : {Operator::Add, Operator::Multiply, Operator::Max, Operator::Min}) {
-    EXPECT_EQ(result_of(reduction(dense("i", {3}), dense("i", {3}), op, {-1, 0, 2})), (Values{-1, 0, 2}));
+    EXPECT_EQ(result_of(reduction(dense("i", {3}), dense("i", {3}), op, {-1, 0, 2})),
+              (Values{-1, 0, 2}));
   }
 }
 
 TEST_P(OperationFaults, ReductionOverNothingGivesTheIdentity) {
-  for (const auto& [op, identity] : {std::pair(Operator::Add, 0.0L), {Operator::Multiply, 1}, {Operator::Max, -kInfinity}, {Operator::Min, kInfinity}}) {
+  for (const auto& [op, identity] : {std::pair(Operator::Add, 0.0L),
+                                     {Operator::Multiply, 1},
+                                     {Operator::Max, -kInfinity},
+                                     {Operator::Min, kInfinity}}) {
     TestCase tested = reduction(dense("ik", {2, 0}), dense("i", {2}), op, {});
     tested.alpha = 3;
     EXPECT_EQ(result_of(tested), Values(2, 3 * identity)) << op;
@@ -51,7 +56,8 @@ TEST_P(OperationFaults, ReductionOverNothingGivesTheIdentity) {
 TEST_P(OperationFaults, NanReachesMaxAndMinFromAnyPosition) {
   for (const Operator op : {Operator::Max, Operator::Min}) {
     for (const std::int64_t position : {0, 777, 4999}) {
-      TestCase tested = reduction(dense("ik", {2, 5000}, DataType::F32), dense("i", {2}, DataType::F32), op, {7});
+      TestCase tested =
+          reduction(dense("ik", {2, 5000}, DataType::F32), dense("i", {2}, DataType::F32), op, {7});
       tested.a.set(position, kNan);
       const Values result = result_of(tested);
       EXPECT_TRUE(std::isnan(result[0].real())) << op << ' ' << position;
@@ -61,7 +67,8 @@ TEST_P(OperationFaults, NanReachesMaxAndMinFromAnyPosition) {
 }
 
 TEST_P(OperationFaults, SixteenBitSumsDoNotStall) {
-  const TestCase tested = reduction(dense("k", {40'000}, DataType::F16), dense("", {}, DataType::F16), Operator::Add, {1});
+  const TestCase tested = reduction(dense("k", {40'000}, DataType::F16),
+                                    dense("", {}, DataType::F16), Operator::Add, {1});
   EXPECT_EQ(result_of(tested), Values{40'000});
 }
 
@@ -87,13 +94,18 @@ TEST_P(OperationFaults, ConjugateInPlace) {
 // Random bytes include signalling NaNs, subnormals and zeros of both signs.
 TEST_P(OperationFaults, PermutationKeepsEveryBit) {
   for (const DataType type : {DataType::F16, DataType::BF16, DataType::F32, DataType::C128}) {
-    TestCase tested = unary_case(Form::Permutation, dense("ab", {72, 64}, type), dense("ba", {64, 72}, type));
+    TestCase tested =
+        unary_case(Form::Permutation, dense("ab", {72, 64}, type), dense("ba", {64, 72}, type));
     Random random(1);
-    std::generate(tested.a.storage.begin(), tested.a.storage.end(), [&] { return random() % 4 == 0 ? 0xFF : random(); });
+    std::generate(tested.a.storage.begin(), tested.a.storage.end(),
+                  [&] { return random() % 4 == 0 ? 0xFF : random(); });
     const TestTensor d = GetParam().run(tested, 0).d;
     const std::size_t bytes = size_of(type);
     for (std::size_t i = 0; i < std::size_t{72} * 64; ++i) {
-      ASSERT_EQ(std::memcmp(&tested.a.storage[i * bytes], &d.storage[d.origin + (i % 64 * 72 + i / 64) * bytes], bytes), 0) << type;
+      ASSERT_EQ(std::memcmp(&tested.a.storage[i * bytes],
+                            &d.storage[d.origin + (i % 64 * 72 + i / 64) * bytes], bytes),
+                0)
+          << type;
     }
   }
 }
@@ -102,20 +114,23 @@ TEST_P(OperationFaults, PermutationKeepsEveryBit) {
 TEST_P(OperationFaults, NarrowingRoundsOnce) {
   for (const auto& [type, ulp] : {std::pair(DataType::F16, 0x1p-10L), {DataType::BF16, 0x1p-7L}}) {
     const long double above_tie = 1 + ulp / 2 + 0x1p-40L;
-    EXPECT_EQ(result_of(permutation(dense("i", {4}), dense("i", {4}, type), {above_tie, -above_tie, 1e300L, 1e-300L})),
+    EXPECT_EQ(result_of(permutation(dense("i", {4}), dense("i", {4}, type),
+                                    {above_tie, -above_tie, 1e300L, 1e-300L})),
               (Values{1 + ulp, -1 - ulp, kInfinity, 0}));
   }
 }
 
 TEST_P(OperationFaults, EveryUnaryOperatorOverAWideRange) {
-  const Values values = {-700, -80, -20, -1, -0.5L, -1e-3L, 0, 1e-4L, 0.75L, 1, 2.5L, 80, 1000, 1e9L, kInfinity, kNan};
+  const Values values = {-700,  -80, -20,  -1, -0.5L, -1e-3L, 0,         1e-4L,
+                         0.75L, 1,   2.5L, 80, 1000,  1e9L,   kInfinity, kNan};
   const auto& entries = EnumTable<Operator>::kEntries;
   for (const EnumEntry& entry : std::span(entries).first(std::size(entries) - 4)) {
     for (const DataType type : {DataType::F32, DataType::F64}) {
       Operand a = dense("i", {std::ssize(values)}, type);
       a.op = static_cast<Operator>(entry.value);
       TestCase tested = permutation(a, dense("i", {std::ssize(values)}, type), values);
-      tested.a.set(0, type == DataType::F32 ? -70 : -700);  // whose exponential is still a normal number
+      tested.a.set(
+          0, type == DataType::F32 ? -70 : -700);  // whose exponential is still a normal number
       EXPECT_TRUE(matches_reference(tested, GetParam().run(tested, 1).d));
     }
   }
@@ -133,7 +148,8 @@ TEST_P(OperationFaults, PaddingIsNeitherScaledNorRead) {
 
 TEST_P(OperationFaults, ChannelBlocksLieAsNamed) {
   const Operand plain = dense("ncw", {1, 3, 2}, DataType::F16);
-  const Operand blocked{TensorDescriptor::channel_blocked(DataType::F16, {1, 3, 2}, {1, 2}), plain.labels};
+  const Operand blocked{TensorDescriptor::channel_blocked(DataType::F16, {1, 3, 2}, {1, 2}),
+                        plain.labels};
   const TestTensor d = GetParam().run(permutation(plain, blocked, {1, 2, 3, 4, 5, 6}), 0).d;
   Values memory;
   for (std::int64_t offset = 0; offset < blocked.tensor.stored_count(); ++offset) {
@@ -142,7 +158,8 @@ TEST_P(OperationFaults, ChannelBlocksLieAsNamed) {
   EXPECT_EQ(memory, (Values{1, 3, 2, 4, 5, 0, 6, 0}));
 }
 
-INSTANTIATE_TEST_SUITE_P(All, OperationFaults, testing::ValuesIn(runners()), testing::PrintToStringParamName());
+INSTANTIATE_TEST_SUITE_P(All, OperationFaults, testing::ValuesIn(runners()),
+                         testing::PrintToStringParamName());
 
 }  // namespace
 }  // namespace einloom::test

@@ -32,9 +32,11 @@ class RandomCases : public EveryRunner {
 
   static void check(Flavour flavour, int count) { check({Form::Contraction}, {flavour}, count); }
 
-  static void check(const std::vector<Form>& forms, const std::vector<Flavour>& flavours, int count) {
+  static void check(const std::vector<Form>& forms, const std::vector<Flavour>& flavours,
+                    int count) {
     for_each_seed(count, [&](std::uint64_t seed) {
-      const TestCase tested = random_case(flavours[seed % flavours.size()], seed, forms[seed % forms.size()]);
+      const TestCase tested =
+          random_case(flavours[seed % flavours.size()], seed, forms[seed % forms.size()]);
       const Outcome outcome = GetParam().run(tested, seed % 3 == 0 ? 0 : seed + 1);
       EXPECT_TRUE(matches_reference(tested, outcome.d)) << outcome.kernel;
     });
@@ -48,7 +50,8 @@ TEST_P(RandomCases, ManyModesOfTwo) { check(Flavour::Qubits, 300); }
 TEST_P(RandomCases, SixteenBitMatrices) { check(Flavour::Matrices, 400); }
 TEST_P(RandomCases, ChannelBlocks) { check(Flavour::Blocked, 400); }
 
-const std::vector<Flavour> kFlavours = {Flavour::Odd, Flavour::Tiled, Flavour::LongSum, Flavour::Qubits, Flavour::Blocked};
+const std::vector<Flavour> kFlavours = {Flavour::Odd, Flavour::Tiled, Flavour::LongSum,
+                                        Flavour::Qubits, Flavour::Blocked};
 
 TEST_P(RandomCases, Permutations) { check({Form::Permutation}, kFlavours, 800); }
 TEST_P(RandomCases, Reductions) { check({Form::Reduction}, kFlavours, 1000); }
@@ -65,8 +68,10 @@ TestTensor misaligned(const TestTensor& tensor) {
 TEST_P(RandomCases, EveryKernelAndAlignmentGivesTheSameBits) {
   for_each_seed(450, [&](std::uint64_t seed) {
     const std::array flavours = {Flavour::Tiled, Flavour::LongSum, Flavour::Matrices};
-    const std::array forms = {Form::Contraction, Form::Contraction, Form::Reduction, Form::Contraction, Form::Ternary};
-    TestCase tested = random_case(flavours[seed % flavours.size()], 1'000'000 + seed, forms[seed % forms.size()]);
+    const std::array forms = {Form::Contraction, Form::Contraction, Form::Reduction,
+                              Form::Contraction, Form::Ternary};
+    TestCase tested =
+        random_case(flavours[seed % flavours.size()], 1'000'000 + seed, forms[seed % forms.size()]);
     const Outcome first = GetParam().run(tested, 0);
     const auto expect_same = [&](const Outcome& other) {
       EXPECT_TRUE(other.d.storage == first.d.storage)

@@ -27,7 +27,8 @@ void expect_all_round_trip() {
 }
 
 TEST(Enums, RoundTripAndListTheGoodValues) {
-  expect_all_round_trip<DataType, Status, Backend, Operator, TensorMapType, TensorMapSwizzle, TensorMapL2Promotion, TensorMapFill, PlanPreferenceAttribute, AutotuneMode,
+  expect_all_round_trip<DataType, Status, Backend, Operator, TensorMapType, TensorMapSwizzle,
+                        TensorMapL2Promotion, TensorMapFill, PlanPreferenceAttribute, AutotuneMode,
                         CacheMode, Algorithm, JitMode, PlanAttribute, WorkspacePreference,
                         TensorMapInterleave, MathMode, EmulationStrategy, DeterministicMode>();
 }

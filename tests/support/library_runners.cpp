@@ -19,7 +19,10 @@ Runner gpu_runner(const std::string& name, int case_percent, int arch, JitMode j
             const JitMode mode = choice == 1 ? JitMode::None : jit;
             const auto rank = static_cast<int>(choice * 7 % (mode == JitMode::None ? 23 : 251));
             return with_existing_rank(rank, [&](int tried) {
- return run_on_gpu(tested, PlanPreference().set_gpu_arch(arch).set_jit_mode(mode).set_kernel_rank(tried)); });
+              return run_on_gpu(
+                  tested,
+                  PlanPreference().set_gpu_arch(arch).set_jit_mode(mode).set_kernel_rank(tried));
+            });
           }};
 }
 
@@ -36,8 +39,8 @@ Runner cpu_runner(const detail::cpu::InstructionSet& instructions) {
           }};
 }
 
-void run_form(const TestCase& tested, const Plan& plan, const void* a, const void* b, const void* c, void* d,
-              Workspace workspace) {
+void run_form(const TestCase& tested, const Plan& plan, const void* a, const void* b, const void* c,
+              void* d, Workspace workspace) {
   switch (tested.form) {
     case Form::Contraction:
       return plan.execute(tested.alpha, a, b, tested.beta, c, d, workspace);
@@ -64,8 +67,9 @@ Outcome run_on_gpu(const TestCase& tested, const PlanPreference& preference) {
   if (preference.gpu_arch() != 0) {
     device = detail::typical_device(preference.gpu_arch());
   }
-  const detail::GpuRequest request{device, preference.jit_mode() == JitMode::Default, Algorithm::Default,
-                                   preference.kernel_rank(), tested.workspace_limit};
+  const detail::GpuRequest request{device, preference.jit_mode() == JitMode::Default,
+                                   Algorithm::Default, preference.kernel_rank(),
+                                   tested.workspace_limit};
   detail::GpuProgram program;
   for (const detail::Piece& piece : detail::Access::task(operation)->pieces) {
     program.append(piece, strategy_for(piece.problem, request, tested.strategy), request);
@@ -90,8 +94,9 @@ Outcome run_plan(const Context& context, const TestCase& tested, const Plan& pla
   const auto origin = [](const Buffer& buffer, const TestTensor& tensor) {
     return static_cast<char*>(buffer.data()) + tensor.origin;
   };
-  run_form(tested, plan, origin(a, tested.a), origin(b, tested.b), origin(tested.in_place ? d : c, tested.c),
-           origin(d, tested.d), {workspace.data(), plan.required_workspace()});
+  run_form(tested, plan, origin(a, tested.a), origin(b, tested.b),
+           origin(tested.in_place ? d : c, tested.c), origin(d, tested.d),
+           {workspace.data(), plan.required_workspace()});
   Outcome outcome{tested.d, plan.kernel()};
   d.copy_to_host(outcome.d.storage.data(), d.size());
   std::vector<unsigned char> after = poison;

@@ -60,7 +60,7 @@ class Generator {
  public:
   Generator(Flavour flavour, std::uint64_t seed, Form form)
       : flavour_(flavour),
- form_(form),
+        form_(form),
         recipe_(recipe_of(flavour)),
         random_(seed * 8 + static_cast<int>(flavour) + (static_cast<std::uint64_t>(form) << 40)) {}
 
@@ -75,11 +75,13 @@ class Generator {
     made.workspace_limit = chance(80) ? kNoWorkspaceLimit : random_() % 2 * (random_() % 40'000);
     made.strategy = chance(15) ? 0 : random_();
     // An operand that must not be read stays NaN.
-    for (const auto& [tensor, factor] : {std::pair(&made.a, made.alpha),
-                                         {&made.b, form_ == Form::Contraction ? made.alpha : made.b_factor},
-                                         {&made.c, made.beta}}) {
+    for (const auto& [tensor, factor] :
+         {std::pair(&made.a, made.alpha),
+          {&made.b, form_ == Form::Contraction ? made.alpha : made.b_factor},
+          {&made.c, made.beta}}) {
       if (factor != 0.0) {
-        fill(*tensor, tensor == &made.a && form_ == Form::Reduction && made.with_b == Operator::Multiply);
+        fill(*tensor,
+             tensor == &made.a && form_ == Form::Reduction && made.with_b == Operator::Multiply);
       }
     }
     if (made.in_place) {
@@ -98,11 +100,14 @@ class Generator {
       return chance(30) ? Operator::Conjugate : Operator::Identity;
     }
     const auto& entries = EnumTable<Operator>::kEntries;
-    return detail::is_complex(type) ? Operator::Negate : static_cast<Operator>(entries[random_() % (std::size(entries) - 4)].value);
+    return detail::is_complex(type)
+               ? Operator::Negate
+               : static_cast<Operator>(entries[random_() % (std::size(entries) - 4)].value);
   }
 
   Operator random_binary(DataType type) {
-    const std::vector<Operator> binaries = {Operator::Add, Operator::Add, Operator::Multiply, Operator::Max, Operator::Min};
+    const std::vector<Operator> binaries = {Operator::Add, Operator::Add, Operator::Multiply,
+                                            Operator::Max, Operator::Min};
     return binaries[random_() % (detail::is_complex(type) ? 3 : binaries.size())];
   }
 
@@ -113,7 +118,8 @@ class Generator {
     const bool positive = op == Operator::Sqrt || op == Operator::Log || op == Operator::Acosh;
     for (const std::int64_t offset : positive || for_product ? tensor.offsets() : Integers()) {
       const Exact value = tensor.get(offset);
-      tensor.set(offset, for_product ? (chance(50) ? 1.0L : -1.0L) + value / 64.0L : 1 + std::abs(value));
+      tensor.set(offset,
+                 for_product ? (chance(50) ? 1.0L : -1.0L) + value / 64.0L : 1 + std::abs(value));
     }
   }
 
@@ -121,7 +127,9 @@ class Generator {
     const bool in_place = c_type == d.type() && chance(30);
     Labels c_labels = d_;
     std::erase_if(c_labels, [&](std::int32_t) { return quirk(); });
-    TestTensor c = in_place || (c_type == d.type() && chance(sums() ? 60 : 20)) ? d : make_tensor(c_type, c_labels, true);
+    TestTensor c = in_place || (c_type == d.type() && chance(sums() ? 60 : 20))
+                       ? d
+                       : make_tensor(c_type, c_labels, true);
     c.operand.op = random_operator(c_type);
     TestCase made(std::move(a), std::move(b), std::move(c), std::move(d));
     made.in_place = in_place;
@@ -141,13 +149,17 @@ class Generator {
   // These use the modes of a contraction's A.
   TestCase other_operation() {
     const DataType type = pick(random_, kAllTypes);
-    const auto input_type = [&] { return chance(60) ? type : pick(random_, detail::is_complex(type) ? kAllTypes : kRealTypes); };
+    const auto input_type = [&] {
+      return chance(60) ? type : pick(random_, detail::is_complex(type) ? kAllTypes : kRealTypes);
+    };
     const auto input = [&](bool present) {
       Labels labels = present ? a_ : Labels();
       std::erase_if(labels, [&](std::int32_t) { return !sums() && chance(10); });
       return make_tensor(input_type(), labels, true);
     };
-    std::erase_if(d_, [&](std::int32_t label) { return std::find(a_.begin(), a_.end(), label) == a_.end() || chance(10); });
+    std::erase_if(d_, [&](std::int32_t label) {
+      return std::find(a_.begin(), a_.end(), label) == a_.end() || chance(10);
+    });
     d_ = sums() ? d_ : a_;
     TestTensor a = input(true);
     TestTensor b = input(form_ == Form::Ternary);
@@ -155,7 +167,8 @@ class Generator {
       return permutation(std::move(a), std::move(b), type);
     }
     TestTensor d = make_tensor(type, d_, false);
-    TestCase made = with_addend(std::move(a), std::move(b), std::move(d), sums() ? type : input_type());
+    TestCase made =
+        with_addend(std::move(a), std::move(b), std::move(d), sums() ? type : input_type());
     const bool only_sums = form_ == Form::Binary || (sums() && made.a.operand.tensor.block());
     made.with_b = only_sums ? Operator::Add : random_binary(type);
     made.with_c = sums() ? Operator::Add : random_binary(type);
@@ -168,7 +181,8 @@ class Generator {
   TestCase permutation(TestTensor a, TestTensor b, DataType type) {
     const std::map<std::int32_t, std::int64_t> inner = extents_;
     for (int count = chance(30) && !d_.empty() ? 3 : 0; count > 0; --count) {
-      extents_[pick(random_, d_)] += static_cast<std::int64_t>(random_() % (flavour_ == Flavour::Blocked ? 12 : 4));
+      extents_[pick(random_, d_)] +=
+          static_cast<std::int64_t>(random_() % (flavour_ == Flavour::Blocked ? 12 : 4));
     }
     const TestTensor d = make_tensor(type, d_, false);
     TestCase made(std::move(a), std::move(b), d, d);
@@ -176,7 +190,8 @@ class Generator {
     for (std::size_t i = 0; i < d.operand.labels.size(); ++i) {
       const std::int64_t border = extents_[d.operand.labels[i]] - inner.at(d.operand.labels[i]);
       const std::int64_t unit = block && block->mode == i ? block->size : 1;
-      made.padding.left.push_back(static_cast<std::int64_t>(random_() % (border + 1)) / unit * unit);
+      made.padding.left.push_back(static_cast<std::int64_t>(random_() % (border + 1)) / unit *
+                                  unit);
       made.padding.right.push_back(border - made.padding.left.back());
     }
     made.padding.value = scalar(detail::is_complex(type));
@@ -236,7 +251,8 @@ class Generator {
   }
 
   TestTensor make_tensor(DataType type, Labels labels, bool input) {
-    if (!labels.empty() && quirk() && flavour_ != Flavour::Blocked && (input || form_ != Form::Permutation)) {
+    if (!labels.empty() && quirk() && flavour_ != Flavour::Blocked &&
+        (input || form_ != Form::Permutation)) {
       const std::int32_t repeated = pick(random_, labels);
       labels.insert(labels.end(), extents_[repeated] < 10 ? 1 : 0, repeated);
     }
@@ -249,16 +265,19 @@ class Generator {
     Integers strides;
     std::int64_t stride = block.size * (quirk() ? 2 : 1);
     for (const std::int32_t label : labels) {
-      const std::int64_t stored = detail::ceil_div(extents_[label], block.mode == extents.size() ? block.size : 1);
+      const std::int64_t stored =
+          detail::ceil_div(extents_[label], block.mode == extents.size() ? block.size : 1);
       extents.push_back(extents_[label]);
       strides.push_back(input && quirk() && chance(50) ? 0 : stride * (quirk() ? -1 : 1));
       stride *= std::max<std::int64_t>(stored, 1);
       stride += quirk() ? pick(random_, Integers{1, 2, 8}) : 0;
     }
     const int shift = quirk() || chance(3) ? 1 + static_cast<int>(random_() % 7) : 0;
-    const TensorDescriptor tensor = block.size > 1 ? TensorDescriptor::channel_blocked(type, extents, strides, block)
-                                                   : TensorDescriptor(type, extents, strides);
-    return TestTensor({tensor, labels, input ? random_operator(type) : Operator::Identity}, shift, input ? 0 : 256);
+    const TensorDescriptor tensor =
+        block.size > 1 ? TensorDescriptor::channel_blocked(type, extents, strides, block)
+                       : TensorDescriptor(type, extents, strides);
+    return TestTensor({tensor, labels, input ? random_operator(type) : Operator::Identity}, shift,
+                      input ? 0 : 256);
   }
 
   Flavour flavour_;

@@ -35,7 +35,8 @@ Real size_bound(Exact value) { return std::abs(value.real()) + std::abs(value.im
 
 // The offsets in A, B, C and D of every combination of these labels' indices.
 std::vector<Offsets> combinations(const TestCase& tested, const Ranges& labels) {
-  const std::array<const Operand*, 4> operands = {&tested.a.operand, &tested.b.operand, &tested.c.operand, &tested.d.operand};
+  const std::array<const Operand*, 4> operands = {&tested.a.operand, &tested.b.operand,
+                                                  &tested.c.operand, &tested.d.operand};
   std::vector<Offsets> all = {Offsets{}};
   for (const auto& [label, range] : labels) {
     std::vector<Offsets> extended;
@@ -44,7 +45,8 @@ std::vector<Offsets> combinations(const TestCase& tested, const Ranges& labels) 
       for (std::size_t t = 0; t < operands.size(); ++t) {
         for (std::size_t i = 0; i < operands[t]->labels.size(); ++i) {
           if (operands[t]->labels[i] == label) {
-            step[t] += offset_along(operands[t]->tensor, i, index + (t == 3 ? range.start_in_d : 0));
+            step[t] +=
+                offset_along(operands[t]->tensor, i, index + (t == 3 ? range.start_in_d : 0));
           }
         }
       }
@@ -60,9 +62,23 @@ std::vector<Offsets> combinations(const TestCase& tested, const Ranges& labels) 
 Real apply(Operator op, Real x) {
   using O = Operator;
   static const std::map<O, Real (*)(Real)> kFunctions = {
-      {O::Sqrt, sqrtl}, {O::Tanh, tanhl}, {O::Exp, expl}, {O::Log, logl}, {O::Abs, fabsl}, {O::Sin, sinl},
-      {O::Cos, cosl}, {O::Tan, tanl}, {O::Sinh, sinhl}, {O::Cosh, coshl}, {O::Asin, asinl}, {O::Acos, acosl},
-      {O::Atan, atanl}, {O::Asinh, asinhl}, {O::Acosh, acoshl}, {O::Atanh, atanhl}, {O::Ceil, ceill},
+      {O::Sqrt, sqrtl},
+      {O::Tanh, tanhl},
+      {O::Exp, expl},
+      {O::Log, logl},
+      {O::Abs, fabsl},
+      {O::Sin, sinl},
+      {O::Cos, cosl},
+      {O::Tan, tanl},
+      {O::Sinh, sinhl},
+      {O::Cosh, coshl},
+      {O::Asin, asinl},
+      {O::Acos, acosl},
+      {O::Atan, atanl},
+      {O::Asinh, asinhl},
+      {O::Acosh, acoshl},
+      {O::Atanh, atanhl},
+      {O::Ceil, ceill},
       {O::Floor, floorl},
       {O::Relu, [](Real v) { return v < 0 ? 0 : v; }},
       {O::Reciprocal, [](Real v) { return 1 / v; }},
@@ -81,7 +97,8 @@ class Decoded {
       : origin_(static_cast<std::int64_t>(tensor.origin / size_of(tensor.type()))),
         values_(tensor.storage.size() / size_of(tensor.type())) {
     const Operator op = tensor.operand.op;
-    const bool exact = op == Operator::Identity || op == Operator::Conjugate || op == Operator::Negate;
+    const bool exact =
+        op == Operator::Identity || op == Operator::Conjugate || op == Operator::Negate;
     // CUDA's functions are within 4 ulp, and the composite ones chain up to three.
     relative_error_ = exact ? 0 : 8 * epsilon;
     for (const std::int64_t offset : tensor.offsets()) {
@@ -96,7 +113,9 @@ class Decoded {
   }
 
   Exact operator[](std::int64_t offset) const { return values_[origin_ + offset]; }
-  Bounded bounded(std::int64_t offset) const { return {(*this)[offset], relative_error_ * size_bound((*this)[offset])}; }
+  Bounded bounded(std::int64_t offset) const {
+    return {(*this)[offset], relative_error_ * size_bound((*this)[offset])};
+  }
 
  private:
   std::int64_t origin_;
@@ -127,7 +146,8 @@ class Reference {
       case Form::Reduction:
         return combine(Operator::Add, term(tested_.alpha, reduced(at)), addend);
       default:
-        const Bounded pair = combine(tested_.with_b, term(tested_.alpha, a_.bounded(at[0])), term(tested_.b_factor, b_.bounded(at[1])));
+        const Bounded pair = combine(tested_.with_b, term(tested_.alpha, a_.bounded(at[0])),
+                                     term(tested_.b_factor, b_.bounded(at[1])));
         return combine(tested_.with_c, pair, addend);
     }
   }
@@ -143,28 +163,35 @@ class Reference {
     const Real left_size = size_bound(left.value);
     const Real right_size = size_bound(right.value);
     if (op == Operator::Add) {
-      return {left.value + right.value, left.error + right.error + epsilon_ * (left_size + right_size)};
+      return {left.value + right.value,
+              left.error + right.error + epsilon_ * (left_size + right_size)};
     }
     if (op == Operator::Multiply) {
       const bool real = left.value.imag() == 0 && right.value.imag() == 0;
       return {real ? left.value.real() * right.value.real() : left.value * right.value,
-              left_size * right.error + (right_size + right.error) * left.error + epsilon_ * left_size * right_size};
+              left_size * right.error + (right_size + right.error) * left.error +
+                  epsilon_ * left_size * right_size};
     }
     const Real x = left.value.real();
     const Real y = right.value.real();
     const Real extreme = op == Operator::Max ? std::max(x, y) : std::min(x, y);
-    const auto error_of = [](const Bounded& part) { return std::isfinite(part.value.real()) ? part.error : 0; };
-    return {std::isnan(x) || std::isnan(y) ? std::numeric_limits<Real>::quiet_NaN() : extreme, std::max(error_of(left), error_of(right))};
+    const auto error_of = [](const Bounded& part) {
+      return std::isfinite(part.value.real()) ? part.error : 0;
+    };
+    return {std::isnan(x) || std::isnan(y) ? std::numeric_limits<Real>::quiet_NaN() : extreme,
+            std::max(error_of(left), error_of(right))};
   }
 
-  // Epsilon covers both the truncation in tensor cores and the two roundings per term of a complex sum.
+  // Epsilon covers both the truncation in tensor cores and the two roundings per term of a complex
+  // sum.
   Bounded contracted(const Offsets& at) const {
     Exact sum = 0;
     Real magnitude = 0;
     for (const Offsets& term : terms_) {
       const Exact x = a_[at[0] + term[0]];
       const Exact y = b_[at[1] + term[1]];
-      sum += Exact(x.real() * y.real() - x.imag() * y.imag(), x.real() * y.imag() + x.imag() * y.real());
+      sum += Exact(x.real() * y.real() - x.imag() * y.imag(),
+                   x.real() * y.imag() + x.imag() * y.real());
       magnitude += size_bound(x) * size_bound(y);
     }
     return {sum, magnitude * (epsilon_ * static_cast<Real>(terms_.size() + 2) + partial_rounding_)};
@@ -174,7 +201,10 @@ class Reference {
     const Operator op = tested_.with_b;
     const auto count = static_cast<Real>(terms_.size());
     constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
-    Bounded result{op == Operator::Add ? 0 : op == Operator::Multiply ? 1 : op == Operator::Max ? -kInfinity : kInfinity};
+    Bounded result{op == Operator::Add        ? 0
+                   : op == Operator::Multiply ? 1
+                   : op == Operator::Max      ? -kInfinity
+                                              : kInfinity};
     Bounded magnitude;
     for (const Offsets& term : terms_) {
       const Bounded value = a_.bounded(at[0] + term[0]);
@@ -183,7 +213,8 @@ class Reference {
     }
     // These two bounds hold for any order of the terms.
     if (op == Operator::Add) {
-      result.error = magnitude.error + magnitude.value.real() * (epsilon_ * count + partial_rounding_);
+      result.error =
+          magnitude.error + magnitude.value.real() * (epsilon_ * count + partial_rounding_);
     } else if (op == Operator::Multiply) {
       result.error = 10 * epsilon_ * count * size_bound(result.value);
     }
@@ -198,7 +229,9 @@ class Reference {
       return block && input.tensor.extents()[block->mode] % block->size != 0 &&
              std::find(kept.begin(), kept.end(), input.labels[block->mode]) == kept.end();
     };
-    return is_summed_partial(tested.a.operand) || is_summed_partial(tested.b.operand) ? 2 * epsilon_of(tested.d.type()) : 0;
+    return is_summed_partial(tested.a.operand) || is_summed_partial(tested.b.operand)
+               ? 2 * epsilon_of(tested.d.type())
+               : 0;
   }
 
   const TestCase& tested_;
@@ -214,15 +247,18 @@ bool is_within(const Bounded& expected, Exact actual, DataType type) {
   const Real size = size_bound(expected.value);
   if (!std::isfinite(size)) {
     // How Inf and NaN spread over the parts of a complex number is not defined.
-    return detail::is_complex(type) ? !std::isfinite(size_bound(actual))
-                                    : (std::isnan(size) ? std::isnan(actual.real()) : actual == expected.value);
+    return detail::is_complex(type)
+               ? !std::isfinite(size_bound(actual))
+               : (std::isnan(size) ? std::isnan(actual.real()) : actual == expected.value);
   }
   const bool half = type == DataType::F16;
-  if (size + expected.error > (half ? 65504 : (detail::is_double(type) ? 0x1p1023L : 0x1p127L)) && std::isinf(size_bound(actual))) {
+  if (size + expected.error > (half ? 65504 : (detail::is_double(type) ? 0x1p1023L : 0x1p127L)) &&
+      std::isinf(size_bound(actual))) {
     return true;
   }
   const Real underflow = half ? 0x1p-25L : 0;
-  return size_bound(actual - expected.value) <= expected.error + epsilon_of(type) / 2 * (size + expected.error) + underflow;
+  return size_bound(actual - expected.value) <=
+         expected.error + epsilon_of(type) / 2 * (size + expected.error) + underflow;
 }
 
 }  // namespace
@@ -233,9 +269,12 @@ testing::AssertionResult matches_reference(const TestCase& tested, const TestTen
   for (const TestTensor* tensor : {&tested.d, &tested.a, &tested.b}) {
     for (std::size_t i = 0; i < tensor->operand.labels.size(); ++i) {
       const std::int32_t label = tensor->operand.labels[i];
-      const auto side = [&](const Integers& padding) { return tensor != &tested.d || padding.empty() ? 0 : padding[i]; };
+      const auto side = [&](const Integers& padding) {
+        return tensor != &tested.d || padding.empty() ? 0 : padding[i];
+      };
       const std::int64_t left = side(tested.padding.left);
-      const Range range{tensor->operand.tensor.extents()[i] - left - side(tested.padding.right), left};
+      const Range range{tensor->operand.tensor.extents()[i] - left - side(tested.padding.right),
+                        left};
       (tensor == &tested.d || free.contains(label) ? free : summed).try_emplace(label, range);
     }
   }
@@ -252,14 +291,17 @@ testing::AssertionResult matches_reference(const TestCase& tested, const TestTen
   for (const Offsets& at : combinations(tested, free)) {
     const Bounded expected = reference.at(at);
     if (!is_within(expected, result.get(at[3]), result.type())) {
-      return testing::AssertionFailure() << "offset " << at[3] << " is " << result.get(at[3]) << ", not "
-                                         << expected.value << " within " << expected.error << '\n' << tested.describe();
+      return testing::AssertionFailure()
+             << "offset " << at[3] << " is " << result.get(at[3]) << ", not " << expected.value
+             << " within " << expected.error << '\n'
+             << tested.describe();
     }
     const std::size_t position = result.origin + at[3] * bytes;
     std::copy_n(&result.storage[position], bytes, &rest.storage[position]);
   }
   if (rest.storage != result.storage) {
-    return testing::AssertionFailure() << "the padding or bytes outside D are wrong\n" << tested.describe();
+    return testing::AssertionFailure() << "the padding or bytes outside D are wrong\n"
+                                       << tested.describe();
   }
   return testing::AssertionSuccess();
 }

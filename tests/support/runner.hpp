@@ -44,10 +44,11 @@ class EveryRunner : public testing::TestWithParam<Runner> {
 };
 
 // The call that Plan would make, for runners that go beneath it. It writes to `d`.
-inline detail::Call host_call(const TestCase& tested, const detail::Task& task, const TestTensor& d) {
+inline detail::Call host_call(const TestCase& tested, const detail::Task& task,
+                              const TestTensor& d) {
   const auto origin = [](const TestTensor& tensor) { return &tensor.storage[tensor.origin]; };
-  const detail::PerTensor<const void*> pointers = {origin(tested.a), origin(tested.b),
-                                                   origin(tested.in_place ? d : tested.c), origin(d)};
+  const detail::PerTensor<const void*> pointers = {
+      origin(tested.a), origin(tested.b), origin(tested.in_place ? d : tested.c), origin(d)};
   return checked_call(task, {tested.alpha, tested.b_factor, tested.beta, pointers, {}, nullptr}, 0);
 }
 

@@ -8,10 +8,10 @@ namespace einloom::test {
 constexpr std::uint64_t kTileInPlace = 1;
 constexpr std::uint64_t kStreamed = 5;
 
-// `forced` is TestCase::strategy: 0 is the planner's own choice, and the others take turns among the tile
-// kernel in place, stream kernels with various boxes, and permuted copies.
-inline detail::Strategy strategy_for(const detail::Problem& problem, const detail::GpuRequest& request,
-                                     std::uint64_t forced) {
+// `forced` is TestCase::strategy: 0 is the planner's own choice, and the others take turns among
+// the tile kernel in place, stream kernels with various boxes, and permuted copies.
+inline detail::Strategy strategy_for(const detail::Problem& problem,
+                                     const detail::GpuRequest& request, std::uint64_t forced) {
   using namespace detail;
   const std::uint64_t variety = forced / 8;
   const std::uint64_t kind = forced % 8;
@@ -22,7 +22,8 @@ inline detail::Strategy strategy_for(const detail::Problem& problem, const detai
     }
   }
   if (forced != 0 && problem.formula.kind != Kind::Map) {
-    const auto strategies = stream_strategies(problem, request.device, request.workspace_limit, 1 + variety % 24);
+    const auto strategies =
+        stream_strategies(problem, request.device, request.workspace_limit, 1 + variety % 24);
     if (!strategies.empty()) {
       return strategies.back();
     }

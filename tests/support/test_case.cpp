@@ -58,7 +58,8 @@ TestTensor::TestTensor(Operand described, int shift, std::size_t guard)
   std::int64_t above = 0;
   for (std::size_t i = 0; i < operand.tensor.rank(); ++i) {
     const std::int64_t block = block_along(operand.tensor, i);
-    const std::int64_t reach = operand.tensor.strides()[i] * (std::max<std::int64_t>(operand.tensor.extents()[i] - 1, 0) / block);
+    const std::int64_t reach = operand.tensor.strides()[i] *
+                               (std::max<std::int64_t>(operand.tensor.extents()[i] - 1, 0) / block);
     above += block - 1;
     (reach < 0 ? below : above) += std::abs(reach);
   }
@@ -164,7 +165,8 @@ std::string TestCase::describe() const {
     }
     text << " ]\n";
   }
-  text << "form " << static_cast<int>(form) << ' ' << with_b << ' ' << with_c << " alpha " << alpha << " b_factor " << b_factor << " beta " << beta << (in_place ? " in place" : "");
+  text << "form " << static_cast<int>(form) << ' ' << with_b << ' ' << with_c << " alpha " << alpha
+       << " b_factor " << b_factor << " beta " << beta << (in_place ? " in place" : "");
   return text.str();
 }
 

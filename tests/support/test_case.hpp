@@ -23,7 +23,8 @@ using Integers = std::vector<std::int64_t>;
 
 Labels labels_of(std::string_view letters);
 
-inline Operand dense(std::string_view letters, const Integers& extents, DataType type = DataType::F64) {
+inline Operand dense(std::string_view letters, const Integers& extents,
+                     DataType type = DataType::F64) {
   return {{type, extents}, labels_of(letters)};
 }
 
@@ -65,7 +66,7 @@ struct TestCase {
   Operator with_c = Operator::Add;
   Padding padding;
   std::uint64_t strategy = 0;  // on a GPU; see strategies.hpp
-  bool in_place = false;  // D serves as C, which is then a copy of it
+  bool in_place = false;       // D serves as C, which is then a copy of it
   std::size_t workspace_limit = kNoWorkspaceLimit;
 
   // C is laid out like D.

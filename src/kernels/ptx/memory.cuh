@@ -70,16 +70,19 @@ EINLOOM_DEVICE void copy_async(void* destination, i64 source) {
 
 template <u32 Bytes>
 EINLOOM_DEVICE void copy_through_l1(void* destination, i64 source) {
-  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(destination)), "l"(source), "n"(Bytes));
+  asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(destination)),
+               "l"(source), "n"(Bytes));
 }
 
 EINLOOM_DEVICE void copy_past_l1(void* destination, i64 source) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(destination)), "l"(source));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(shared_address(destination)),
+               "l"(source));
 }
 
 // Reads only the first `bytes`, and writes zeros for the rest of the 16.
 EINLOOM_DEVICE void copy_start_past_l1(void* destination, i64 source, u32 bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(destination)), "l"(source), "r"(bytes));
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(destination)),
+               "l"(source), "r"(bytes));
 }
 
 EINLOOM_DEVICE void close_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }

@@ -22,14 +22,16 @@ Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes) {
   Lines lines;
   for (const int mode : modes) {
     if (box[mode] > 1) {
-      const int64_t last = scope.modes[mode].extent - (scope.boxes_along(box, mode) - 1) * box[mode];
+      const int64_t last =
+          scope.modes[mode].extent - (scope.boxes_along(box, mode) - 1) * box[mode];
       lines.push_back({mode, static_cast<int>(box[mode]), static_cast<int>(last), {}});
     }
   }
   return lines;
 }
 
-// Joins lines that continue each other in every offset. A line along an unfinished mode ends a join.
+// Joins lines that continue each other in every offset. A line along an unfinished mode ends a
+// join.
 Lines joined(const Scope& scope, const Box& box, const Lines& lines) {
   Lines result;
   for (const Line& line : lines) {
@@ -54,7 +56,8 @@ class Arranger {
     Lines& outputs = candidate_.walks[kD];
     outputs = lines_of(scope_, box_, scope_.order[kD]);
     share_among(candidate_.shape.threads, outputs);
-    Lines& readers = scope_.is_map() ? outputs : candidate_.walks[kProducts] = candidate_.shape.products;
+    Lines& readers =
+        scope_.is_map() ? outputs : candidate_.walks[kProducts] = candidate_.shape.products;
     for (const Tensor input : scope_.copied) {
       place_input(input, readers);
     }
@@ -69,7 +72,8 @@ class Arranger {
     share_among(candidate_.shape.threads, outputs);
     if (scope_.is_map()) {
       for (const Tensor input : scope_.copied) {
-        candidate_.buffers[input].wavefronts = conflicts(outputs, input, scope_.element_bytes(input));
+        candidate_.buffers[input].wavefronts =
+            conflicts(outputs, input, scope_.element_bytes(input));
       }
     }
   }
@@ -81,13 +85,15 @@ class Arranger {
 
   static int conflicts(const Lines& lines, int slot, int bytes) {
     std::vector<int> steps(lines.size());
-    std::transform(lines.begin(), lines.end(), steps.begin(), [&](const Line& line) { return line.step.shared[slot]; });
+    std::transform(lines.begin(), lines.end(), steps.begin(),
+                   [&](const Line& line) { return line.step.shared[slot]; });
     return wavefronts(lines, steps, bytes);
   }
 
   static int conflicts(const Lines& lines, const Steps& by_mode, int bytes) {
     std::vector<int> steps(lines.size());
-    std::transform(lines.begin(), lines.end(), steps.begin(), [&](const Line& line) { return by_mode[line.mode]; });
+    std::transform(lines.begin(), lines.end(), steps.begin(),
+                   [&](const Line& line) { return by_mode[line.mode]; });
     return wavefronts(lines, steps, bytes);
   }
 
@@ -96,13 +102,17 @@ class Arranger {
     bool scatters;
   };
 
-  // The widest access that is aligned everywhere in global memory and, unless it scatters, in shared memory.
+  // The widest access that is aligned everywhere in global memory and, unless it scatters, in
+  // shared memory.
   Copy widest_copy(Tensor input, const Lines& lines) const {
     const int bytes = scope_.element_bytes(input);
-    if (lines.empty() || lines[0].step.global[0] != bytes || lines[0].step.shared[0] != static_cast<u32>(bytes)) {
+    if (lines.empty() || lines[0].step.global[0] != bytes ||
+        lines[0].step.shared[0] != static_cast<u32>(bytes)) {
       return {bytes, false};
     }
-    int64_t global = kVectorBytes | (scope_.problem.tensors[input].origin | lines[0].count | lines[0].last_count) * bytes;
+    int64_t global =
+        kVectorBytes |
+        (scope_.problem.tensors[input].origin | lines[0].count | lines[0].last_count) * bytes;
     int64_t shared = 0;
     for (std::size_t i = 1; i < lines.size(); ++i) {
       global |= lines[i].step.global[0];
@@ -113,7 +123,8 @@ class Arranger {
     }
     const int64_t both = global | shared;
     // In a JIT kernel, cp.async of single elements is faster where it is possible.
-    const bool scatters = scope_.is_map() && (bytes == 2 || !scope_.jit) && global % kVectorBytes == 0 && shared % kVectorBytes != 0;
+    const bool scatters = scope_.is_map() && (bytes == 2 || !scope_.jit) &&
+                          global % kVectorBytes == 0 && shared % kVectorBytes != 0;
     return {scatters ? kVectorBytes : static_cast<int>(both & -both), scatters};
   }
 
@@ -126,13 +137,14 @@ class Arranger {
   Lines copy_lines(Tensor input, const Steps& steps) const {
     Lines lines = lines_of(scope_, box_, scope_.order[input]);
     for (Line& line : lines) {
-      line.step = {{global_step(input, line.mode), 0}, {static_cast<u32>(steps[line.mode]), 0, 0}, 0};
+      line.step = {
+          {global_step(input, line.mode), 0}, {static_cast<u32>(steps[line.mode]), 0, 0}, 0};
     }
     return joined(scope_, box_, lines);
   }
 
-  // The modes follow each other in `order`, with padding before up to two of those that `users` spread a
-  // warp over. `cost` rates the steps, given the wavefronts of such a warp.
+  // The modes follow each other in `order`, with padding before up to two of those that `users`
+  // spread a warp over. `cost` rates the steps, given the wavefronts of such a warp.
   template <class Cost>
   Steps padded_steps(const ModeList& order, int bytes, const Lines& users, Cost cost) const {
     std::vector<int> pads(box_.size());
@@ -172,7 +184,8 @@ class Arranger {
     return steps;
   }
 
-  // For CopyMethod::Covering. Nothing if the runs are too short, or other boxes find the input in L1.
+  // For CopyMethod::Covering. Nothing if the runs are too short, or other boxes find the input in
+  // L1.
   std::optional<Steps> covering_steps(Tensor input) const {
     Steps steps(box_.size());
     int64_t size = scope_.element_bytes(input);
@@ -191,27 +204,34 @@ class Arranger {
       size *= box_[mode];
       unfinished = unfinished || (box_[mode] > 1 && scope_.boxes_along(box_, mode) > 1);
     }
-    return size >= kShortestCoveredRun && scope_.bytes[input] > kL1InputBytes ? std::optional(steps) : std::nullopt;
+    return size >= kShortestCoveredRun && scope_.bytes[input] > kL1InputBytes ? std::optional(steps)
+                                                                              : std::nullopt;
   }
 
   void place_input(Tensor input, Lines& readers) {
     const int bytes = scope_.element_bytes(input);
     const double elements = scope_.runs(box_, input).elements;
     const Shape& shape = candidate_.shape;
-    const double reads = static_cast<double>(volume(box_, scope_.lane_order)) / (input == kA ? shape.columns : shape.rows);
+    const double reads = static_cast<double>(volume(box_, scope_.lane_order)) /
+                         (input == kA ? shape.columns : shape.rows);
     // In wavefronts per lane. A copy costs about two.
-    const auto cost = [&](int passes, double copy_bytes) { return reads * passes + 2 * elements * bytes / copy_bytes; };
+    const auto cost = [&](int passes, double copy_bytes) {
+      return reads * passes + 2 * elements * bytes / copy_bytes;
+    };
     const auto plain_cost = [&](const Steps& trial, int passes) {
       const Copy copy = widest_copy(input, copy_lines(input, trial));
       return cost(passes, copy.scatters ? 1.3 * bytes : (copy.bytes == 2 ? 1 : copy.bytes));
     };
-    Steps steps = padded_steps(scope_.order[input], bytes, readers, [&](const Steps& trial, int passes, int size) {
-      return plain_cost(trial, passes) + size / 8.0;
-    });
+    Steps steps = padded_steps(scope_.order[input], bytes, readers,
+                               [&](const Steps& trial, int passes, int size) {
+                                 return plain_cost(trial, passes) + size / 8.0;
+                               });
     Copy copy = widest_copy(input, copy_lines(input, steps));
     Buffer& buffer = candidate_.buffers[input];
-    const std::optional<Steps> covering = copy.bytes < kVectorBytes ? covering_steps(input) : std::nullopt;
-    if (covering && cost(conflicts(readers, *covering, bytes), 12) < plain_cost(steps, conflicts(readers, steps, bytes))) {
+    const std::optional<Steps> covering =
+        copy.bytes < kVectorBytes ? covering_steps(input) : std::nullopt;
+    if (covering && cost(conflicts(readers, *covering, bytes), 12) <
+                        plain_cost(steps, conflicts(readers, steps, bytes))) {
       steps = *covering;
       copy.bytes = kVectorBytes;
       buffer.method = CopyMethod::Covering;
@@ -229,8 +249,8 @@ class Arranger {
       run.last_count *= bytes;
       run.step = run.step * buffer.vector;
     } else if (buffer.vector > 1) {
-      copies[0] = {copies[0].mode, copies[0].count / buffer.vector, copies[0].last_count / buffer.vector,
-                   copies[0].step * buffer.vector};
+      copies[0] = {copies[0].mode, copies[0].count / buffer.vector,
+                   copies[0].last_count / buffer.vector, copies[0].step * buffer.vector};
     }
     share_among(shape.threads, copies);
     int end = buffer.method == CopyMethod::Covering ? kSectorBytes + kVectorBytes + bytes : bytes;
@@ -244,27 +264,30 @@ class Arranger {
     candidate_.stage_bytes += buffer.bytes;
   }
 
-  // The lanes of the summed modes number the planes. Only the planes as a whole are padded, since the
-  // tree that folds them takes them to be evenly spaced.
+  // The lanes of the summed modes number the planes. Only the planes as a whole are padded, since
+  // the tree that folds them takes them to be evenly spaced.
   void place_sums(Lines& products, Lines& outputs) {
     const int bytes = scope_.sum_bytes;
-    const Steps steps = padded_steps(scope_.order[kD], bytes, products,
-                                     [&](const Steps&, int passes, int size) { return size * (4.0 + passes); });
+    const Steps steps =
+        padded_steps(scope_.order[kD], bytes, products,
+                     [&](const Steps&, int passes, int size) { return size * (4.0 + passes); });
     int plane = bytes;
     for (Line& line : outputs) {
       line.step.shared[0] = steps[line.mode];
       plane += steps[line.mode] * (line.count - 1);
     }
-    const bool shared_outputs = std::any_of(products.begin(), products.end(), [&](const Line& line) {
-      return scope_.is_summed(line.mode) && line.lanes > 1;
-    });
-    candidate_.plane_bytes = shared_outputs ? static_cast<int>(round_up_to_odd(plane, bytes)) : plane;
+    const bool shared_outputs = std::any_of(
+        products.begin(), products.end(),
+        [&](const Line& line) { return scope_.is_summed(line.mode) && line.lanes > 1; });
+    candidate_.plane_bytes =
+        shared_outputs ? static_cast<int>(round_up_to_odd(plane, bytes)) : plane;
     for (Line& line : products) {
       const bool summed = scope_.is_summed(line.mode);
       line.step.shared[2] = summed ? candidate_.planes * candidate_.plane_bytes : steps[line.mode];
       candidate_.planes *= summed ? line.lanes : 1;
     }
-    candidate_.buffers[kD] = {.bytes = candidate_.planes * candidate_.plane_bytes, .wavefronts = conflicts(products, 2, bytes)};
+    candidate_.buffers[kD] = {.bytes = candidate_.planes * candidate_.plane_bytes,
+                              .wavefronts = conflicts(products, 2, bytes)};
   }
 
   const Scope& scope_;
@@ -277,7 +300,8 @@ int take_registers(const ModeList& modes, int room, Lines& lines) {
   int taken = 1;
   for (auto line = lines.rbegin(); line != lines.rend(); ++line) {
     if (std::find(modes.begin(), modes.end(), line->mode) != modes.end()) {
-      line->registers = static_cast<int>(ceil_div(line->count, ceil_div(line->count, room / taken)));
+      line->registers =
+          static_cast<int>(ceil_div(line->count, ceil_div(line->count, room / taken)));
       taken *= line->registers;
     }
   }
@@ -286,7 +310,8 @@ int take_registers(const ModeList& modes, int room, Lines& lines) {
 
 }  // namespace
 
-Shape share_products(const Scope& scope, const Box& box, int threads, int rows, int columns, const Shape* model) {
+Shape share_products(const Scope& scope, const Box& box, int threads, int rows, int columns,
+                     const Shape* model) {
   Shape shape{box, threads, lines_of(scope, box, scope.lane_order)};
   shape.rows = take_registers(scope.rows, rows, shape.products);
   shape.columns = take_registers(scope.columns, columns, shape.products);
@@ -334,7 +359,8 @@ std::optional<Candidate> arrange(const Scope& scope, Shape shape) {
       return std::nullopt;
     }
   }
-  if (digits > kernels::kMaxDigits || candidate.shared_bytes(true) + kReservedSharedBytes > scope.device.shared_bytes_per_sm) {
+  if (digits > kernels::kMaxDigits ||
+      candidate.shared_bytes(true) + kReservedSharedBytes > scope.device.shared_bytes_per_sm) {
     return std::nullopt;
   }
   return candidate;
@@ -349,38 +375,51 @@ int Candidate::resident_blocks(const Scope& scope) const {
   const int operators = scope.problem.is_linear() ? 0 : 32;
   int registers = 0;
   if (scope.is_map()) {
-    registers = scope.jit ? 16 + 8 * words + 8 * static_cast<int>(scope.usual_inputs.size()) + operators : 64;
+    registers = scope.jit
+                    ? 16 + 8 * words + 8 * static_cast<int>(scope.usual_inputs.size()) + operators
+                    : 64;
   } else {
     const int addressing = !scope.jit ? 76 : (steps_per_split > 1 ? 48 : 28);
-    registers = addressing + operators + (shape.rows * shape.columns + 2 * (shape.rows + shape.columns)) * words;
+    registers = addressing + operators +
+                (shape.rows * shape.columns + 2 * (shape.rows + shape.columns)) * words;
   }
   // The compiler computes the addresses of unrolled stores ahead.
   registers += scope.jit && product_of(walks[kD], &Line::rounds) > 24 ? 16 : 0;
   for (const Tensor input : scope.copied) {
-    const bool holds_data = buffers[input].method == CopyMethod::Scatter || buffers[input].vector * scope.element_bytes(input) == 2;
+    const bool holds_data = buffers[input].method == CopyMethod::Scatter ||
+                            buffers[input].vector * scope.element_bytes(input) == 2;
     registers += scope.jit && holds_data ? 8 : 0;
   }
-  const int threads = std::min(65536 / static_cast<int>(round_up(registers, 8)), scope.device.threads_per_sm());
+  const int threads =
+      std::min(65536 / static_cast<int>(round_up(registers, 8)), scope.device.threads_per_sm());
   const auto bytes = static_cast<int>(round_up(usual_shared_bytes(scope), 128));
-  return std::min(std::max(threads / shape.threads, 1), scope.device.shared_bytes_per_sm / (bytes + kReservedSharedBytes));
+  return std::min(std::max(threads / shape.threads, 1),
+                  scope.device.shared_bytes_per_sm / (bytes + kReservedSharedBytes));
 }
 
 std::string Candidate::describe(const Scope& scope) const {
   std::string extents;
   for (const int mode : scope.lane_order) {
     if (shape.box[mode] > 1) {
-      extents += concat(extents.empty() ? "" : "x", shape.box[mode], scope.is_summed(mode) ? "k" : "");
+      extents +=
+          concat(extents.empty() ? "" : "x", shape.box[mode], scope.is_summed(mode) ? "k" : "");
     }
   }
-  const char* family = scope.is_map() ? "map" : (planes > 1 || scope.copied.size() == 1 ? "reduce" : "stream");
-  std::string text = concat(family, " box=", extents.empty() ? "1" : extents, " threads=", shape.threads);
+  const char* family =
+      scope.is_map() ? "map" : (planes > 1 || scope.copied.size() == 1 ? "reduce" : "stream");
+  std::string text =
+      concat(family, " box=", extents.empty() ? "1" : extents, " threads=", shape.threads);
   if (!scope.is_map()) {
     text += concat(" sums=", shape.rows, 'x', shape.columns, planes > 1 ? concat('/', planes) : "");
   }
   for (const Tensor input : scope.usual_inputs) {
     const int vector = buffers[input].vector;
-    text += concat(input == scope.copied[0] ? " load=" : ",",
-                   vector * scope.element_bytes(input) == 2 || buffers[input].method == CopyMethod::Scatter ? "regs" : (buffers[input].method == CopyMethod::Covering ? "cover" : "async"), vector);
+    text += concat(
+        input == scope.copied[0] ? " load=" : ",",
+        vector * scope.element_bytes(input) == 2 || buffers[input].method == CopyMethod::Scatter
+            ? "regs"
+            : (buffers[input].method == CopyMethod::Covering ? "cover" : "async"),
+        vector);
   }
   return splits() > 1 ? concat(text, " splits=", splits()) : text;
 }

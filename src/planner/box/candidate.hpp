@@ -22,7 +22,7 @@ struct Shape {
 struct Buffer {
   int offset = 0;
   int bytes = 0;
-  int vector = 1;      // elements per copy
+  int vector = 1;  // elements per copy
   kernels::CopyMethod method = kernels::CopyMethod::ThroughL1;
   int wavefronts = 0;  // per access by the walk that is not in this tensor's order
 };
@@ -45,9 +45,13 @@ struct Candidate {
   int sums_offset() const;
 
   // A map has C last in shared memory, so that a call which does not read it can do with less.
-  int shared_bytes(bool with_c) const { return sums_offset() + buffers[kD].bytes - (with_c ? 0 : buffers[kC].bytes); }
+  int shared_bytes(bool with_c) const {
+    return sums_offset() + buffers[kD].bytes - (with_c ? 0 : buffers[kC].bytes);
+  }
 
-  int usual_shared_bytes(const Scope& scope) const { return shared_bytes(scope.usual_inputs.size() == scope.copied.size()); }
+  int usual_shared_bytes(const Scope& scope) const {
+    return shared_bytes(scope.usual_inputs.size() == scope.copied.size());
+  }
 
   // The blocks per SM that threads, registers and shared memory allow.
   int resident_blocks(const Scope& scope) const;
@@ -57,7 +61,8 @@ struct Candidate {
 
 // Shares the products among the threads, with at most rows x columns sums each. With a `model`, the
 // summed modes keep its lanes.
-Shape share_products(const Scope& scope, const Box& box, int threads, int rows, int columns, const Shape* model);
+Shape share_products(const Scope& scope, const Box& box, int threads, int rows, int columns,
+                     const Shape* model);
 
 // Lays out shared memory and the walks, with the sum unsplit. Nothing if a limit is exceeded.
 std::optional<Candidate> arrange(const Scope& scope, Shape shape);

@@ -12,7 +12,9 @@ double warps_of(const Lines& lines) {
   return static_cast<double>(ceil_div(product_of(lines, &Line::lanes), kernels::kWarpSize));
 }
 
-double accesses_of(const Lines& lines) { return warps_of(lines) * product_of(lines, &Line::rounds); }
+double accesses_of(const Lines& lines) {
+  return warps_of(lines) * product_of(lines, &Line::rounds);
+}
 
 // The box that the blocks in flight cover together.
 Box wave_of(const Scope& scope, const Candidate& candidate) {
@@ -29,21 +31,28 @@ Box wave_of(const Scope& scope, const Candidate& candidate) {
   return wave;
 }
 
-// How often DRAM delivers the input. L2 serves the repeats within a wave, and all of a small input's.
+// How often DRAM delivers the input. L2 serves the repeats within a wave, and all of a small
+// input's.
 double dram_passes(const Scope& scope, const Box& wave, Tensor input) {
   double passes = 1;
-  for (int mode = 0; mode < std::ssize(wave) && scope.bytes[input] > scope.device.l2_bytes / 4.0; ++mode) {
-    passes *= scope.modes[mode].stride[input] == 0 ? static_cast<double>(scope.boxes_along(wave, mode)) : 1;
+  for (int mode = 0; mode < std::ssize(wave) && scope.bytes[input] > scope.device.l2_bytes / 4.0;
+       ++mode) {
+    passes *= scope.modes[mode].stride[input] == 0
+                  ? static_cast<double>(scope.boxes_along(wave, mode))
+                  : 1;
   }
   return passes;
 }
 
 void count_inputs(const Scope& scope, const Candidate& candidate, const Box& wave, Workload& load) {
-  const double l1_bytes = scope.device.l1_bytes(candidate.resident_blocks(scope) * (candidate.usual_shared_bytes(scope) + kReservedSharedBytes));
+  const double l1_bytes =
+      scope.device.l1_bytes(candidate.resident_blocks(scope) *
+                            (candidate.usual_shared_bytes(scope) + kReservedSharedBytes));
   for (const Tensor input : scope.usual_inputs) {
     const Runs own = scope.runs(candidate.shape.box, input);
     const Runs together = scope.runs(wave, input);
-    const double cycles = scope.bytes[input] * dram_passes(scope, wave, input) / scope.dram_bytes_per_cycle();
+    const double cycles =
+        scope.bytes[input] * dram_passes(scope, wave, input) / scope.dram_bytes_per_cycle();
     load.read_cycles += cycles;
     load.wave_read_breaks += cycles / together.bytes;
     load.wave_read_excess += cycles * (together.spread(64) - 1);
@@ -67,7 +76,10 @@ void count_inputs(const Scope& scope, const Candidate& candidate, const Box& wav
     load.step_wavefronts += bytes / 128;
     if (scope.bytes[input] > kL1InputBytes) {
       load.step_sectors += bytes * own.spread(32) / 32;
-      load.step_l1_fills += method != kernels::CopyMethod::PastL1 && method != kernels::CopyMethod::Covering ? bytes * own.spread(128) / l1_bytes : 0;
+      load.step_l1_fills +=
+          method != kernels::CopyMethod::PastL1 && method != kernels::CopyMethod::Covering
+              ? bytes * own.spread(128) / l1_bytes
+              : 0;
     }
   }
 }
@@ -89,7 +101,8 @@ void count_output(const Scope& scope, const Candidate& candidate, const Box& wav
   load.block_lines = bytes * own.spread(128) / 128;
   load.block_sectors = bytes * own.spread(32) / 32;
   if (candidate.splits() > 1) {
-    load.partial_sum_cycles = load.write_cycles * static_cast<double>(candidate.splits()) * scope.sum_bytes / scope.element_bytes(kD);
+    load.partial_sum_cycles = load.write_cycles * static_cast<double>(candidate.splits()) *
+                              scope.sum_bytes / scope.element_bytes(kD);
   }
 }
 
@@ -108,11 +121,14 @@ void count_products(const Scope& scope, const Candidate& candidate, Workload& lo
   }
   const DataType type = scope.problem.compute_type();
   load.step_math = rounds * shape.rows * shape.columns * (is_complex(type) ? 4 : 1);
-  load.step_math_cycles = load.step_math * kernels::kWarpSize /
-                          (is_double(type) ? std::min(scope.device.fp64_rate(), 64.0) : scope.device.fp32_rate());
+  load.step_math_cycles =
+      load.step_math * kernels::kWarpSize /
+      (is_double(type) ? std::min(scope.device.fp64_rate(), 64.0) : scope.device.fp32_rate());
   load.step_passes = passes * warps_of(lines);
-  const double spills = load.step_passes * shape.rows * shape.columns * candidate.buffers[kD].wavefronts;
-  (passes > 1 ? load.step_wavefronts : load.block_wavefronts) += passes > 1 && load.steps > 1 ? 2 * spills : spills;
+  const double spills =
+      load.step_passes * shape.rows * shape.columns * candidate.buffers[kD].wavefronts;
+  (passes > 1 ? load.step_wavefronts : load.block_wavefronts) +=
+      passes > 1 && load.steps > 1 ? 2 * spills : spills;
   load.block_wavefronts += candidate.buffers[kD].bytes / 128.0;
   for (int planes = candidate.planes; planes > 1; planes = static_cast<int>(ceil_div(planes, 8))) {
     ++load.block_folds;
@@ -123,7 +139,8 @@ void count_products(const Scope& scope, const Candidate& candidate, Workload& lo
 
 Workload workload_of(const Scope& scope, const Candidate& candidate) {
   Workload load{};
-  load.blocks_per_sm = static_cast<double>(ceil_div(candidate.tiles * candidate.splits(), scope.device.sm_count));
+  load.blocks_per_sm =
+      static_cast<double>(ceil_div(candidate.tiles * candidate.splits(), scope.device.sm_count));
   load.resident_blocks = candidate.resident_blocks(scope);
   load.warps = static_cast<double>(candidate.shape.threads) / kernels::kWarpSize;
   load.steps = static_cast<double>(candidate.steps_per_split);
@@ -150,48 +167,70 @@ Workload workload_of(const Scope& scope, const Candidate& candidate) {
     }
     // A JIT kernel has the rounds' offsets as constants.
     if (!scope.jit && round_digits > 0) {
-      (&lines == &candidate.walks[kD] ? load.block_digits : load.step_digits) += round_digits * accesses_of(lines) / inner_rounds;
+      (&lines == &candidate.walks[kD] ? load.block_digits : load.step_digits) +=
+          round_digits * accesses_of(lines) / inner_rounds;
     }
   }
   return load;
 }
 
 double predict_cycles(const Workload& work, const Costs& cost) {
-  const double dram = cost.read * work.read_cycles + cost.write * work.write_cycles +
-                      cost.wave_read_break * work.wave_read_breaks + cost.wave_write_break * work.wave_write_breaks +
-                      cost.wave_read_excess * work.wave_read_excess + cost.wave_write_excess * work.wave_write_excess +
-                      cost.box_read_break * work.box_read_breaks + cost.box_write_break * work.box_write_breaks +
-                      cost.box_read_excess * work.box_read_excess + cost.box_write_excess * work.box_write_excess +
-                      cost.box_read_line * work.box_read_lines + cost.box_write_half * work.box_write_halves + cost.box_write_line * work.box_write_lines + cost.mixed * work.mixed_cycles;
+  const double dram =
+      cost.read * work.read_cycles + cost.write * work.write_cycles +
+      cost.wave_read_break * work.wave_read_breaks +
+      cost.wave_write_break * work.wave_write_breaks +
+      cost.wave_read_excess * work.wave_read_excess +
+      cost.wave_write_excess * work.wave_write_excess + cost.box_read_break * work.box_read_breaks +
+      cost.box_write_break * work.box_write_breaks + cost.box_read_excess * work.box_read_excess +
+      cost.box_write_excess * work.box_write_excess + cost.box_read_line * work.box_read_lines +
+      cost.box_write_half * work.box_write_halves + cost.box_write_line * work.box_write_lines +
+      cost.mixed * work.mixed_cycles;
 
   // Per block, what the blocks of an SM compete for.
-  const double l2 = work.steps * (cost.read_sector * work.step_sectors + cost.read_line * work.step_lines) +
-                    cost.write_sector * work.block_sectors + cost.write_line * work.block_lines;
+  const double l2 =
+      work.steps * (cost.read_sector * work.step_sectors + cost.read_line * work.step_lines) +
+      cost.write_sector * work.block_sectors + cost.write_line * work.block_lines;
   const double load_store =
-      work.steps * (cost.copy * work.step_copies + cost.scattered_copy * work.step_scattered_copies + cost.register_copy * work.step_register_copies +
-                    cost.copy_line * work.step_lines + cost.wavefront * work.step_wavefronts) +
+      work.steps *
+          (cost.copy * work.step_copies + cost.scattered_copy * work.step_scattered_copies +
+           cost.register_copy * work.step_register_copies + cost.copy_line * work.step_lines +
+           cost.wavefront * work.step_wavefronts) +
       cost.wavefront * work.block_wavefronts + cost.store_line * work.block_lines;
   const double issue =
-      work.steps * (cost.warp_step * work.warps + cost.digit * work.step_digits + cost.pass * work.step_passes +
-                    cost.copy_issue * (work.step_copies + 2 * work.step_register_copies + 4 * work.step_scattered_copies) +
-                    cost.covering_issue * work.step_covering_copies + cost.read_issue * work.step_reads + cost.math_issue * work.step_math) +
-      cost.warp * work.warps + cost.digit * work.block_digits + cost.store_issue * work.block_stores;
-  const double pages = work.steps * cost.read_page * work.step_pages + cost.write_page * work.block_pages;
+      work.steps * (cost.warp_step * work.warps + cost.digit * work.step_digits +
+                    cost.pass * work.step_passes +
+                    cost.copy_issue * (work.step_copies + 2 * work.step_register_copies +
+                                       4 * work.step_scattered_copies) +
+                    cost.covering_issue * work.step_covering_copies +
+                    cost.read_issue * work.step_reads + cost.math_issue * work.step_math) +
+      cost.warp * work.warps + cost.digit * work.block_digits +
+      cost.store_issue * work.block_stores;
+  const double pages =
+      work.steps * cost.read_page * work.step_pages + cost.write_page * work.block_pages;
   const double l1 = work.steps * cost.l1_fill * work.step_l1_fills;
   const double math = work.steps * cost.math_cycle * work.step_math_cycles;
 
-  const double life = cost.block_latency + cost.fold_latency * work.block_folds +
-                      work.steps * (cost.step_latency + (cost.register_latency * work.step_register_copies + cost.scatter_latency * work.step_scattered_copies) / work.warps) +
-                      cost.own_issue * issue / work.warps + cost.own_load_store * load_store;
+  const double life =
+      cost.block_latency + cost.fold_latency * work.block_folds +
+      work.steps * (cost.step_latency + (cost.register_latency * work.step_register_copies +
+                                         cost.scatter_latency * work.step_scattered_copies) /
+                                            work.warps) +
+      cost.own_issue * issue / work.warps + cost.own_load_store * load_store;
   const double waves = std::ceil(work.blocks_per_sm / work.resident_blocks);
-  const double busy = smooth_maximum({dram, work.blocks_per_sm * l2, work.blocks_per_sm * load_store,
-                                      work.blocks_per_sm * issue, work.blocks_per_sm * math, work.blocks_per_sm * pages, work.blocks_per_sm * l1, waves * life});
-  const double second = work.partial_sum_cycles > 0 ? cost.second_launch + cost.partial_sum_cycle * work.partial_sum_cycles : 0;
+  const double busy =
+      smooth_maximum({dram, work.blocks_per_sm * l2, work.blocks_per_sm * load_store,
+                      work.blocks_per_sm * issue, work.blocks_per_sm * math,
+                      work.blocks_per_sm * pages, work.blocks_per_sm * l1, waves * life});
+  const double second = work.partial_sum_cycles > 0
+                            ? cost.second_launch + cost.partial_sum_cycle * work.partial_sum_cycles
+                            : 0;
   return busy * (1 + cost.tail / waves) + cost.launch + second;
 }
 
 double predict_seconds(const Scope& scope, const Candidate& candidate) {
-  return predict_cycles(workload_of(scope, candidate), (scope.is_map() ? fitted_map_costs : fitted_stream_costs)(scope.jit)) / scope.device.clock_hz;
+  return predict_cycles(workload_of(scope, candidate),
+                        (scope.is_map() ? fitted_map_costs : fitted_stream_costs)(scope.jit)) /
+         scope.device.clock_hz;
 }
 
 }  // namespace einloom::detail::box

@@ -5,8 +5,8 @@
 
 namespace einloom::detail::box {
 
-// "Step" figures are per block and box of the summed modes, and "block" figures per block. Instructions
-// and wavefronts are counted per warp.
+// "Step" figures are per block and box of the summed modes, and "block" figures per block.
+// Instructions and wavefronts are counted per warp.
 struct Workload {
   double blocks_per_sm;  // over the whole run
   double resident_blocks;

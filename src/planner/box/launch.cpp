@@ -23,7 +23,8 @@ class LayoutWriter {
       kernels::GridMode& entry = layout_.grid[i];
       entry.count = make_divisor(scope_.boxes_along(box, grid_[i]));
       for (const Tensor tensor : kTensors) {
-        entry.step[tensor] = scope_.modes[grid_[i]].stride[tensor] * box[grid_[i]] * scope_.element_bytes(tensor);
+        entry.step[tensor] =
+            scope_.modes[grid_[i]].stride[tensor] * box[grid_[i]] * scope_.element_bytes(tensor);
       }
     }
   }
@@ -40,7 +41,7 @@ class LayoutWriter {
       if (const int bits = line.coordinate_bits(); bits != 0) {
         const u32 guard = 1U << (shift + bits - 1);
         const int limit = line.run_bytes != 0 ? line.run_bytes : line.count;
-line.step.coordinates = (line.run_bytes != 0 ? 16U : 1U) << shift;
+        line.step.coordinates = (line.run_bytes != 0 ? 16U : 1U) << shift;
         (in_depth ? layout_.depth : walk.rounds).guards |= guard;
         walk.start += guard - (static_cast<u32>(limit) << shift);
         if (line.last_count != limit) {
@@ -76,8 +77,9 @@ line.step.coordinates = (line.run_bytes != 0 ? 16U : 1U) << shift;
   }
 
   void write_rounds(const Lines& lines, kernels::Rounds& rounds) {
-    const auto inner = std::max_element(lines.begin(), lines.end(),
-                                        [](const Line& left, const Line& right) { return left.rounds < right.rounds; });
+    const auto inner = std::max_element(
+        lines.begin(), lines.end(),
+        [](const Line& left, const Line& right) { return left.rounds < right.rounds; });
     rounds.inner = {make_small_divisor(1), {}};
     rounds.outer = {next_digit_, 0, 1};
     for (auto line = lines.begin(); line != lines.end(); ++line) {
@@ -90,7 +92,8 @@ line.step.coordinates = (line.run_bytes != 0 ? 16U : 1U) << shift;
     }
   }
 
-  // Entries that are left over stay 0, so a kernel with more registers computes its first sum again.
+  // Entries that are left over stay 0, so a kernel with more registers computes its first sum
+  // again.
   static void write_registers(const Lines& lines, const ModeList& modes, Place* places) {
     int filled = 1;
     for (const Line& line : lines) {
@@ -116,17 +119,23 @@ Variant variant_of(const Scope& scope, const Candidate& candidate) {
   const ElementType sum = element_type(problem.compute_type());
   if (scope.jit) {
     const auto input = [&](Tensor which) {
-      return scope.is_map() || !problem.is_linear() ? ElementType::Any : element_type(problem.type(problem.tensors[which].present ? which : kA));
+      return scope.is_map() || !problem.is_linear()
+                 ? ElementType::Any
+                 : element_type(problem.type(problem.tensors[which].present ? which : kA));
     };
-    return {scope.is_map() ? Engine::Map : Engine::Stream, input(kA), input(kB), sum,
+    return {scope.is_map() ? Engine::Map : Engine::Stream,
+            input(kA),
+            input(kB),
+            sum,
             {shape.threads / kernels::kWarpSize, 1, static_cast<u32>(shape.rows),
              static_cast<u32>(shape.columns), static_cast<u32>(candidate.resident_blocks(scope))}};
   }
   if (scope.is_map()) {
     return builtin_map(sum);
   }
-  return builtin_stream(has_typed_kernels(problem) ? element_type(problem.type(kA)) : ElementType::Any, sum,
-                        shape.rows * shape.columns > 1);
+  return builtin_stream(
+      has_typed_kernels(problem) ? element_type(problem.type(kA)) : ElementType::Any, sum,
+      shape.rows * shape.columns > 1);
 }
 
 }  // namespace
@@ -139,8 +148,12 @@ bool has_typed_kernels(const Problem& problem) {
 
 Launch make_launch(const Scope& scope, const Candidate& candidate) {
   const Problem& problem = scope.problem;
-  Launch launch{variant_of(scope, candidate), {}, static_cast<unsigned>(candidate.tiles * candidate.splits()),
-                static_cast<unsigned>(candidate.shape.threads), static_cast<unsigned>(candidate.shared_bytes(true)), static_cast<unsigned>(candidate.shared_bytes(false))};
+  Launch launch{variant_of(scope, candidate),
+                {},
+                static_cast<unsigned>(candidate.tiles * candidate.splits()),
+                static_cast<unsigned>(candidate.shape.threads),
+                static_cast<unsigned>(candidate.shared_bytes(true)),
+                static_cast<unsigned>(candidate.shared_bytes(false))};
   kernels::BoxLayout& layout = launch.layout;
   LayoutWriter writer(scope, candidate, layout);
   writer.write_grid();
@@ -160,7 +173,8 @@ Launch make_launch(const Scope& scope, const Candidate& candidate) {
   layout.step_modes = candidate.step_modes.size();
   layout.with_b = static_cast<kernels::Operator>(problem.formula.with_b);
   layout.with_c = static_cast<kernels::Operator>(problem.formula.with_c);
-  layout.split_bytes = candidate.splits() > 1 ? problem.output_count() * scope.element_bytes(kD) : 0;
+  layout.split_bytes =
+      candidate.splits() > 1 ? problem.output_count() * scope.element_bytes(kD) : 0;
   layout.steps = candidate.steps;
   layout.steps_per_split = candidate.steps_per_split;
   layout.stage_bytes = candidate.stage_bytes;
@@ -171,8 +185,8 @@ Launch make_launch(const Scope& scope, const Candidate& candidate) {
 }
 
 kernels::Arguments Launch::arguments(const Problem& problem, const Call& call) {
-  return make_arguments({call.origin(problem, kA), call.origin(problem, kB), call.origin(problem, kC),
-                         call.origin(problem, kD)},
+  return make_arguments({call.origin(problem, kA), call.origin(problem, kB),
+                         call.origin(problem, kC), call.origin(problem, kD)},
                         call);
 }
 

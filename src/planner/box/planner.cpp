@@ -21,14 +21,16 @@ std::vector<Shape> shapes_of(const Scope& scope, const Box& box, int threads, co
   if (!scope.jit) {
     shapes.push_back(share_products(scope, box, threads, 1, 1, model));
     if (has_typed_kernels(scope.problem) && scope.problem.formula.kind == Kind::Contraction) {
-      Shape& shape = shapes.emplace_back(share_products(scope, box, threads, kStreamSide, kStreamSide, model));
+      Shape& shape =
+          shapes.emplace_back(share_products(scope, box, threads, kStreamSide, kStreamSide, model));
       shape.rows = shape.columns = kStreamSide;
     }
     return shapes;
   }
   constexpr int kMostSide = kernels::kMaxRegisterSide;
   for (int rows = 1; rows <= kMostSide && rows < 2 * volume(box, scope.rows); rows *= 2) {
-    for (int columns = 1; columns <= kMostSide && columns < 2 * volume(box, scope.columns); columns *= 2) {
+    for (int columns = 1; columns <= kMostSide && columns < 2 * volume(box, scope.columns);
+         columns *= 2) {
       Shape shape = share_products(scope, box, threads, rows, columns, model);
       const bool known = std::any_of(shapes.begin(), shapes.end(), [&](const Shape& other) {
         return other.rows == shape.rows && other.columns == shape.columns;
@@ -51,7 +53,8 @@ int unrolled_products(const Scope& scope, const Shape& shape) {
 
 // Accesses to shared memory and arithmetic, before bank conflicts are known.
 double rough_cycles(const Scope& scope, const Shape& shape) {
-  const auto warps = static_cast<double>(ceil_div(product_of(shape.products, &Line::lanes), kernels::kWarpSize));
+  const auto warps =
+      static_cast<double>(ceil_div(product_of(shape.products, &Line::lanes), kernels::kWarpSize));
   double passes = 1;
   double steps = 1;
   for (const Line& line : shape.products) {
@@ -69,11 +72,13 @@ double rough_cycles(const Scope& scope, const Shape& shape) {
 }
 
 // The counts of splits that fill the device a whole number of times.
-void add_splits(const Scope& scope, Candidate candidate, int64_t most_splits, std::vector<Candidate>& all) {
+void add_splits(const Scope& scope, Candidate candidate, int64_t most_splits,
+                std::vector<Candidate>& all) {
   const int64_t slots = int64_t{scope.device.sm_count} * candidate.resident_blocks(scope);
   int64_t tried = 0;
   for (const int waves : {0, 1, 2, 6}) {
-    const int64_t splits = std::max<int64_t>(std::min({waves * slots / candidate.tiles, most_splits, candidate.steps}), 1);
+    const int64_t splits = std::max<int64_t>(
+        std::min({waves * slots / candidate.tiles, most_splits, candidate.steps}), 1);
     candidate.steps_per_split = ceil_div(candidate.steps, splits);
     if (candidate.steps_per_split != tried) {
       tried = candidate.steps_per_split;
@@ -84,9 +89,10 @@ void add_splits(const Scope& scope, Candidate candidate, int64_t most_splits, st
 }
 
 std::vector<Candidate> fastest_first(std::vector<Candidate> candidates) {
-  std::stable_sort(candidates.begin(), candidates.end(), [](const Candidate& left, const Candidate& right) {
-    return left.predicted_seconds < right.predicted_seconds;
-  });
+  std::stable_sort(candidates.begin(), candidates.end(),
+                   [](const Candidate& left, const Candidate& right) {
+                     return left.predicted_seconds < right.predicted_seconds;
+                   });
   return candidates;
 }
 
@@ -100,15 +106,18 @@ std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace
   std::vector<Candidate> all;
   const int64_t length = total_extent(scope.problem.k);
   const std::size_t affordable = workspace_limit / (workspace_bytes(scope, 2) / 2);
-  const auto most_splits = length < kShortestSplitSum ? 1 : static_cast<int64_t>(std::min<std::size_t>(length, affordable));
+  const auto most_splits = length < kShortestSplitSum
+                               ? 1
+                               : static_cast<int64_t>(std::min<std::size_t>(length, affordable));
   for (const Box& box : promising_boxes(scope, most_splits > 1)) {
     for (const int threads : {256, 128}) {
       Shape best{box, threads, {}};
       if (!scope.is_map()) {
         const std::vector<Shape> shapes = shapes_of(scope, box, threads, nullptr);
-        best = *std::min_element(shapes.begin(), shapes.end(), [&](const Shape& left, const Shape& right) {
-          return rough_cycles(scope, left) < rough_cycles(scope, right);
-        });
+        best = *std::min_element(shapes.begin(), shapes.end(),
+                                 [&](const Shape& left, const Shape& right) {
+                                   return rough_cycles(scope, left) < rough_cycles(scope, right);
+                                 });
       }
       if (unrolled_products(scope, best) > kMostUnrolledProducts) {
         continue;

@@ -10,8 +10,11 @@ namespace {
 constexpr double kPageBytes = 2 << 20;
 
 void sort_by_stride(const Modes& modes, Tensor tensor, ModeList& list) {
-  const auto key = [&](int mode) { return static_cast<std::uint64_t>(std::abs(modes[mode].stride[tensor]) - 1); };
-  std::stable_sort(list.begin(), list.end(), [&](int left, int right) { return key(left) < key(right); });
+  const auto key = [&](int mode) {
+    return static_cast<std::uint64_t>(std::abs(modes[mode].stride[tensor]) - 1);
+  };
+  std::stable_sort(list.begin(), list.end(),
+                   [&](int left, int right) { return key(left) < key(right); });
 }
 
 }  // namespace
@@ -22,7 +25,10 @@ double Runs::spread(int64_t unit) const {
 }
 
 Scope::Scope(const Problem& planned, const DeviceModel& target, bool specialize)
-    : problem(planned), device(target), jit(specialize), sum_bytes(detail::element_bytes(planned.compute_type())) {
+    : problem(planned),
+      device(target),
+      jit(specialize),
+      sum_bytes(detail::element_bytes(planned.compute_type())) {
   for (const Tensor tensor : kTensors) {
     bytes[tensor] = problem.tensors[tensor].present ? tensor_bytes(problem, tensor) : 0;
     if (problem.tensors[tensor].present && tensor < (is_map() ? kD : kC)) {
@@ -75,11 +81,13 @@ Runs Scope::runs(const Box& box, Tensor tensor) const {
   }
   jumps |= run;
   const int64_t size = element_bytes(tensor);
-  return {elements, static_cast<double>(run * size), pages, std::min<int64_t>((jumps & -jumps) * size, 128)};
+  return {elements, static_cast<double>(run * size), pages,
+          std::min<int64_t>((jumps & -jumps) * size, 128)};
 }
 
-// Boxes that run at the same time should share what they can: the elements of a large input that lacks a mode,
-// then partial sectors, which L2 can join, and then pages of memory, above all those of D.
+// Boxes that run at the same time should share what they can: the elements of a large input that
+// lacks a mode, then partial sectors, which L2 can join, and then pages of memory, above all those
+// of D.
 ModeList Scope::grid_order(const Box& box, bool of_summed) const {
   Tensor larger = kD;
   for (const Tensor input : usual_inputs) {
@@ -102,13 +110,15 @@ ModeList Scope::grid_order(const Box& box, bool of_summed) const {
     distance = splits_sectors_at(larger, mode) ? -1 : distance;
     distance = splits_sectors_at(kD, mode) ? -2 : distance;
     for (const Tensor input : usual_inputs) {
-      distance = modes[mode].stride[input] == 0 && bytes[input] > device.l2_bytes / 4.0 ? -3 : distance;
+      distance =
+          modes[mode].stride[input] == 0 && bytes[input] > device.l2_bytes / 4.0 ? -3 : distance;
     }
     distances.emplace_back(distance, mode);
   }
   std::sort(distances.begin(), distances.end());
   ModeList list(distances.size());
-  std::transform(distances.begin(), distances.end(), list.begin(), [](const auto& entry) { return entry.second; });
+  std::transform(distances.begin(), distances.end(), list.begin(),
+                 [](const auto& entry) { return entry.second; });
   return list;
 }
 

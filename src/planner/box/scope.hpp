@@ -1,4 +1,5 @@
-// A problem as the map and stream kernels see it, and what a choice of box means for memory traffic.
+// A problem as the map and stream kernels see it, and what a choice of box means for memory
+// traffic.
 #pragma once
 
 #include "planner/device_model.hpp"
@@ -35,10 +36,11 @@ struct Scope {
   ModeList columns;  // N
   ModeList batch;
   ModeList summed;
-  // The modes that each tensor has, in its memory order. The four lists above follow the larger input.
+  // The modes that each tensor has, in its memory order. The four lists above follow the larger
+  // input.
   PerTensor<ModeList> order;
-  ModeList lane_order;         // all modes, likewise
-  std::vector<Tensor> copied;  // to shared memory
+  ModeList lane_order;               // all modes, likewise
+  std::vector<Tensor> copied;        // to shared memory
   std::vector<Tensor> usual_inputs;  // those of them that most calls read
   PerTensor<double> bytes;
   int sum_bytes;
@@ -48,7 +50,9 @@ struct Scope {
   bool is_map() const { return problem.formula.kind == Kind::Map; }
   bool is_summed(int mode) const { return modes[mode].stride[kD] == 0; }
   int element_bytes(Tensor tensor) const { return problem.bytes_per_element(tensor); }
-  int64_t boxes_along(const Box& box, int mode) const { return ceil_div(modes[mode].extent, box[mode]); }
+  int64_t boxes_along(const Box& box, int mode) const {
+    return ceil_div(modes[mode].extent, box[mode]);
+  }
   double dram_bytes_per_cycle() const { return device.dram_bytes_per_second / device.clock_hz; }
 
   Runs runs(const Box& box, Tensor tensor) const;

@@ -16,7 +16,7 @@ constexpr double kLeastBytes = 4000;  // that a box moves, unless it is the whol
 constexpr double kMostSharedBytes = 72 * 1024;
 constexpr double kMostMapBytes = 40 * 1024;  // one that has no second stage relies on many blocks
 constexpr double kBusyBlocksPerSm = 1;
-constexpr int kSizes = 38;  // in half octaves of the box's volume
+constexpr int kSizes = 38;      // in half octaves of the box's volume
 constexpr int kAmpleSize = 26;  // enough work for a block, however little it moves
 
 struct Entry {
@@ -63,8 +63,9 @@ class Search {
   void grow(Box box, int least_size) {
     std::uint64_t grown = 0;
     const auto grow_first = [&](const ModeList& list) {
-      const auto mode = std::find_if(list.begin(), list.end(),
-                                     [&](int index) { return box[index] < scope_.modes[index].extent; });
+      const auto mode = std::find_if(list.begin(), list.end(), [&](int index) {
+        return box[index] < scope_.modes[index].extent;
+      });
       if (mode == list.end() || (grown >> *mode & 1) != 0) {
         return;
       }
@@ -83,7 +84,8 @@ class Search {
     for (const Tensor input : scope_.usual_inputs) {
       grow_first(scope_.order[input]);
     }
-    for (const ModeList* list : {&scope_.order[kD], &scope_.rows, &scope_.columns, &scope_.summed}) {
+    for (const ModeList* list :
+         {&scope_.order[kD], &scope_.rows, &scope_.columns, &scope_.summed}) {
       grow_first(*list);
     }
   }
@@ -94,7 +96,8 @@ class Search {
     double steps = 1;
     for (int mode = 0; mode < std::ssize(box); ++mode) {
       terms *= static_cast<double>(box[mode]);
-      (scope_.is_summed(mode) ? steps : tiles) *= static_cast<double>(scope_.boxes_along(box, mode));
+      (scope_.is_summed(mode) ? steps : tiles) *=
+          static_cast<double>(scope_.boxes_along(box, mode));
     }
     const int size = std::max(std::ilogb(terms * terms), least_size);
     if (size >= kSizes) {
@@ -113,7 +116,8 @@ class Search {
     }
     const Runs output = scope_.runs(box, kD);
     const double sums_bytes = scope_.is_map() ? 0 : output.elements * scope_.sum_bytes;
-    if (step_bytes * std::min<double>(steps, kernels::kBoxStages) + sums_bytes > (scope_.is_map() ? kMostMapBytes : kMostSharedBytes)) {
+    if (step_bytes * std::min<double>(steps, kernels::kBoxStages) + sums_bytes >
+        (scope_.is_map() ? kMostMapBytes : kMostSharedBytes)) {
       return;
     }
     cost += scope_.bytes[kD] * (32 / output.bytes + 4 * output.spread(32)) + 300 * tiles * steps +
@@ -122,7 +126,8 @@ class Search {
       const auto reuse = [&](const ModeList& modes) {
         return static_cast<double>(std::min<int64_t>(volume(box, modes), 6));
       };
-      cost += 0.15 * tiles * steps * terms * scope_.sum_bytes * (0.2 + 1 / reuse(scope_.rows) + 1 / reuse(scope_.columns));
+      cost += 0.15 * tiles * steps * terms * scope_.sum_bytes *
+              (0.2 + 1 / reuse(scope_.rows) + 1 / reuse(scope_.columns));
     }
     cost *= 1 + kBusyBlocksPerSm * scope_.device.sm_count / (may_split_ ? tiles * steps : tiles);
     keep({cost, step_bytes + output.elements * scope_.element_bytes(kD), {}}, box, by_size_[size]);
@@ -149,6 +154,8 @@ class Search {
 
 }  // namespace
 
-std::vector<Box> promising_boxes(const Scope& scope, bool may_split) { return Search(scope, may_split).run(); }
+std::vector<Box> promising_boxes(const Scope& scope, bool may_split) {
+  return Search(scope, may_split).run();
+}
 
 }  // namespace einloom::detail::box

@@ -52,7 +52,8 @@ class LaneSearch {
         }
       }
       for (const int more : {0, 1, 2}) {
-        if (const int taken = parts(count, parts(count, most) + more); taken >= least && taken < most) {
+        if (const int taken = parts(count, parts(count, most) + more);
+            taken >= least && taken < most) {
           attempt(taken);
         }
       }

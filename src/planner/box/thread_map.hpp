@@ -27,20 +27,21 @@ struct Line {
   // The width of its field in kernels::Place::coordinates; 0 if no position can be outside.
   int coordinate_bits() const {
     const auto largest = static_cast<unsigned>(run_bytes != 0 ? 16 * reach() + 15 : reach() - 1);
-    return run_bytes == 0 && reach() == last_count ? 0 : static_cast<int>(std::bit_width(largest)) + 1;
+    return run_bytes == 0 && reach() == last_count ? 0
+                                                   : static_cast<int>(std::bit_width(largest)) + 1;
   }
 };
 
 using Lines = std::vector<Line>;
 
-// Sets lanes and rounds so that the rounds are fewest, while a warp keeps to the first lines. Registers
-// are given.
+// Sets lanes and rounds so that the rounds are fewest, while a warp keeps to the first lines.
+// Registers are given.
 void share_among(int threads, Lines& lines);
 
 int product_of(const Lines& lines, int Line::*factor);
 
-// The passes that shared memory needs for one access of the first warp, with `step` bytes between the
-// positions of each line.
+// The passes that shared memory needs for one access of the first warp, with `step` bytes between
+// the positions of each line.
 int wavefronts(const Lines& lines, const std::vector<int>& steps, int access_bytes);
 
 }  // namespace einloom::detail::box
