@@ -12,6 +12,8 @@ namespace {
 
 // Copies cost memory, and their gain is only predicted.
 constexpr double kLeastGainOfCopies = 1.03;
+// Tile kernels that gather short runs often take half as long again as predicted, and seldom less.
+constexpr double kShortRunRisk = 0.1;
 constexpr double kLaunchSeconds = 2e-6;
 
 Algorithm algorithm_of(const Copied& copied) {
@@ -71,6 +73,9 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
     const Tensor input = best.input(which);
     option.wastes_sectors = option.wastes_sectors ||
                             (access.run_bytes <= 16 && scope.bytes[input] > device.l2_bytes / 4.0);
+    if (access.passes_l1 && access.warp_run_bytes < 64 && best.resident != which) {
+      option.strategy.predicted_seconds += kShortRunRisk * best.predicted_seconds;
+    }
     option.awkward[input] = access.warp_run_bytes < 128 || access.splits_sectors ||
                             order.fixes_depth() || !best.side(which).outer.modes.empty() ||
                             access.vector * product.bytes_per_element(input) < kMaxVectorBytes;
