@@ -122,6 +122,9 @@ struct BoxTensor {
   u32 copy_bytes;  // per access; 0 if the tensor is not copied to shared memory
   CopyMethod method;
   u32 offset;  // in shared memory, or in a stage
+  u32 unused;
+  i64 end;      // of its highest element, from the origin
+  i64 box_end;  // likewise of a whole box, from its corner
 };
 
 // A stream kernel has no walk that copies C, and keeps its walk over the products there.

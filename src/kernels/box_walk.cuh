@@ -180,19 +180,38 @@ EINLOOM_DEVICE void copy_rounds(const BoxLayout& layout, const Rounds& rounds, c
   }
 }
 
-EINLOOM_DEVICE void copy_covering(const BoxLayout& layout, const Rounds& rounds,
-                                  const Place& start) {
-  const u32 guard = rounds.guards & (0 - rounds.guards);
-  for_each_round(layout, rounds, start, [&](const Place& place) {
+// The last vector of a tensor may reach past its allocation. That would not fault, but memory
+// checkers report it. So the few boxes that come near the end take a compact loop, which stops
+// there.
+EINLOOM_DEVICE void copy_covering(const BoxLayout& layout, const Rounds& rounds, const Place& start,
+                                  bool near_end, i64 end) {
+  const auto copy = [&](const Place& place, bool guarded) {
     const u32 early = static_cast<u32>(place.global[0]) % 16;
-    const u32 coordinates = place.coordinates - early;
-    if ((coordinates & rounds.guards) == 0) {
-      // Nothing after the run is read, as it may lie past the end of the allocation.
-      const u32 left = guard - (coordinates & (guard - 1));
-      ptx::copy_start_past_l1(&shared_at<char>(place.shared[0] - early), place.global[0] & -16,
-                              left < 16 ? left : 16);
+    const i64 source = place.global[0] & -16;
+    const u32 target = place.shared[0] - early;
+    if (((place.coordinates - early) & rounds.guards) != 0) {
+      return;
     }
-  });
+    if (!guarded || source + 16 <= end) {
+      ptx::copy_past_l1(&shared_at<char>(target), source);
+      return;
+    }
+    EINLOOM_NO_UNROLL
+    for (u32 offset = 0; source + offset < end; offset += 2) {
+      shared_at<u16>(target + offset) = ptx::load_global<u16>(source + offset);
+    }
+  };
+  if (!near_end) {
+    for_each_round<true>(layout, rounds, start, [&](const Place& place) { copy(place, false); });
+    return;
+  }
+  EINLOOM_NO_UNROLL
+  for (u32 round = 0; round < rounds.outer.total * rounds.inner.count.value; ++round) {
+    const Division<u32> parts = divide(round, rounds.inner.count);
+    copy(start + place_of(layout, rounds.outer, parts.quotient) +
+             rounds.inner.step * parts.remainder,
+         true);
+  }
 }
 
 // Where the input's part of the box at `address` starts, within a stage.
@@ -203,8 +222,8 @@ EINLOOM_DEVICE u32 offset_of(const BoxTensor& tensor, i64 address) {
 
 // Starts to copy the input's part of a box. Positions outside the tensor are left as they are.
 template <Engine Family>
-EINLOOM_DEVICE void copy_box(const BoxLayout& layout, u32 input, const Place& lane, i64 address,
-                             u32 edge, u32 stage) {
+EINLOOM_DEVICE void copy_box(const BoxLayout& layout, const Arguments& arguments, u32 input,
+                             const Place& lane, i64 address, u32 edge, u32 stage) {
   const BoxTensor& tensor = layout.tensors[input];
   const Walk& walk = layout.walks[input];
   if (!has_lane(walk)) {
@@ -212,7 +231,9 @@ EINLOOM_DEVICE void copy_box(const BoxLayout& layout, u32 input, const Place& la
   }
   const u32 shared_offset = stage + offset_of(tensor, address);
   if (tensor.method == CopyMethod::Covering) {
-    copy_covering(layout, walk.rounds, lane + Place{{address, 0}, {shared_offset, 0, 0}, edge});
+    const i64 end = arguments.address[input] + tensor.end;
+    copy_covering(layout, walk.rounds, lane + Place{{address, 0}, {shared_offset, 0, 0}, edge},
+                  address + tensor.box_end + 16 > end, end);
     return;
   }
   const u32 element = bytes_of(tensor.type);

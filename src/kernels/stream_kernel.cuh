@@ -65,9 +65,11 @@ class StreamKernel {
     const auto copy = [&](u32 step) {
       const Corner corner = step_corner(tile, first_step + step);
       const u32 stage = step % kBoxStages * layout_.stage_bytes;
-      copy_box<Engine::Stream>(layout_, kA, lane_a, corner.address[kA], corner.edge[kA], stage);
+      copy_box<Engine::Stream>(layout_, arguments_, kA, lane_a, corner.address[kA], corner.edge[kA],
+                               stage);
       if (has_b()) {
-        copy_box<Engine::Stream>(layout_, kB, lane_b, corner.address[kB], corner.edge[kB], stage);
+        copy_box<Engine::Stream>(layout_, arguments_, kB, lane_b, corner.address[kB],
+                                 corner.edge[kB], stage);
       }
     };
     Sums sums = {};

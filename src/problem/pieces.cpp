@@ -142,6 +142,7 @@ std::vector<Piece> make_pieces(const Formula& formula, const PerTensor<TensorInf
   }
   // A region that starts a sum precedes those that continue it, as each mode's regions ascend.
   std::vector<Piece> pieces;
+  pieces.reserve(regions.size());
   for (Region& region : regions) {
     pieces.push_back(piece_of(formula, tensors, std::move(region), {}));
   }

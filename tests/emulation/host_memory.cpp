@@ -47,7 +47,6 @@ struct Mbarrier {
   }
 };
 
-constexpr i64 kNoSource = -16;
 constexpr u32 kBytesPerArrival = 128;
 
 Mbarrier& state_of(u64* barrier) { return *reinterpret_cast<Mbarrier*>(barrier); }
@@ -87,12 +86,6 @@ void start_copy(void* destination, i64 source, u32 bytes) {
 }
 
 void wait_for_copies() { land(std::exchange(pending_copies(), {})); }
-
-void copy_start_past_l1(void* destination, i64 source, u32 bytes) {
-  require(bytes > 0 && bytes <= 16, "a copy reads 1 to 16 bytes");
-  start_copy(destination, kNoSource, 16);
-  pending_copies().push_back({destination, checked_address(source, 16), bytes});
-}
 
 void close_copy_group() { pending_copies().push_back({}); }
 

@@ -78,7 +78,6 @@ void copy_through_l1(void* destination, i64 source) {
 
 inline void copy_past_l1(void* destination, i64 source) { start_copy(destination, source, 16); }
 
-void copy_start_past_l1(void* destination, i64 source, u32 bytes);
 void close_copy_group();
 void land_copy_groups(u32 pending);
 

@@ -79,12 +79,6 @@ EINLOOM_DEVICE void copy_past_l1(void* destination, i64 source) {
                "l"(source));
 }
 
-// Reads only the first `bytes`, and writes zeros for the rest of the 16.
-EINLOOM_DEVICE void copy_start_past_l1(void* destination, i64 source, u32 bytes) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(shared_address(destination)),
-               "l"(source), "r"(bytes));
-}
-
 EINLOOM_DEVICE void close_copy_group() { asm volatile("cp.async.commit_group;" ::: "memory"); }
 
 template <u32 Pending>

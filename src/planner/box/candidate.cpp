@@ -197,7 +197,7 @@ class Arranger {
           return std::nullopt;
         }
         in_run = false;
-        size += 2 * kVectorBytes;
+        size += int64_t{2} * kVectorBytes;  // room for a vector on either side
       }
       size += box_[mode] > 1 ? (global_step(input, mode) - size) & (kSectorBytes - 1) : 0;
       steps[mode] = static_cast<int>(size);

@@ -167,6 +167,13 @@ Launch make_launch(const Scope& scope, const Candidate& candidate) {
     tensor.copy_bytes = candidate.buffers[input].vector * scope.element_bytes(input);
     tensor.offset = candidate.buffers[input].offset;
     tensor.method = candidate.buffers[input].method;
+    tensor.end = tensor.box_end = scope.element_bytes(input);
+    for (const int mode : scope.order[input]) {
+      const int64_t step =
+          std::max<int64_t>(scope.modes[mode].stride[input], 0) * scope.element_bytes(input);
+      tensor.end += step * (scope.modes[mode].extent - 1);
+      tensor.box_end += step * (candidate.shape.box[mode] - 1);
+    }
   }
   layout.tiles = make_divisor(candidate.tiles);
   layout.tile_modes = candidate.tile_modes.size();
