@@ -12,8 +12,6 @@ namespace {
 
 // Copies cost memory, and their gain is only predicted.
 constexpr double kLeastGainOfCopies = 1.03;
-// Tile kernels that gather short runs often take half as long again as predicted, and seldom less.
-constexpr double kShortRunRisk = 0.1;
 constexpr double kLaunchSeconds = 2e-6;
 
 Algorithm algorithm_of(const Copied& copied) {
@@ -73,9 +71,6 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
     const Tensor input = best.input(which);
     option.wastes_sectors = option.wastes_sectors ||
                             (access.run_bytes <= 16 && scope.bytes[input] > device.l2_bytes / 4.0);
-    if (access.passes_l1 && access.warp_run_bytes < 64 && best.resident != which) {
-      option.strategy.predicted_seconds += kShortRunRisk * best.predicted_seconds;
-    }
     option.awkward[input] = access.warp_run_bytes < 128 || access.splits_sectors ||
                             order.fixes_depth() || !best.side(which).outer.modes.empty() ||
                             access.vector * product.bytes_per_element(input) < kMaxVectorBytes;
@@ -173,7 +168,7 @@ Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algo
 std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceModel& device,
                                         std::size_t workspace_limit, std::size_t most) {
   constexpr std::size_t kLeastCompared = 12;
-  constexpr double kBuiltinWeight = 0.06;
+  constexpr double kBuiltinWeight = 0.02;
   const box::Scope scope(problem, device, true);
   const box::Scope builtin(problem, device, false);
   const std::vector<box::Candidate> models = box::rank_candidates(scope, workspace_limit);
