@@ -13,6 +13,7 @@ add_library(einloom_planner OBJECT
   problem/task.cpp
   problem/tensor.cpp
   tensor_map/builder.cpp
+  planner/box/arrangement.cpp
   planner/box/candidate.cpp
   planner/box/cost_model.cpp
   planner/box/fitted_costs.cpp

@@ -59,6 +59,9 @@ struct Candidate {
   std::string describe(const Scope& scope) const;
 };
 
+// A line for each of the modes along which the box has several positions.
+Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes);
+
 // Shares the products among the threads, with at most rows x columns sums each. With a `model`, the
 // summed modes keep its lanes.
 Shape share_products(const Scope& scope, const Box& box, int threads, int rows, int columns,
