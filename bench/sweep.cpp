@@ -85,7 +85,8 @@ Trials box_trials(const Problem& problem, const GpuRequest& request, int count) 
   for (const int order : sampled_ranks(strategies.size(), count)) {
     const auto candidates =
         box::rank_with_order_of(std::get<box::Candidate>(strategies[order].method), scope);
-    for (const int rank : sampled_ranks(candidates.size(), order == 0 ? 3 : 1)) {
+    for (const int rank :
+         sampled_ranks(candidates.size(), order == 0 ? (request.jit ? 3 : count) : 1)) {
       add(strategies[order], candidates, rank);
     }
   }

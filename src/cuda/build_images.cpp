@@ -1,9 +1,16 @@
 // Build step: compiles the built-in kernels with the same compiler and sources as the JIT, and
-// writes them as one blob and a C++ table that embeds it.
+// writes them as one blob of compressed fat binaries and a C++ table that embeds it.
 //
-//   build_images STEM fail-on-spill|allow-spill ARCH...
+//   build_images FATBINARY STEM fail-on-spill|allow-spill ARCH...
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <iostream>
+#include <sstream>
 #include <vector>
 
 #include "cuda/builtin_images.hpp"
@@ -64,13 +71,39 @@ void check(const std::vector<Job>& jobs, bool fail_on_spill) {
   }
 }
 
-void write(const std::vector<Job>& jobs, const std::string& stem) {
+// The driver unpacks a fat binary itself, so the library needs no decompressor.
+std::string compressed(const std::string& fatbinary, const std::string& stem, const Job& job,
+                       bool ptx) {
+  const std::filesystem::path plain = stem + (ptx ? ".ptx" : ".cubin");
+  const std::filesystem::path packed = stem + ".fatbin";
+  std::ofstream(plain, std::ios::binary) << (ptx ? job.kernel.ptx.c_str() : job.kernel.cubin);
+  std::array<std::string, 5> words = {
+      fatbinary, "--64", "--compress-all", "--create=" + packed.string(),
+      concat("--image3=kind=", ptx ? "ptx" : "elf", ",sm=", cuda::target_name(job.arch),
+             ",file=", plain.string())};
+  std::array<char*, words.size() + 1> arguments{};
+  std::transform(words.begin(), words.end(), arguments.begin(),
+                 [](std::string& word) { return word.data(); });
+  pid_t child = 0;
+  int status = 0;
+  if (posix_spawn(&child, arguments[0], nullptr, nullptr, arguments.data(), environ) != 0 ||
+      waitpid(child, &status, 0) != child || status != 0) {
+    fail(Status::InternalError, fatbinary, " failed on ", plain);
+  }
+  std::ostringstream image;
+  image << std::ifstream(packed, std::ios::binary).rdbuf();
+  std::filesystem::remove(plain);
+  std::filesystem::remove(packed);
+  return image.str();
+}
+
+void write(const std::vector<Job>& jobs, const std::string& fatbinary, const std::string& stem) {
   std::string blob;
   std::string rows;
   const auto add = [&](const Job& job, bool ptx) {
     rows += concat("    {", job.index, ", ", job.arch, ", ", ptx ? "true" : "false",
                    ", einloom_images + ", blob.size(), "},\n");
-    blob += ptx ? job.kernel.ptx : job.kernel.cubin;
+    blob += compressed(fatbinary, stem, job, ptx);
     blob.resize(round_up(std::ssize(blob), 64));
   };
   for (const Job& job : jobs) {
@@ -98,12 +131,12 @@ void write(const std::vector<Job>& jobs, const std::string& stem) {
 
 int main(int argc, char** argv) try {
   const std::vector<std::string> arguments(argv + 1, argv + argc);
-  if (arguments.size() < 3) {
-    reject("usage: build_images STEM fail-on-spill|allow-spill ARCH...");
+  if (arguments.size() < 4) {
+    reject("usage: build_images FATBINARY STEM fail-on-spill|allow-spill ARCH...");
   }
-  const std::vector<Job> jobs = compile_all({arguments.begin() + 2, arguments.end()});
-  check(jobs, arguments[1] == "fail-on-spill");
-  write(jobs, arguments[0]);
+  const std::vector<Job> jobs = compile_all({arguments.begin() + 3, arguments.end()});
+  check(jobs, arguments[2] == "fail-on-spill");
+  write(jobs, arguments[0], arguments[1]);
   return 0;
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

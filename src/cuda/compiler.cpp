@@ -79,7 +79,7 @@ CompiledKernel compile(const std::string& source, int arch) {
                    texts.data(), names.data()));
   const std::unique_ptr<nvrtcProgram, decltype(api.destroy)> owner(&program, api.destroy);
 
-  const std::string target = concat("--gpu-architecture=sm_", arch, arch == 90 ? "a" : "");
+  const std::string target = "--gpu-architecture=sm_" + target_name(arch);
   std::vector<const char*> options = {target.c_str(),        "--std=c++20",
                                       "--fmad=false",        "--device-as-default-execution-space",
                                       "--no-source-include", "--ptxas-options=-v"};

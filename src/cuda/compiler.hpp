@@ -13,6 +13,9 @@ struct CompiledKernel {
   int spilled_bytes() const;
 };
 
+// Hopper's own instructions need the suffix.
+inline std::string target_name(int arch) { return std::to_string(arch) + (arch == 90 ? "a" : ""); }
+
 // `arch` is 10 * major + minor. Safe to call from several threads.
 CompiledKernel compile(const std::string& source, int arch);
 

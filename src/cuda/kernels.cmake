@@ -30,7 +30,7 @@ set(images "${CMAKE_CURRENT_BINARY_DIR}/builtin_images")
 # This takes minutes, so it depends on what shapes the kernels and not on the whole planner.
 add_custom_command(
   OUTPUT "${images}.cpp" "${images}.bin"
-  COMMAND einloom_build_images "${images}"
+  COMMAND einloom_build_images "${CUDAToolkit_BIN_DIR}/fatbinary" "${images}"
           "$<IF:$<BOOL:${EINLOOM_STRICT}>,fail-on-spill,allow-spill>" ${archs}
   DEPENDS ${kernel_sources} planner/builtin_variants.hpp planner/variants.cpp cuda/build_images.cpp
           cuda/compiler.cpp cuda/kernel_source.cpp

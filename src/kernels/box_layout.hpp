@@ -11,6 +11,9 @@ constexpr u32 kBoxStages = 3;
 constexpr u32 kMaxGridModes = 30;  // there are fewer than 2^31 boxes
 constexpr u32 kMaxDigits = 56;
 constexpr u32 kMaxRegisterSide = 8;
+// Of the coming boxes, by a built-in stream kernel.
+constexpr u32 kKeptCorners = 32;
+constexpr u32 kCornerBytes = 48;
 
 // einloom::Operator, with the same numbers.
 enum class Operator : u32 {
@@ -147,8 +150,10 @@ struct BoxLayout {
   i64 split_bytes;
   u32 steps;
   u32 steps_per_split;
+  u32 stages;
   u32 stage_bytes;
   u32 sums_offset;
+  u32 corners_offset;
   u32 planes;  // threads that share an output each leave their sum in a plane of their own
   u32 plane_bytes;
   Place rows[kMaxRegisterSide];

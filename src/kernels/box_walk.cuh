@@ -6,7 +6,7 @@
 
 namespace einloom::kernels {
 
-struct Corner {
+struct alignas(16) Corner {
   i64 address[kTensorCount];
   u32 edge[kTensorCount];
 };
@@ -18,9 +18,9 @@ EINLOOM_DEVICE Corner moved(const BoxLayout& layout, Corner corner, u32 first_mo
     const GridMode& mode = layout.grid[first_mode + i];
     u32 coordinate = index;
     if (i + 1 < modes) {
-      const Division<u64> division = divide(index, mode.count, false);
-      coordinate = static_cast<u32>(division.remainder);
-      index = static_cast<u32>(division.quotient);
+      const Division<u32> division = divide(index, mode.count);
+      coordinate = division.remainder;
+      index = division.quotient;
     }
     const bool last = coordinate + 1 == static_cast<u32>(mode.count.value);
     EINLOOM_UNROLL
@@ -70,7 +70,7 @@ EINLOOM_DEVICE void for_each_round(const BoxLayout& layout, const Rounds& rounds
                                    const Place& start, Function function) {
   EINLOOM_UNROLL_LAYOUT
   for (u32 outer = 0; outer < rounds.outer.total; ++outer) {
-    Place place = start + place_of(layout, rounds.outer, outer);
+    Place place = outer == 0 ? start : start + place_of(layout, rounds.outer, outer);
     const auto visit = [&] {
       function(place);
       place = place + rounds.inner.step;
@@ -154,10 +154,10 @@ EINLOOM_DEVICE void copy_through_registers(const BoxLayout& layout, const Rounds
   }
 }
 
-template <Engine Family>
+template <Engine Family, u32 LeastBytes>
 EINLOOM_DEVICE void copy_rounds(const BoxLayout& layout, const Rounds& rounds, const Place& start,
                                 u32 bytes, const BoxTensor& tensor) {
-  if (bytes == 2) {
+  if (LeastBytes == 2 && bytes == 2) {
     copy_through_registers<2, 2>(layout, rounds, start);
   } else if (Family == Engine::Map && bytes == 16 && tensor.method == CopyMethod::Scatter) {
     with_width<2>(bytes_of(tensor.type), [&](auto width) {
@@ -171,7 +171,7 @@ EINLOOM_DEVICE void copy_rounds(const BoxLayout& layout, const Rounds& rounds, c
       ptx::copy_past_l1(&shared_at<char>(place.shared[0]), place.global[0]);
     });
   } else {
-    with_width<4>(bytes, [&](auto width) {
+    with_width<LeastBytes == 2 ? 4 : LeastBytes>(bytes, [&](auto width) {
       for_each_inside<true>(layout, rounds, start, [](const Place& place) {
         ptx::copy_through_l1<decltype(width)::kValue>(&shared_at<char>(place.shared[0]),
                                                       place.global[0]);
@@ -221,7 +221,8 @@ EINLOOM_DEVICE u32 offset_of(const BoxTensor& tensor, i64 address) {
 }
 
 // Starts to copy the input's part of a box. Positions outside the tensor are left as they are.
-template <Engine Family>
+// Above 2, LeastBytes is the size of its elements.
+template <Engine Family, u32 LeastBytes>
 EINLOOM_DEVICE void copy_box(const BoxLayout& layout, const Arguments& arguments, u32 input,
                              const Place& lane, i64 address, u32 edge, u32 stage) {
   const BoxTensor& tensor = layout.tensors[input];
@@ -236,11 +237,11 @@ EINLOOM_DEVICE void copy_box(const BoxLayout& layout, const Arguments& arguments
                   address + tensor.box_end + 16 > end, end);
     return;
   }
-  const u32 element = bytes_of(tensor.type);
+  const u32 element = LeastBytes > 2 ? LeastBytes : bytes_of(tensor.type);
   const auto copy = [&](u32 offset, u32 bytes) {
-    copy_rounds<Family>(layout, walk.rounds,
-                        lane + Place{{address + offset, 0}, {shared_offset + offset, 0, 0}, edge},
-                        bytes, tensor);
+    copy_rounds<Family, LeastBytes>(
+        layout, walk.rounds,
+        lane + Place{{address + offset, 0}, {shared_offset + offset, 0, 0}, edge}, bytes, tensor);
   };
   // A pointer that is not aligned for vectors has each of them copied element by element.
   const bool aligned = tensor.copy_bytes == element || (address & (tensor.copy_bytes - 1)) == 0;

@@ -123,6 +123,36 @@ struct Constant {
   static constexpr u32 kValue = Value;
 };
 
+// A field of the layout, which in a JIT build has the type Constant. The with_ functions below then
+// instantiate only the case that applies, which saves the optimizer most of its work.
+#ifdef EINLOOM_SPECIALIZED
+#define EINLOOM_LAYOUT_FIELD(layout, field) Constant<static_cast<u32>(kLayout.field)>()
+#else
+#define EINLOOM_LAYOUT_FIELD(layout, field) static_cast<u32>((layout).field)
+#endif
+
+// Calls `function` with Constant<0> or Constant<1>.
+template <class Function>
+EINLOOM_DEVICE void with_flag(u32 flag, Function function) {
+  if (flag == 0) {
+    function(Constant<0>{});
+  } else {
+    function(Constant<1>{});
+  }
+}
+
+template <u32 Flag, class Function>
+EINLOOM_DEVICE void with_flag(Constant<Flag> flag, Function function) {
+  function(flag);
+}
+
+template <u32 MinBytes, u32 Bytes, class Function>
+EINLOOM_DEVICE void with_width(Constant<Bytes> bytes, [[maybe_unused]] Function function) {
+  if constexpr (Bytes >= MinBytes) {
+    function(bytes);
+  }
+}
+
 // Calls `function` with the access width as a constant. Widths below MinBytes are not compiled.
 template <u32 MinBytes, class Function>
 EINLOOM_DEVICE void with_width(u32 bytes, Function function) {

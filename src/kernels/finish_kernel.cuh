@@ -33,7 +33,10 @@ EINLOOM_DEVICE void run_finish_kernel(const FinishLayout& layout, const Argument
       }
     }
     sum = scaling.scale(sum);
-    const OffsetPair offsets = axis_offsets(layout, layout.output, index, kC, kD);
+    OffsetPair offsets{};
+    with_index_type(layout, [&]<class Index>(Index) {
+      offsets = axis_offsets(layout, layout.output, static_cast<Index>(index), kC, kD);
+    });
     if (scaling.reads_c()) {
       const D c = ptx::load_global<D>(arguments.address[kC] + offsets.first);
       sum = scaling.add_c(convert<Sum>(conjugate_if(layout.conjugate_c != 0, c)), sum);

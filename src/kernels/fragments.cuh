@@ -51,18 +51,10 @@ struct MathThread {
 // Calls `function` with, as constants, whether A's and B's tiles are K-major.
 template <class Function>
 EINLOOM_DEVICE void with_tile_orders(const TileLayout& layout, Function function) {
-  const auto with_order_of_b = [&](auto a_k_major) {
-    if (layout.operands[kB].k_major != 0) {
-      function(a_k_major, Constant<1>{});
-    } else {
-      function(a_k_major, Constant<0>{});
-    }
-  };
-  if (layout.operands[kA].k_major != 0) {
-    with_order_of_b(Constant<1>{});
-  } else {
-    with_order_of_b(Constant<0>{});
-  }
+  with_flag(EINLOOM_LAYOUT_FIELD(layout, operands[kA].k_major), [&](auto a_k_major) {
+    with_flag(EINLOOM_LAYOUT_FIELD(layout, operands[kB].k_major),
+              [&](auto b_k_major) { function(a_k_major, b_k_major); });
+  });
 }
 
 template <u32 Count, class Function>

@@ -23,20 +23,25 @@ EINLOOM_DEVICE Division<u32> divide(u32 index, const SmallDivisor& divisor) {
   return {quotient, index - quotient * divisor.value};
 }
 
-EINLOOM_DEVICE Division<u64> divide(u64 index, const Divisor& divisor, bool wide) {
-  if (wide) {
-    const u64 quotient = kSpecialized ? index / divisor.value
-                                      : ptx::multiply_high(2 * index, divisor.magic) >>
-                                            ptx::bit_width(divisor.value - 1);
-    return {quotient, index - quotient * divisor.value};
-  }
-  const u32 narrow = static_cast<u32>(index);
-  const u32 value = static_cast<u32>(divisor.value);
-  const u32 magic = static_cast<u32>(divisor.magic >> 32) + 1;
-  const u32 quotient = kSpecialized
-                           ? narrow / value
-                           : ptx::multiply_high(2 * narrow, magic) >> ptx::bit_width(value - 1);
-  return {quotient, narrow - quotient * value};
+template <class Index>
+EINLOOM_DEVICE Division<Index> divide(Index index, const Divisor& divisor) {
+  const auto value = static_cast<Index>(divisor.value);
+  const auto magic = static_cast<Index>(sizeof(Index) == 8 ? divisor.magic : divisor.narrow_magic);
+  const Index quotient =
+      kSpecialized ? index / value : ptx::multiply_high(2 * index, magic) >> divisor.shift;
+  return {quotient, index - quotient * value};
+}
+
+// Calls `function` with a value of the narrowest type that holds the layout's indices.
+template <class Layout, class Function>
+EINLOOM_DEVICE void with_index_type(const Layout& layout, Function function) {
+  with_flag(EINLOOM_LAYOUT_FIELD(layout, wide), [&](auto wide) {
+    if constexpr (decltype(wide)::kValue != 0) {
+      function(u64{});
+    } else {
+      function(u32{});
+    }
+  });
 }
 
 struct OffsetPair {
@@ -44,75 +49,88 @@ struct OffsetPair {
   i64 second;
 };
 
-// Byte offsets of an index along `axis` in two tensors at once, as they share the divisions.
-template <class Layout>
-EINLOOM_DEVICE OffsetPair axis_offsets(const Layout& layout, const Axis& axis, u64 index, u32 first,
-                                       u32 second) {
-  OffsetPair offsets{0, 0};
-  EINLOOM_UNROLL_LAYOUT
-  for (u32 i = 0; i < axis.mode_count; ++i) {
-    const LayoutMode& mode = layout.modes[axis.first_mode + i];
-    u64 coordinate = index;
-    if (i + 1 < axis.mode_count) {
-      const Division<u64> division = divide(index, mode.extent, layout.wide != 0);
-      coordinate = division.remainder;
-      index = division.quotient;
-    }
+// Adds the byte offsets of an index along `axis` in two tensors at once, as they share the
+// divisions.
+template <class Layout, class Index>
+EINLOOM_DEVICE OffsetPair axis_offsets(const Layout& layout, const Axis& axis, Index index,
+                                       u32 first, u32 second, OffsetPair offsets = {}) {
+  if (axis.mode_count == 0) {
+    return offsets;
+  }
+  const auto add = [&](const LayoutMode& mode, Index coordinate) {
     offsets.first += static_cast<i64>(coordinate) * mode.stride[first];
     offsets.second += static_cast<i64>(coordinate) * mode.stride[second];
+  };
+  const u32 last = axis.first_mode + axis.mode_count - 1;
+  EINLOOM_UNROLL_LAYOUT
+  for (u32 i = axis.first_mode; i < last; ++i) {
+    const Division<Index> division = divide(index, layout.modes[i].extent);
+    add(layout.modes[i], division.remainder);
+    index = division.quotient;
   }
+  add(layout.modes[last], index);
   return offsets;
 }
 
-EINLOOM_DEVICE OffsetPair side_offsets(const TileLayout& layout, const Side& side, u64 tile,
+template <class Index>
+EINLOOM_DEVICE OffsetPair side_offsets(const TileLayout& layout, const Side& side, Index tile,
                                        u32 position, u32 first, u32 second) {
-  u64 inner = tile * side.inner_box.value + position;
-  u64 outer = 0;
+  Index inner = tile * side.inner_box.value + position;
+  bool inside = true;
+  OffsetPair offsets{};
   if (side.outer.mode_count != 0) {
-    const Division<u64> tiles = divide(tile, side.leading_tiles, layout.wide != 0);
+    const Division<Index> tiles = divide(tile, side.leading_tiles);
     const Division<u32> within = divide(position, side.inner_box);
     const bool outer_leads = side.outer_leads != 0;
     inner =
         (outer_leads ? tiles.quotient : tiles.remainder) * side.inner_box.value + within.remainder;
-    outer =
+    const Index outer =
         (outer_leads ? tiles.remainder : tiles.quotient) * side.outer_box.value + within.quotient;
+    inside = outer < static_cast<Index>(side.outer.extent);
+    offsets = axis_offsets(layout, side.outer, inside ? outer : 0, first, second);
   }
-  if (inner >= side.inner.extent || outer >= side.outer.extent) {
+  if (!inside || inner >= static_cast<Index>(side.inner.extent)) {
     return {kOutside, kOutside};
   }
-  const OffsetPair along_inner = axis_offsets(layout, side.inner, inner, first, second);
-  const OffsetPair along_outer = axis_offsets(layout, side.outer, outer, first, second);
-  return {along_inner.first + along_outer.first, along_inner.second + along_outer.second};
+  return axis_offsets(layout, side.inner, inner, first, second, offsets);
 }
 
+template <class Index>
 struct WorkItem {
-  u64 row_tile;
-  u64 column_tile;
-  u64 batch;
-  u64 split;
-  u64 first_step;
+  Index row_tile;
+  Index column_tile;
+  Index batch;
+  Index split;
+  Index first_step;
   u32 steps;
 };
 
-EINLOOM_DEVICE WorkItem work_item(const TileLayout& layout, u64 index) {
+template <class Index>
+EINLOOM_DEVICE WorkItem<Index> work_item(const TileLayout& layout, Index index) {
   const Schedule& schedule = layout.schedule;
-  const bool wide = layout.wide != 0;
-  const Division<u64> in_batch = divide(index, schedule.tiles_per_batch, wide);
-  const Division<u64> in_split = divide(in_batch.quotient, schedule.batches, wide);
-  const Division<u64> in_band = divide(in_batch.remainder, schedule.tiles_per_band, wide);
-  const Division<u64> in_row = in_band.quotient == schedule.last_band
-                                   ? divide(in_band.remainder, schedule.last_band_width, wide)
-                                   : divide(in_band.remainder, schedule.band_width, wide);
-  const u64 split = schedule.split_bytes != 0 ? in_split.quotient : 0;
-  const u64 first_step = split * schedule.steps_per_split;
-  const u64 steps_left = schedule.steps - first_step;
-  const u64 steps = steps_left < schedule.steps_per_split ? steps_left : schedule.steps_per_split;
+  const Division<Index> in_batch = divide(index, schedule.tiles_per_batch);
+  const Division<Index> in_split = divide(in_batch.quotient, schedule.batches);
+  const Division<Index> in_band = divide(in_batch.remainder, schedule.tiles_per_band);
+  const Division<Index> in_row = in_band.quotient == static_cast<Index>(schedule.last_band)
+                                     ? divide(in_band.remainder, schedule.last_band_width)
+                                     : divide(in_band.remainder, schedule.band_width);
+  const Index split = kSpecialized && schedule.split_bytes == 0 ? 0 : in_split.quotient;
+  const auto steps_per_split = static_cast<Index>(schedule.steps_per_split);
+  const Index steps_left = static_cast<Index>(schedule.steps) - split * steps_per_split;
   return {.row_tile = in_row.quotient,
-          .column_tile = in_band.quotient * schedule.band_width.value + in_row.remainder,
+          .column_tile =
+              in_band.quotient * static_cast<Index>(schedule.band_width.value) + in_row.remainder,
           .batch = in_split.remainder,
           .split = split,
-          .first_step = first_step,
-          .steps = static_cast<u32>(steps)};
+          .first_step = split * steps_per_split,
+          .steps = static_cast<u32>(steps_left < steps_per_split ? steps_left : steps_per_split)};
+}
+
+// Calls `function` with the work item.
+template <class Function>
+EINLOOM_DEVICE void with_work_item(const TileLayout& layout, u64 index, Function function) {
+  with_index_type(
+      layout, [&]<class Index>(Index) { function(work_item(layout, static_cast<Index>(index))); });
 }
 
 // Calls function(i) for this thread's share of [0, count).

@@ -13,10 +13,12 @@ constexpr u32 kOutputDigits = 4;
 
 enum TensorIndex : u32 { kA, kB, kC, kD, kTensorCount };
 
-// magic = floor(2^(63 + s) / value) + 1 with s = ceil(log2(value)); exact below 2^63.
+// magic = floor(2^(63 + shift) / value) + 1 with shift = ceil(log2(value)); exact below 2^63.
 struct Divisor {
   u64 value;
   u64 magic;
+  u32 narrow_magic;  // its upper half, rounded up; exact below 2^31
+  u32 shift;
 };
 
 // magic = ceil(2^31 / value); exact while dividend * value < 2^31.
@@ -47,6 +49,7 @@ struct Side {
   Divisor leading_tiles;  // tiles along the axis on which consecutive tiles advance
   u32 outer_leads;
   u32 positions;  // inner_box * outer_box
+  u64 stays;      // all of a block's work items lie at the same addresses along this side
 };
 
 // Work items run through a band of tile columns, then bands, then batches, then splits of K.
@@ -80,8 +83,8 @@ struct TensorMapDimension {
 // else along the free side; loader threads form a grid of lanes along and across the lines.
 struct OperandLayout {
   LoadMethod method;
-  u32 element_bytes;
-  u32 vector;  // elements per global access
+  u32 gathered_bytes;  // per global access; 0 for a tensor map
+  u32 vector;          // elements per global access
   u32 k_major;
   u32 outer_depth_first;  // memory is contiguous along the depth's outer axis
   u32 line_bytes;
@@ -104,6 +107,12 @@ struct OperandLayout {
 // the last 4 of those swap the halves of every slot to reach all banks.
 constexpr bool swaps_halves(u32 element_bytes, bool k_major) {
   return element_bytes == 2 || (element_bytes == 4 && k_major);
+}
+
+// The padding that lets a warp read an MMA fragment without bank conflicts.
+constexpr u32 padded_line_bytes(u32 positions, u32 element_bytes, bool k_major) {
+  const u32 unit = k_major && element_bytes == 16 ? 64 : 32;
+  return ((positions * element_bytes + unit - 1) / unit | 1) * unit;
 }
 
 constexpr u32 half_swap(u32 line) { return line / 4 % 2 * 16; }
@@ -133,9 +142,10 @@ struct OutputWalk {
   SmallDivisor threads_below_run;
 };
 
+// Position p lies p * step + p / inner_box * carry bytes into the staging buffer.
 struct StagingSide {
-  u32 inner_step;  // in bytes
-  u32 outer_step;
+  u32 step;
+  u32 carry;
 };
 
 // Which side's offsets get the XOR that spreads a warp's stores over the banks.

@@ -26,13 +26,13 @@ EINLOOM_DEVICE void transpose_lines(const TileLayout& layout, MathThread<V.shape
   for (u32 first = 0; first < operand.lines; first += kLinesAtOnce) {
     if (first + kLinesAtOnce <= operand.lines || first + own < operand.lines) {
       u32 words[4];
-      ptx::load_matrices<true>(words,
-                               tile_address<kSwizzled>(operand, tile, first, own + thread.lane / 8,
-                                                       thread.lane % 8 * 8));
+      ptx::load_matrices<true>(
+          words, tile_address<2, kSwizzled>(operand, tile, first, own + thread.lane / 8,
+                                            thread.lane % 8 * 8));
       ptx::sync_warp();
       repeat<4>([&](u32 i) {
         *reinterpret_cast<u32*>(
-            tile_address<kSwizzled>(operand, tile, first, own + i, 2 * thread.lane)) = words[i];
+            tile_address<2, kSwizzled>(operand, tile, first, own + i, 2 * thread.lane)) = words[i];
       });
     }
   }

@@ -32,21 +32,26 @@ class Loader {
     u32 stored_parity = 1;
     for (u64 index = ptx::block_index(); index < layout_.schedule.work_items;
          index += ptx::block_count()) {
-      const WorkItem item = work_item(layout_, index);
-      if (gathers) {
-        fill_free_tables(item);
-      }
-      for_own_tensor_map([&](u32 which) { box_.start_tile(layout_, which, item); });
+      u64 step = 0;
+      u32 steps = 0;
+      with_work_item(layout_, index, [&](const auto& item) {
+        if (gathers) {
+          fill_free_tables(item);
+        }
+        for_own_tensor_map([&](u32 which) { box_.start_tile(layout_, which, item); });
+        step = item.first_step;
+        steps = item.steps;
+      });
       if (layout_.output.overlays_stages != 0) {
         ptx::wait(pipeline_.stored(), stored_parity);
         stored_parity ^= 1;
       }
-      for (u32 i = 0; i < item.steps; ++i) {
+      for (u32 i = 0; i < steps; ++i, ++step) {
         if (gathers) {
-          cover_in_depth_table(item.first_step + i);
+          cover_in_depth_table(step);
         }
         pipeline_.wait_until_emptied();
-        load_stage(item.first_step + i);
+        load_stage(step);
         pipeline_.advance();
       }
       first_item_ = false;
@@ -57,10 +62,10 @@ class Loader {
  private:
   static constexpr bool kHopper = V.engine == Engine::Wgmma;
   static constexpr u32 kSmallestElement = sizeof(Element<V.b>);
-  static constexpr bool kRoomyRegisters = kSpecialized && V.shape.loader_registers() > 56;
 
   static EINLOOM_DEVICE bool uses(const TileLayout& layout, LoadMethod method) {
-    return operands_loaded_by(layout, method) != 0;
+    return kSmallestElement > 2 ? method == LoadMethod::AsyncCopy
+                                : operands_loaded_by(layout, method) != 0;
   }
 
   EINLOOM_DEVICE bool needs_loading(u32 which) const {
@@ -97,16 +102,17 @@ class Loader {
     return shared_at<i64>(layout_.shared.depth_table) + (which == kA ? 0 : depth_table_size());
   }
 
-  EINLOOM_DEVICE void fill_free_tables(const WorkItem& item) const {
+  template <class Index>
+  EINLOOM_DEVICE void fill_free_tables(const WorkItem<Index>& item) const {
     const OffsetPair batch = axis_offsets(layout_, layout_.batch, item.batch, kA, kB);
     ptx::sync_threads(kLoaders, kLoaderThreads);
     EINLOOM_UNROLL
     for (u32 which = kA; which <= kB; ++which) {
-      if (!needs_loading(which)) {
+      const Side& side = which == kA ? layout_.rows : layout_.columns;
+      if (side.stays != 0 && !first_item_) {
         continue;
       }
-      const Side& side = which == kA ? layout_.rows : layout_.columns;
-      const u64 tile = which == kA ? item.row_tile : item.column_tile;
+      const Index tile = which == kA ? item.row_tile : item.column_tile;
       const i64 base = arguments_.address[which] + (which == kA ? batch.first : batch.second);
       share_out<kLoaderThreads>(recomputed_thread(), side.positions, [&](u32 position) {
         free_table(which)[position] =
@@ -123,31 +129,40 @@ class Loader {
     }
     window_start_ = step;
     ptx::sync_threads(kLoaders, kLoaderThreads);
-    share_out<kLoaderThreads>(recomputed_thread(), depth_table_size(), [&](u32 entry) {
-      const Division<u32> at = divide(entry, layout_.shared.depth_table_row);
-      const OffsetPair offsets =
-          side_offsets(layout_, layout_.depth, step + at.quotient, at.remainder, kA, kB);
-      depth_table(kA)[entry] = offsets.first;
-      depth_table(kB)[entry] = offsets.second;
+    with_index_type(layout_, [&]<class Index>(Index) {
+      share_out<kLoaderThreads>(recomputed_thread(), depth_table_size(), [&](u32 entry) {
+        const Division<u32> at = divide(entry, layout_.shared.depth_table_row);
+        const OffsetPair offsets = side_offsets(
+            layout_, layout_.depth, static_cast<Index>(step) + at.quotient, at.remainder, kA, kB);
+        depth_table(kA)[entry] = offsets.first;
+        depth_table(kB)[entry] = offsets.second;
+      });
     });
     ptx::sync_threads(kLoaders, kLoaderThreads);
   }
 
-  template <class Function>
-  EINLOOM_DEVICE void for_operands_loaded_by(LoadMethod method, u64 step, Function function) const {
-    const u32 first_entry = static_cast<u32>(step - window_start_) * layout_.depth.positions;
-    EINLOOM_UNROLL
-    for (u32 which = kA; which <= kB; ++which) {
-      const OperandLayout& operand = layout_.operands[which];
-      if (operand.method == method && needs_loading(which)) {
-        function(GatherJob{.operand = operand,
-                           .depth = layout_.depth,
-                           .free_table = free_table(which),
-                           .depth_table = depth_table(which) + first_entry,
-                           .tile = pipeline_.tile(operand, static_cast<u32>(step)),
-                           .thread = recomputed_thread()});
-      }
+  template <LoadMethod Method, u32 Which>
+  EINLOOM_DEVICE void gather(u64 step) const {
+    constexpr u32 kBytes = bytes_of(Which == kA ? V.a : V.b);
+    const OperandLayout& operand = layout_.operands[Which];
+    if ((kBytes == 2 && operand.method != Method) || !needs_loading(Which)) {
+      return;
     }
+    const u32 first_entry = static_cast<u32>(step - window_start_) * layout_.depth.positions;
+    const GatherJob job{.operand = operand,
+                        .depth = layout_.depth,
+                        .free_table = free_table(Which),
+                        .depth_table = depth_table(Which) + first_entry,
+                        .tile = pipeline_.tile(operand, static_cast<u32>(step)),
+                        .thread = recomputed_thread()};
+    with_width<Method == LoadMethod::Registers ? 2 : (kBytes < 4 ? 4 : kBytes)>(
+        EINLOOM_LAYOUT_FIELD(layout_, operands[Which].gathered_bytes), [&](auto width) {
+          if constexpr (Method == LoadMethod::AsyncCopy) {
+            gather_async<decltype(width)::kValue, kBytes, kHopper>(job);
+          } else if constexpr (decltype(width)::kValue == 2) {
+            gather_through_registers<register_load_batch(V.shape, kSpecialized), kHopper>(job);
+          }
+        });
   }
 
   // Asynchronous loads go first, so that they fly while loads through registers stall.
@@ -160,16 +175,14 @@ class Loader {
       }
     });
     if (uses(layout_, LoadMethod::AsyncCopy)) {
-      for_operands_loaded_by(LoadMethod::AsyncCopy, step, [](const GatherJob& job) {
-        gather_async<(kSmallestElement < 4 ? 4 : kSmallestElement), kHopper>(job);
-      });
+      gather<LoadMethod::AsyncCopy, kA>(step);
+      gather<LoadMethod::AsyncCopy, kB>(step);
       ptx::arrive_after_copies(pipeline_.filled());
     }
     if constexpr (kSmallestElement == 2) {
       if (uses(layout_, LoadMethod::Registers)) {
-        for_operands_loaded_by(LoadMethod::Registers, step, [](const GatherJob& job) {
-          gather_through_registers<kRoomyRegisters ? 16 : 8, kHopper>(job);
-        });
+        gather<LoadMethod::Registers, kA>(step);
+        gather<LoadMethod::Registers, kB>(step);
         ptx::arrive(pipeline_.filled());
       }
     }

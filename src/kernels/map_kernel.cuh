@@ -18,8 +18,8 @@ EINLOOM_DEVICE void copy_input(const BoxLayout& layout, const Arguments& argumen
     return input == kA ? values[kA] : (input == kB ? values[kB] : values[kC]);
   };
   if (is_read(layout, arguments, input)) {
-    copy_box<Engine::Map>(layout, arguments, input, lane_of(layout, layout.walks[input]),
-                          own(corner.address), own(corner.edge), 0);
+    copy_box<Engine::Map, 2>(layout, arguments, input, lane_of(layout, layout.walks[input]),
+                             own(corner.address), own(corner.edge), 0);
   }
 }
 

@@ -11,8 +11,7 @@ struct OutputTables {
 };
 
 struct OutputVector {
-  bool in_tile;
-  i64 address;  // negative if the vector is outside the tile or the tensor
+  i64 address;  // negative if the vector is outside the tensor
   char* staged;
   u32 column_in_fragment;
 };
@@ -55,39 +54,55 @@ EINLOOM_DEVICE void walk_output(const OutputWalk& walk, const OutputTables& tabl
   if (thread != 0) {
     return;
   }
-  const i64* rows = tables.rows + (own.position & 0xFFFF);
-  const i64* columns = tables.columns + (own.position >> 16);
+  // A run moves through one of the two tables, and stays at one entry of the other.
+  const OutputDigit& run = walk.run;
+  const u32 row_step = (run.position_step & 0xFFFF) * run.lanes.value;
+  const u32 column_step = (run.position_step >> 16) * run.lanes.value;
   EINLOOM_UNROLL_LAYOUT
   for (u32 round = 0; round < walk.rounds; ++round) {
     OutputPlace start;
     bool starts_inside = true;
-    u32 rest = round;
-    EINLOOM_UNROLL
-    for (u32 i = 0; i < kOutputDigits; ++i) {
-      const Division<u32> division = divide(rest, walk.digits[i].rounds);
-      const u32 steps = division.remainder * walk.digits[i].lanes.value;
-      start.advance(walk.digits[i], steps);
-      starts_inside = starts_inside && reaches(walk.digits[i], steps, lanes[i]);
-      rest = division.quotient;
-    }
-    EINLOOM_UNROLL_LAYOUT
-    for (u32 first = 0; first < walk.run.rounds.value; first += Batch) {
-      OutputVector vectors[Batch];
+    if (round != 0) {
+      u32 rest = round;
       EINLOOM_UNROLL
-      for (u32 i = 0; i < Batch; ++i) {
-        const u32 steps = (first + i) * walk.run.lanes.value;
-        OutputPlace place = start;
-        place.advance(walk.run, steps);
-        const u32 column = place.position >> 16;
-        vectors[i] = {.in_tile = starts_inside && reaches(walk.run, steps, run_lane),
-                      .address = kOutside,
-                      .staged = staging + own.staging_offset + place.staging_offset,
-                      .column_in_fragment = ((own.position >> 16) + column % 8) % 8};
-        if (vectors[i].in_tile) {
-          vectors[i].address = rows[place.position & 0xFFFF] + columns[column];
-        }
+      for (u32 i = 0; i < kOutputDigits; ++i) {
+        const Division<u32> division = divide(rest, walk.digits[i].rounds);
+        const u32 steps = division.remainder * walk.digits[i].lanes.value;
+        start.advance(walk.digits[i], steps);
+        starts_inside = starts_inside && reaches(walk.digits[i], steps, lanes[i]);
+        rest = division.quotient;
+      }
+    }
+    if (!starts_inside) {
+      continue;
+    }
+    const i64* row = tables.rows + (own.position & 0xFFFF) + (start.position & 0xFFFF);
+    const i64* column = tables.columns + (own.position >> 16) + (start.position >> 16);
+    const i64 staying = *(row_step != 0 ? column : row);
+    const i64* moving = row_step != 0 ? row : column;
+    char* staged = staging + own.staging_offset + start.staging_offset;
+    u32 columns_past_own = start.position >> 16;
+    const auto take = [&](auto count) {
+      OutputVector vectors[decltype(count)::kValue];
+      EINLOOM_UNROLL
+      for (OutputVector& vector : vectors) {
+        vector = {staying + *moving, staged, ((own.position >> 16) + columns_past_own % 8) % 8};
+        moving += row_step + column_step;
+        staged += run.staging_step * run.lanes.value;
+        columns_past_own += column_step;
       }
       visit(vectors);
+    };
+    u32 steps = 0;
+    EINLOOM_UNROLL_LAYOUT
+    for (; steps + Batch * run.lanes.value <= run.count; steps += Batch * run.lanes.value) {
+      take(Constant<Batch>{});
+    }
+    EINLOOM_UNROLL_LAYOUT
+    for (; steps < run.count; steps += run.lanes.value) {
+      if (reaches(run, steps, run_lane)) {
+        take(Constant<1>{});
+      }
     }
   }
 }
@@ -101,59 +116,50 @@ EINLOOM_DEVICE Bits<16> untwist(Bits<16> data, u32 twist) {
   return (twist & 8) != 0 ? Bits<16>{{w[2], w[3], w[0], w[1]}} : data;
 }
 
-template <u32 ElementBytes>
+template <u32 Bytes>
 EINLOOM_DEVICE void load_output_tile(const OutputWalk& walk, const OutputTables& tables,
                                      char* staging, u32 thread) {
-  constexpr u32 kBatch = 2;
-  with_width<ElementBytes>(walk.vector_bytes, [&](auto width) {
-    constexpr u32 kBytes = decltype(width)::kValue;
-    walk_output<kBatch>(walk, tables, staging, thread, [](const OutputVector(&vectors)[kBatch]) {
-      EINLOOM_UNROLL
-      for (const OutputVector& vector : vectors) {
-        if (vector.address < 0) {
-          continue;
-        }
-        if constexpr (kBytes >= 4) {
-          ptx::copy_async<kBytes>(vector.staged, vector.address);
-        } else {
-          *reinterpret_cast<u16*>(vector.staged) = ptx::load_global<u16>(vector.address);
-        }
+  walk_output<2>(walk, tables, staging, thread, [](const auto& vectors) {
+    EINLOOM_UNROLL
+    for (const OutputVector& vector : vectors) {
+      if (vector.address < 0) {
+        continue;
       }
-    });
+      if constexpr (Bytes >= 4) {
+        ptx::copy_async<Bytes>(vector.staged, vector.address);
+      } else {
+        *reinterpret_cast<u16*>(vector.staged) = ptx::load_global<u16>(vector.address);
+      }
+    }
   });
   ptx::wait_for_copies();
 }
 
-template <u32 ElementBytes>
+template <u32 Bytes, u32 ElementBytes>
 EINLOOM_DEVICE void store_output_tile(const OutputWalk& walk, const OutputTables& tables,
                                       bool twisted, char* staging, u32 thread) {
-  constexpr u32 kBatch = 4;
-  with_width<ElementBytes>(walk.vector_bytes, [&](auto width) {
-    using Data = Bits<decltype(width)::kValue>;
-    walk_output<kBatch>(walk, tables, staging, thread, [&](const OutputVector(&vectors)[kBatch]) {
-      Data data[kBatch] = {};
-      EINLOOM_UNROLL
-      for (u32 i = 0; i < kBatch; ++i) {
-        if (vectors[i].in_tile) {
-          data[i] = *reinterpret_cast<const Data*>(vectors[i].staged);
-        }
-      }
-      if constexpr (sizeof(Data) == 16 && ElementBytes <= 4) {
-        if (twisted) {
-          EINLOOM_UNROLL
-          for (u32 i = 0; i < kBatch; ++i) {
-            data[i] = untwist(data[i], twist_of(vectors[i].column_in_fragment));
-          }
-        }
-      }
-      EINLOOM_UNROLL
-      for (u32 i = 0; i < kBatch; ++i) {
-        if (vectors[i].address >= 0) {
-          ptx::store_global(vectors[i].address, data[i]);
-        }
-      }
-    });
-  });
+  walk_output<4>(walk, tables, staging, thread,
+                 [&]<u32 Count>(const OutputVector(&vectors)[Count]) {
+                   Bits<Bytes> data[Count];
+                   EINLOOM_UNROLL
+                   for (u32 i = 0; i < Count; ++i) {
+                     data[i] = *reinterpret_cast<const Bits<Bytes>*>(vectors[i].staged);
+                   }
+                   if constexpr (Bytes == 16 && ElementBytes <= 4) {
+                     if (twisted) {
+                       EINLOOM_UNROLL
+                       for (u32 i = 0; i < Count; ++i) {
+                         data[i] = untwist(data[i], twist_of(vectors[i].column_in_fragment));
+                       }
+                     }
+                   }
+                   EINLOOM_UNROLL
+                   for (u32 i = 0; i < Count; ++i) {
+                     if (vectors[i].address >= 0) {
+                       ptx::store_global(vectors[i].address, data[i]);
+                     }
+                   }
+                 });
 }
 
 }  // namespace einloom::kernels

@@ -4,7 +4,7 @@
 // their sums.
 #pragma once
 
-#include "box_walk.cuh"
+#include "box_sequence.cuh"
 #include "operators.cuh"
 
 namespace einloom::kernels {
@@ -15,22 +15,66 @@ class StreamKernel {
   EINLOOM_DEVICE StreamKernel(const BoxLayout& layout, const Arguments& arguments)
       : layout_(layout), arguments_(arguments) {}
 
+  // Copies run ahead of the products by all stages but one.
   EINLOOM_DEVICE void run() const {
-    u32 tile = ptx::block_index();
-    u32 split = 0;
-    if (layout_.split_bytes != 0) {
-      const Division<u64> division = divide(tile, layout_.tiles, false);
-      tile = static_cast<u32>(division.remainder);
-      split = static_cast<u32>(division.quotient);
-    }
-    Corner corner = tile_corner(layout_, arguments_, tile);
-    corner.address[kD] += layout_.split_bytes * split;
+    const BoxSequence boxes(layout_, arguments_);
+    const Place lane_a = lane_of(layout_, layout_.walks[kA]);
+    const Place lane_b = lane_of(layout_, layout_.walks[kB]);
+    const Place lane = lane_of(layout_, layout_.walks[kProducts]);
+    const auto copy = [&](u32 turn, u32 stage) {
+      const Corner corner = boxes.corner(turn);
+      copy_box<Engine::Stream, least_bytes(V.a)>(layout_, arguments_, kA, lane_a,
+                                                 corner.address[kA], corner.edge[kA], stage);
+      if (has_b()) {
+        copy_box<Engine::Stream, least_bytes(V.b)>(layout_, arguments_, kB, lane_b,
+                                                   corner.address[kB], corner.edge[kB], stage);
+      }
+    };
+    Sums sums = {};
+    const auto add = [&](u32 turn, u32 stage, u32 step) {
+      const Corner corner = boxes.corner(turn);
+      const auto offset = [&](u32 input) {
+        return stage + offset_of(layout_.tensors[input], corner.address[input]);
+      };
+      const Place start{{}, {offset(kA), offset(kB), layout_.sums_offset}, corner.edge[kProducts]};
+      add_box(lane + start, step == 0, step + 1 == boxes.steps(), sums);
+    };
+    const auto finish = [&](const Corner& corner, const Place& output_lane) {
+      if (summed()) {
+        ptx::sync_block();
+        fold_planes();
+      }
+      write_output(corner, output_lane);
+    };
     ptx::wait_for_earlier_kernels();
-    if (arguments_.address[kA] != 0) {
-      sum_steps(corner, split * layout_.steps_per_split);
-      fold_planes();
+
+    if constexpr (!kSpecialized) {
+      const Place output_lane = lane_of(layout_, layout_.walks[kD]);
+      u32 step = 0;
+      run_pipeline(boxes, copy, [&](u32 turn, u32 stage) {
+        if (summed()) {
+          add(turn, stage, step);
+        }
+        if (++step == boxes.steps()) {
+          step = 0;
+          finish(boxes.corner(turn), output_lane);
+        }
+      });
+    } else {
+      if (summed()) {
+        with_flag(EINLOOM_LAYOUT_FIELD(layout_, stages == 1), [&](auto single) {
+          if constexpr (decltype(single)::kValue != 0) {
+            copy(0, 0);
+            ptx::wait_for_copies();
+            ptx::sync_block();
+            add(0, 0, 0);
+          } else {
+            run_pipeline(boxes, copy, [&](u32 turn, u32 stage) { add(turn, stage, turn); });
+          }
+        });
+      }
+      finish(boxes.first_tile(), lane_of(layout_, layout_.walks[kD]));
     }
-    write_output(corner);
   }
 
  private:
@@ -43,67 +87,39 @@ class StreamKernel {
   // A kernel for given input types knows no operator but conjugation.
   static constexpr bool kLinear = V.a != ElementType::Any;
 
-  EINLOOM_DEVICE bool has_b() const { return layout_.tensors[kB].copy_bytes != 0; }
+  static constexpr u32 least_bytes(ElementType type) { return kLinear ? bytes_of(type) : 2; }
+
+  EINLOOM_DEVICE bool has_b() const { return kColumns > 1 || layout_.tensors[kB].copy_bytes != 0; }
   EINLOOM_DEVICE ElementType type_of(u32 input) const {
     return kLinear ? (input == kA ? V.a : V.b) : layout_.tensors[input].type;
   }
 
-  EINLOOM_DEVICE Corner step_corner(const Corner& tile, u32 step) const {
-    return moved(layout_, tile, layout_.tile_modes, layout_.step_modes, step);
-  }
+  EINLOOM_DEVICE bool summed() const { return arguments_.address[kA] != 0; }
 
-  // Copies run ahead of the products by all stages but one.
-  EINLOOM_DEVICE void sum_steps(const Corner& tile, u32 first_step) const {
-    constexpr u32 kAhead = kBoxStages - 1;
-    const u32 left = layout_.steps - first_step;
-    const u32 steps = layout_.steps_per_split == 1 || layout_.steps_per_split < left
-                          ? layout_.steps_per_split
-                          : left;
-    const Place lane_a = lane_of(layout_, layout_.walks[kA]);
-    const Place lane_b = lane_of(layout_, layout_.walks[kB]);
-    const Place lane = lane_of(layout_, layout_.walks[kProducts]);
-    const auto copy = [&](u32 step) {
-      const Corner corner = step_corner(tile, first_step + step);
-      const u32 stage = step % kBoxStages * layout_.stage_bytes;
-      copy_box<Engine::Stream>(layout_, arguments_, kA, lane_a, corner.address[kA], corner.edge[kA],
-                               stage);
-      if (has_b()) {
-        copy_box<Engine::Stream>(layout_, arguments_, kB, lane_b, corner.address[kB],
-                                 corner.edge[kB], stage);
+  // Calls copy(turn, stage) and, once its data has landed, use(turn, stage).
+  template <class Copy, class Use>
+  EINLOOM_DEVICE void run_pipeline(const BoxSequence& boxes, Copy copy, Use use) const {
+    const u32 ahead = layout_.stages > 2 ? 2 : 1;
+    const u32 last_stage = ahead * layout_.stage_bytes;
+    u32 stage = 0;
+    EINLOOM_NO_UNROLL
+    for (u32 turn = 0; turn < boxes.turns() + ahead; ++turn) {
+      boxes.prepare(turn);
+      if (ahead == 2) {
+        ptx::wait_for_copy_groups<1>();
+      } else {
+        ptx::wait_for_copy_groups<0>();
       }
-    };
-    Sums sums = {};
-    const auto add = [&](u32 step) {
-      const u32 stage = step % kBoxStages * layout_.stage_bytes;
-      const Corner corner = step_corner(tile, first_step + step);
-      const auto offset = [&](u32 input) {
-        return stage + offset_of(layout_.tensors[input], corner.address[input]);
-      };
-      const Place start{{}, {offset(kA), offset(kB), layout_.sums_offset}, corner.edge[kProducts]};
-      add_box(lane + start, step == 0, step + 1 == steps, sums);
-    };
-    if (kSpecialized && layout_.steps_per_split == 1) {
-      copy(0);
-      ptx::wait_for_copies();
       ptx::sync_block();
-      add(0);
-    } else {
-      EINLOOM_NO_UNROLL
-      for (u32 turn = 0; turn < steps + kAhead; ++turn) {
-        if (turn >= kAhead) {
-          ptx::wait_for_copy_groups<kAhead - 1>();
-          ptx::sync_block();
-        }
-        if (turn < steps) {
-          copy(turn);
-        }
-        ptx::close_copy_group();
-        if (turn >= kAhead) {
-          add(turn - kAhead);
-        }
+      if (turn < boxes.turns() && summed()) {
+        copy(turn, stage);
+      }
+      ptx::close_copy_group();
+      stage = stage == last_stage ? 0 : stage + layout_.stage_bytes;
+      if (turn >= ahead) {
+        use(turn - ahead, stage);
       }
     }
-    ptx::sync_block();
   }
 
   // With one pass the sums stay in registers. With several they rest in shared memory between
@@ -117,7 +133,7 @@ class StreamKernel {
     const bool one_pass = passes.outer.total * passes.inner.count.value == 1;
     EINLOOM_NO_UNROLL
     for (u32 outer = 0; outer < passes.outer.total; ++outer) {
-      Place place = start + place_of(layout_, passes.outer, outer);
+      Place place = outer == 0 ? start : start + place_of(layout_, passes.outer, outer);
       EINLOOM_NO_UNROLL
       for (u32 inner = 0; inner < passes.inner.count.value;
            ++inner, place = place + passes.inner.step) {
@@ -125,30 +141,36 @@ class StreamKernel {
           continue;
         }
         if (first || !one_pass) {
-          for_each_sum(place, sums, [&](Sum& sum, const Place& own) {
-            sum = !first && is_inside(own, passes) ? shared_at<Sum>(own.shared[2])
-                                                   : identity_of<Sum>(layout_.with_b);
+          for_each_sum(place, sums, [&](Sum& sum, u32, bool) {
+            sum = has_b() ? Sum{} : identity_of<Sum>(layout_.with_b);
+          });
+        }
+        if (!first && !one_pass) {
+          for_each_sum(place, sums, [&](Sum& sum, u32 offset, bool inside) {
+            sum = inside ? shared_at<Sum>(offset) : sum;
           });
         }
         add_terms(place, sums);
         if (last || !one_pass) {
-          for_each_sum(place, sums, [&](Sum sum, const Place& own) {
-            if (is_inside(own, passes)) {
-              shared_at<Sum>(own.shared[2]) = sum;
-            }
+          for_each_sum(place, sums, [&](Sum sum, u32 offset, bool inside) {
+            ptx::store_shared_if(inside, ptx::shared_memory() + offset, sum);
           });
         }
       }
     }
   }
 
+  // Calls function(sum, its offset in shared memory, whether it is inside D).
   template <class Function>
   EINLOOM_DEVICE void for_each_sum(const Place& place, Sums& sums, Function function) const {
+    const Rounds& passes = layout_.walks[kProducts].rounds;
     EINLOOM_UNROLL
     for (u32 i = 0; i < kRows; ++i) {
       EINLOOM_UNROLL
       for (u32 j = 0; j < kColumns; ++j) {
-        function(sums[i][j], place + layout_.rows[i] + layout_.columns[j]);
+        const Place own =
+            place + (i == 0 ? Place{} : layout_.rows[i]) + (j == 0 ? Place{} : layout_.columns[j]);
+        function(sums[i][j], own.shared[2], is_inside(own, passes));
       }
     }
   }
@@ -165,10 +187,14 @@ class StreamKernel {
     }
   }
 
+  EINLOOM_DEVICE u32 row_offset(u32 row) const {
+    return row == 0 ? 0 : layout_.rows[row].shared[kA];
+  }
+
   // Reads are not guarded, so that they can be issued early; the buffers are large enough for that.
   EINLOOM_DEVICE void add_terms(const Place& start, Sums& sums) const {
     const Rounds& depth = layout_.depth;
-    if (kColumns == 1 && !has_b()) {
+    if (!has_b()) {
       // Sums get a loop of their own, in which a built-in kernel need not test the operator.
       if (layout_.with_b == Operator::Add) {
         reduce_terms(Operator::Add, start, sums);
@@ -177,24 +203,33 @@ class StreamKernel {
       }
       return;
     }
-    for_each_round<kLinear && kRows == 1>(layout_, depth, start, [&](const Place& place) {
+    const auto add_term = [&](const Place& place, bool inside) {
       Sum a[kRows];
       Sum b[kColumns];
       EINLOOM_UNROLL
       for (u32 i = 0; i < kRows; ++i) {
-        a[i] = read<kA>(place.shared[kA] + layout_.rows[i].shared[kA]);
+        a[i] = read<kA>(place.shared[kA] + row_offset(i));
       }
       EINLOOM_UNROLL
       for (u32 j = 0; j < kColumns; ++j) {
-        b[j] = read<kB>(place.shared[kB] + layout_.columns[j].shared[kB]);
+        b[j] = read<kB>(place.shared[kB] + (j == 0 ? 0 : layout_.columns[j].shared[kB]));
       }
-      if (is_inside(place, depth)) {
+      if (inside) {
         EINLOOM_UNROLL
         for (u32 i = 0; i < kRows * kColumns; ++i) {
           Sum& sum = sums[i / kColumns][i % kColumns];
           sum = add_product(a[i / kColumns], b[i % kColumns], sum);
         }
       }
+    };
+    // With no branch between the terms, a built-in kernel too reads ahead of its products.
+    if (!kSpecialized && kLinear && kRows > 1 && depth.guards == 0) {
+      for_each_round<true>(layout_, depth, start,
+                           [&](const Place& place) { add_term(place, true); });
+      return;
+    }
+    for_each_round<kLinear && kRows == 1>(layout_, depth, start, [&](const Place& place) {
+      add_term(place, is_inside(place, depth));
     });
   }
 
@@ -202,8 +237,7 @@ class StreamKernel {
     for_each_round<kLinear>(layout_, layout_.depth, start, [&](const Place& place) {
       EINLOOM_UNROLL
       for (u32 i = 0; i < kRows; ++i) {
-        const Sum sum =
-            combine(op, sums[i][0], read<kA>(place.shared[kA] + layout_.rows[i].shared[kA]));
+        const Sum sum = combine(op, sums[i][0], read<kA>(place.shared[kA] + row_offset(i)));
         sums[i][0] = is_inside(place, layout_.depth) ? sum : sums[i][0];
       }
     });
@@ -243,19 +277,27 @@ class StreamKernel {
     }
   }
 
-  EINLOOM_DEVICE void write_output(const Corner& corner) const {
+  EINLOOM_DEVICE void write_output(const Corner& corner, const Place& lane) const {
     const Walk& walk = layout_.walks[kD];
     if (!has_lane(walk)) {
       return;
     }
     const Scalars& scalars = arguments_.scalars;
     const Scaling<Sum> scaling(scalars);
-    const Place start = lane_of(layout_, walk) + Place{{corner.address[kD], corner.address[kC]},
-                                                       {layout_.sums_offset, 0, 0},
-                                                       corner.edge[kD]};
+    const Place start = lane + Place{{corner.address[kD], corner.address[kC]},
+                                     {layout_.sums_offset, 0, 0},
+                                     corner.edge[kD]};
     const ElementType type = layout_.tensors[kD].type;
-    const bool summed = arguments_.address[kA] != 0;
-    if (summed && !scaling.reads_c()) {
+    if (summed() && !scaling.reads_c()) {
+      if (!kSpecialized && type == V.d) {
+        // No branch, so that the loads of several rounds overlap.
+        for_each_round<true>(layout_, walk.rounds, start, [&](const Place& place) {
+          const bool inside = is_inside(place, walk.rounds);
+          const Sum sum = shared_at<Sum>(inside ? place.shared[0] : start.shared[0]);
+          ptx::store_global_if(inside, place.global[0], scaling.scale(sum));
+        });
+        return;
+      }
       for_each_inside(layout_, walk.rounds, start, [&](const Place& place) {
         write_element(type, place.global[0], scaling.scale(shared_at<Sum>(place.shared[0])));
       });
@@ -264,7 +306,7 @@ class StreamKernel {
     const bool no_term = scalars.alpha_re == 0 && scalars.alpha_im == 0;
     const Sum empty = no_term ? Sum{} : identity_of<Sum>(layout_.with_b);
     for_each_inside(layout_, walk.rounds, recomputed(start), [&](const Place& place) {
-      Sum value = scaling.scale(summed ? shared_at<Sum>(place.shared[0]) : empty);
+      Sum value = scaling.scale(summed() ? shared_at<Sum>(place.shared[0]) : empty);
       if (scaling.reads_c()) {
         const auto load = [&]<class T>(T) { return ptx::load_global<T>(place.global[1]); };
         value =

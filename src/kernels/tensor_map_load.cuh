@@ -7,20 +7,21 @@
 
 namespace einloom::kernels {
 
-EINLOOM_DEVICE u32 coordinate_in(const TileLayout& layout, const Axis& axis, u64 index, u32 mode) {
+EINLOOM_DEVICE u32 coordinate_in(const TileLayout& layout, const Axis& axis, u32 index, u32 mode) {
   EINLOOM_UNROLL_LAYOUT
   for (u32 i = 0; i < mode; ++i) {
-    index = divide(index, layout.modes[axis.first_mode + i].extent, false).quotient;
+    index = divide(index, layout.modes[axis.first_mode + i].extent).quotient;
   }
   if (mode + 1 < axis.mode_count) {
-    index = divide(index, layout.modes[axis.first_mode + mode].extent, false).remainder;
+    index = divide(index, layout.modes[axis.first_mode + mode].extent).remainder;
   }
-  return static_cast<u32>(index);
+  return index;
 }
 
 class TensorMapCursor {
  public:
-  EINLOOM_DEVICE void start_tile(const TileLayout& layout, u32 which, const WorkItem& item) {
+  template <class Index>
+  EINLOOM_DEVICE void start_tile(const TileLayout& layout, u32 which, const WorkItem<Index>& item) {
     const Side& side = which == kA ? layout.rows : layout.columns;
     const u64 tile = which == kA ? item.row_tile : item.column_tile;
     move(layout, layout.operands[which], AxisName::Free, side.inner, tile * side.positions);
@@ -54,7 +55,7 @@ class TensorMapCursor {
     EINLOOM_UNROLL
     for (u32 i = 0; i < kTensorMapRank; ++i) {
       if (operand.dimensions[i].axis == name) {
-        at_[i] = coordinate_in(layout, axis, index, operand.dimensions[i].mode);
+        at_[i] = coordinate_in(layout, axis, static_cast<u32>(index), operand.dimensions[i].mode);
       }
     }
   }

@@ -16,8 +16,10 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
   for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
        index += ptx::block_count()) {
     Sums<V> sums = {};
-    const u32 steps = layout.schedule.split_bytes != 0 ? work_item(layout, index).steps
-                                                       : static_cast<u32>(layout.schedule.steps);
+    auto steps = static_cast<u32>(layout.schedule.steps);
+    if (layout.schedule.split_bytes != 0) {
+      with_work_item(layout, index, [&](const auto& item) { steps = item.steps; });
+    }
     // A transposition is part of an instruction, and a branch among wgmma products in flight would
     // make ptxas serialize them. So each pair of orders has its own loop.
     with_tile_orders(layout, [&](auto a_k_major, auto b_k_major) {
@@ -31,7 +33,7 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
                                                     sums);
       }
     });
-    TileWriter<V>(layout, arguments, thread.recomputed()).write(work_item(layout, index), sums);
+    TileWriter<V>(layout, arguments, thread.recomputed()).write(index, sums);
     if (layout.output.overlays_stages != 0) {
       if constexpr (V.engine == Engine::Wgmma) {
         ptx::fence_async_proxy();

@@ -15,15 +15,27 @@ class TileWriter {
                             MathThread<V.shape> thread)
       : layout_(layout), output_(layout.output), arguments_(arguments), thread_(thread) {}
 
-  EINLOOM_DEVICE void write(const WorkItem& item, Sums<V>& sums) const {
+  EINLOOM_DEVICE void write(u64 index, Sums<V>& sums) const {
     // The last tile's stores have read their tables, and this tile's products their stages.
     sync();
-    fill_tables(item);
-    if (layout_.schedule.split_bytes != 0) {
-      sync();
-      write_partial_sums(sums);
-      return;
-    }
+    with_work_item(layout_, index,
+                   [&](const auto& item) { fill_tables(item, index == ptx::block_index()); });
+    with_flag(EINLOOM_LAYOUT_FIELD(layout_, schedule.split_bytes != 0), [&](auto split) {
+      if constexpr (decltype(split)::kValue != 0) {
+        sync();
+        write_partial_sums(sums);
+      } else {
+        write_results(sums);
+      }
+    });
+  }
+
+ private:
+  using Sum = SumOf<V>;
+  using D = Element<V.d>;
+  static constexpr u32 kThreads = V.shape.math_threads();
+
+  EINLOOM_DEVICE void write_results(Sums<V>& sums) const {
     const Scaling<Sum> scaling(arguments_.scalars);
     for_each_sum<V>(sums, [&](Sum& sum) { sum = scaling.scale(sum); });
     if (scaling.reads_c()) {
@@ -31,14 +43,13 @@ class TileWriter {
     }
     stage(sums);
     sync();
-    store_output_tile<sizeof(D)>(output_.store_d, tables(kD), output_.twist != Twist::None,
-                                 staging(), thread_.index());
+    with_width<sizeof(D)>(
+        EINLOOM_LAYOUT_FIELD(layout_, output.store_d.vector_bytes), [&](auto width) {
+          store_output_tile<decltype(width)::kValue, sizeof(D)>(output_.store_d, tables(kD),
+                                                                output_.twist != Twist::None,
+                                                                staging(), thread_.index());
+        });
   }
-
- private:
-  using Sum = SumOf<V>;
-  using D = Element<V.d>;
-  static constexpr u32 kThreads = V.shape.math_threads();
 
   static EINLOOM_DEVICE void sync() { ptx::sync_threads(kMathWarps, kThreads); }
 
@@ -50,16 +61,22 @@ class TileWriter {
     return {rows, rows + layout_.rows.positions};
   }
 
-  EINLOOM_DEVICE void fill_tables(const WorkItem& item) const {
+  template <class Index>
+  EINLOOM_DEVICE void fill_tables(const WorkItem<Index>& item, bool first_item) const {
     const OffsetPair batch = axis_offsets(layout_, layout_.batch, item.batch, kC, kD);
     const i64 base_c = arguments_.address[kC] + batch.first;
     const i64 base_d = arguments_.address[kD] + batch.second +
                        static_cast<i64>(item.split) * layout_.schedule.split_bytes;
-    share_out<kThreads>(thread_.index(), layout_.rows.positions, [&](u32 row) {
-      const OffsetPair offsets = side_offsets(layout_, layout_.rows, item.row_tile, row, kC, kD);
-      tables(kC).rows[row] = base_c + offsets.first;
-      tables(kD).rows[row] = base_d + offsets.second;
-    });
+    if (first_item || layout_.rows.stays == 0) {
+      share_out<kThreads>(thread_.index(), layout_.rows.positions, [&](u32 row) {
+        const OffsetPair offsets = side_offsets(layout_, layout_.rows, item.row_tile, row, kC, kD);
+        tables(kC).rows[row] = base_c + offsets.first;
+        tables(kD).rows[row] = base_d + offsets.second;
+      });
+    }
+    if (!first_item && layout_.columns.stays != 0) {
+      return;
+    }
     // From the far end, so that other warps take the columns than took the rows.
     share_out<kThreads>(kThreads - 1 - thread_.index(), layout_.columns.positions, [&](u32 column) {
       const OffsetPair offsets =
@@ -100,19 +117,22 @@ class TileWriter {
   static EINLOOM_DEVICE u32 staging_offset(const Side& side, const StagingSide& steps,
                                            u32 position) {
     if (kSpecialized && side.outer.mode_count == 0) {
-      return position * steps.inner_step;
+      return position * steps.step;
     }
-    const Division<u32> within = divide(position, side.inner_box);
-    return within.remainder * steps.inner_step + within.quotient * steps.outer_step;
+    return position * steps.step + divide(position, side.inner_box).quotient * steps.carry;
   }
 
   // An inner box divides 8 or is a multiple of it, so the two parts of a position add up here too.
   template <class Function>
   EINLOOM_DEVICE void for_each_staged_pair(Sums<V>& sums, Twist twist, Function function) const {
     const auto offsets_of = [&](const Side& side, const StagingSide& steps, Twist name) {
-      const int key = twist == name ? static_cast<int>(twist_of(2 * thread_.member())) : 0;
+      const int key =
+          sizeof(D) <= 4 && twist == name ? static_cast<int>(twist_of(2 * thread_.member())) : 0;
       return [&side, &steps, key](u32 first, u32 offset) {
         // Signed, so that the compiler may fold constant parts into the instructions.
+        if constexpr (!kSpecialized) {
+          return static_cast<int>(staging_offset(side, steps, first + offset)) ^ key;
+        }
         return (static_cast<int>(staging_offset(side, steps, first)) +
                 static_cast<int>(staging_offset(side, steps, offset))) ^
                key;
@@ -129,7 +149,11 @@ class TileWriter {
   // C passes through the staging buffer: its loads coalesce, and the result is rounded once.
   EINLOOM_DEVICE void add_c(const Scaling<Sum>& scaling, Sums<V>& sums) const {
     sync();
-    load_output_tile<sizeof(D)>(output_.load_c, tables(kC), staging(), thread_.index());
+    with_width<sizeof(D)>(EINLOOM_LAYOUT_FIELD(layout_, output.load_c.vector_bytes),
+                          [&](auto width) {
+                            load_output_tile<decltype(width)::kValue>(output_.load_c, tables(kC),
+                                                                      staging(), thread_.index());
+                          });
     sync();
     const auto add = [&](Sum& sum, D c) {
       sum = scaling.add_c(convert<Sum>(conjugate_if(output_.conjugate_c != 0, c)), sum);
@@ -144,52 +168,48 @@ class TileWriter {
   }
 
   EINLOOM_DEVICE void stage(Sums<V>& sums) const {
-    if constexpr (sizeof(D) <= 8) {
-      if (output_.pairing == Pairing::Columns) {
-        for_each_staged_pair(sums, Twist::None, [](Sum* pair, D* at, D*, bool left, bool) {
-          if (left) {
-            stage_pair(pair, at);
-          }
-        });
-        return;
-      }
-    }
-    if constexpr (sizeof(D) == 2) {
-      if (output_.pairing == Pairing::Rows) {
+    with_flag(EINLOOM_LAYOUT_FIELD(layout_, output.pairing != Pairing::None), [&](auto paired) {
+      if constexpr (decltype(paired)::kValue == 0 || sizeof(D) > 8) {
+        stage_singly(sums);
+      } else if (sizeof(D) > 2 || output_.pairing == Pairing::Columns) {
+        stage_column_pairs(sums);
+      } else if constexpr (sizeof(D) == 2) {
         stage_row_pairs(sums);
-        return;
       }
-    }
+    });
+  }
+
+  EINLOOM_DEVICE void stage_singly(Sums<V>& sums) const {
     for_each_staged_pair(sums, output_.twist, [](Sum* pair, D* at, D* next, bool left, bool right) {
-      if (left) {
-        *at = convert<D>(pair[0]);
-      }
-      if (right) {
-        *next = convert<D>(pair[1]);
-      }
+      ptx::store_shared_if(left, at, convert<D>(pair[0]));
+      ptx::store_shared_if(right, next, convert<D>(pair[1]));
+    });
+  }
+
+  EINLOOM_DEVICE void stage_column_pairs(Sums<V>& sums) const {
+    for_each_staged_pair(sums, Twist::None, [](Sum* pair, D* at, D*, bool left, bool) {
+      ptx::store_shared_if(left, at, packed_pair(pair[0], pair[1]));
     });
   }
 
   EINLOOM_DEVICE void stage_row_pairs(Sums<V>& sums) const {
     // The calls alternate between a fragment's upper and lower half, whose sums follow the upper's.
     bool upper = false;
-    for_each_staged_pair(
-        sums, output_.twist, [&](Sum* pair, D* at, D* next, bool left, bool right) {
-          upper = !upper;
-          if (upper && left) {
-            *reinterpret_cast<u32*>(at) = ptx::convert_pair(pair[0], pair[2], D{});
-          }
-          if (upper && right) {
-            *reinterpret_cast<u32*>(next) = ptx::convert_pair(pair[1], pair[3], D{});
-          }
-        });
+    for_each_staged_pair(sums, output_.twist,
+                         [&](Sum* pair, D* at, D* next, bool left, bool right) {
+                           upper = !upper;
+                           if (upper) {
+                             ptx::store_shared_if(left, at, packed_pair(pair[0], pair[2]));
+                             ptx::store_shared_if(right, next, packed_pair(pair[1], pair[3]));
+                           }
+                         });
   }
 
-  static EINLOOM_DEVICE void stage_pair(const Sum* pair, D* at) {
+  static EINLOOM_DEVICE auto packed_pair(Sum first, Sum second) {
     if constexpr (sizeof(D) == 2) {
-      *reinterpret_cast<u32*>(at) = ptx::convert_pair(pair[0], pair[1], D{});
+      return ptx::convert_pair(first, second, D{});
     } else {
-      *reinterpret_cast<Vector<D, 2>*>(at) = {{convert<D>(pair[0]), convert<D>(pair[1])}};
+      return Vector<D, 2>{{convert<D>(first), convert<D>(second)}};
     }
   }
 

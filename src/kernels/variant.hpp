@@ -72,6 +72,11 @@ struct TileShape {
   constexpr bool operator==(const TileShape&) const = default;
 };
 
+// The loads that a loader thread has in flight when it copies through registers.
+constexpr u32 register_load_batch(const TileShape& shape, bool specialized) {
+  return specialized && shape.loader_registers() > 56 ? 16 : 8;
+}
+
 struct Variant {
   Engine engine;
   ElementType a;

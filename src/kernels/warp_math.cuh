@@ -9,7 +9,7 @@
 namespace einloom::kernels {
 
 // An operand's tile for one step.
-template <class T, bool KMajor>
+template <class T, bool KMajor, u32 Capacity>
 class TileView {
  public:
   EINLOOM_DEVICE TileView(const OperandLayout& operand, const char* tile)
@@ -26,8 +26,10 @@ class TileView {
     if constexpr (swaps_halves(kBytes, KMajor)) {
       lane_along ^= half_swap(lane_line);
     }
-    return tile_ + static_cast<int>(lane_line * operand_.line_bytes + lane_along) +
-           static_cast<int>((KMajor ? free : k) * operand_.line_bytes + along / 32 * 32);
+    const u32 line_bytes =
+        KMajor ? operand_.line_bytes : padded_line_bytes(Capacity, kBytes, false);
+    return tile_ + static_cast<int>(lane_line * line_bytes + lane_along) +
+           static_cast<int>((KMajor ? free : k) * line_bytes + along / 32 * 32);
   }
 
   template <class Real>
@@ -56,15 +58,18 @@ class WarpMath {
       }
       const ViewA a(layout.operands[kA], pipeline.tile(layout.operands[kA], step));
       const ViewB b(layout.operands[kB], pipeline.tile(layout.operands[kB], step));
-      EINLOOM_UNROLL_LAYOUT
-      for (u32 k = 0; k < layout.depth.positions; k += V.engine == Engine::HalfMma ? 16 : 4) {
-        if constexpr (V.engine == Engine::HalfMma) {
-          half_mma(a, b, k, thread, sums);
-        } else if constexpr (V.engine == Engine::Fp64Mma) {
-          fp64_mma(a, b, k, thread, sums);
-        } else {
-          repeat<4>([&](u32 i) { fma(a, b, k + i, thread, sums); });
+      u32 k = 0;
+      // A built-in kernel takes several slices at a time, so that their loads run ahead.
+      if constexpr (!kSpecialized && V.engine == Engine::Fp64Mma && !is_complex(V.a)) {
+        constexpr u32 kAtOnce = 4;
+        EINLOOM_NO_UNROLL
+        for (; k + kAtOnce * kSlice <= layout.depth.positions; k += kAtOnce * kSlice) {
+          repeat<kAtOnce>([&](u32 i) { multiply_slice(a, b, k + i * kSlice, thread, sums); });
         }
+      }
+      EINLOOM_UNROLL_LAYOUT
+      for (; k < layout.depth.positions; k += kSlice) {
+        multiply_slice(a, b, k, thread, sums);
       }
       pipeline.release(pipeline.slot());
       pipeline.advance();
@@ -72,11 +77,23 @@ class WarpMath {
   }
 
  private:
-  using ViewA = TileView<Element<V.a>, AKMajor>;
-  using ViewB = TileView<Element<V.b>, BKMajor>;
+  using ViewA = TileView<Element<V.a>, AKMajor, V.shape.rows()>;
+  using ViewB = TileView<Element<V.b>, BKMajor, V.shape.columns()>;
   using Thread = MathThread<V.shape>;
   static constexpr u32 kFragmentsM = V.shape.fragments_m;
   static constexpr u32 kFragmentsN = V.shape.fragments_n;
+  static constexpr u32 kSlice = V.engine == Engine::HalfMma ? 16 : 4;
+
+  static EINLOOM_DEVICE void multiply_slice(const ViewA& a, const ViewB& b, u32 k, Thread thread,
+                                            Sums<V>& sums) {
+    if constexpr (V.engine == Engine::HalfMma) {
+      half_mma(a, b, k, thread, sums);
+    } else if constexpr (V.engine == Engine::Fp64Mma) {
+      fp64_mma(a, b, k, thread, sums);
+    } else {
+      repeat<kSlice>([&](u32 i) { fma(a, b, k + i, thread, sums); });
+    }
+  }
 
   // The lane names a line of the 8 x 8 matrix that starts at (free + lane_free, k + lane_k).
   template <class View, u32 Count>

@@ -13,37 +13,58 @@ using kernels::TileShape;
 using kernels::Variant;
 
 namespace shapes {
-constexpr TileShape k64x64 = {2, 2, 2, 4, 2};
+constexpr TileShape k16x128 = {1, 4, 1, 4, 2};
+constexpr TileShape k48x128 = {1, 4, 3, 4, 2};
+constexpr TileShape k64x16 = {2, 2, 2, 1, 2};
 constexpr TileShape k64x32 = {2, 2, 2, 2, 2};
 constexpr TileShape k64x32Wide = {4, 2, 1, 2, 1};
-constexpr TileShape k128x32 = {4, 1, 2, 4, 2};
-constexpr TileShape k256x32 = {4, 1, 4, 4, 2};
+constexpr TileShape k64x40 = {4, 1, 1, 5, 2};
+constexpr TileShape k64x64 = {2, 2, 2, 4, 2};
 constexpr TileShape k64x80 = {2, 2, 2, 5, 2};
-constexpr TileShape k128x80 = {4, 1, 2, 10, 2};
+constexpr TileShape k64x160 = {2, 4, 2, 5, 1};
+constexpr TileShape k96x80 = {2, 2, 3, 5, 2};
+constexpr TileShape k96x160 = {2, 4, 3, 5, 1};
+constexpr TileShape k128x32 = {4, 1, 2, 4, 2};
+constexpr TileShape k128x48 = {4, 1, 2, 6, 2};
 constexpr TileShape k128x64 = {4, 2, 2, 4, 1};
-constexpr TileShape k128x128 = {2, 4, 4, 4, 1};
 constexpr TileShape k128x64Paired = {2, 2, 4, 4, 2};
+constexpr TileShape k128x72 = {8, 1, 1, 9, 1};
+constexpr TileShape k128x80 = {4, 1, 2, 10, 2};
+constexpr TileShape k128x128 = {2, 4, 4, 4, 1};
+constexpr TileShape k128x128Flat = {4, 2, 2, 8, 1};
+constexpr TileShape k192x96 = {4, 2, 3, 6, 1};
+constexpr TileShape k256x16 = {4, 1, 4, 2, 2};
+constexpr TileShape k256x24 = {4, 1, 4, 3, 2};
+constexpr TileShape k256x32 = {4, 1, 4, 4, 2};
+constexpr TileShape kHopper64x128 = {4, 1, 1, 16, 2};
 constexpr TileShape kHopper128x128 = {8, 1, 1, 16, 1};
+constexpr TileShape kHopper128x160 = {8, 1, 1, 20, 1};
 constexpr TileShape kHopper128x256 = {8, 1, 1, 32, 1};
 }  // namespace shapes
 
-// The rows and the columns of the larger built-in stream kernel.
-constexpr int kStreamSide = 4;
+// The sums that a thread of a stream kernel has room for.
+struct StreamShape {
+  kernels::u32 rows;
+  kernels::u32 columns;
+};
+
+// Kernels for Any type have only the first.
+constexpr std::array<StreamShape, 4> kStreamShapes = {{{1, 1}, {4, 4}, {2, 4}, {4, 2}}};
 
 constexpr Variant builtin_map(ElementType computed) {
   return {Engine::Map, ElementType::Any, ElementType::Any, computed, {8, 1, 1, 1, 4}};
 }
 
-constexpr Variant builtin_stream(ElementType input, ElementType sum, bool many_sums) {
-  const kernels::u32 side = many_sums ? kStreamSide : 1;
+constexpr Variant builtin_stream(ElementType input, ElementType sum, StreamShape shape) {
+  const kernels::u32 sum_bytes = shape.rows * shape.columns * bytes_of(sum);
   const kernels::u32 blocks =
-      many_sums ? (sum == ElementType::C128 ? 1 : 2) : (input == ElementType::Any ? 2 : 3);
-  return {Engine::Stream, input, input, sum, {8, 1, side, side, blocks}};
+      input != ElementType::Any && sum_bytes <= 64 ? 3 : (sum_bytes <= 128 ? 2 : 1);
+  return {Engine::Stream, input, input, sum, {8, 1, shape.rows, shape.columns, blocks}};
 }
 
 // A constant, so that the tests can instantiate each variant on the host.
 struct VariantList {
-  std::array<Variant, 96> entries{};
+  std::array<Variant, 160> entries{};
   std::size_t count = 0;
 
   constexpr void push_back(const Variant& variant) { entries.at(count++) = variant; }
@@ -67,17 +88,22 @@ constexpr VariantList builtin_variants() {
   for (const Type half : {Type::F16, Type::BF16}) {
     add(Engine::HalfMma, half, half, half, {k128x32, k256x32, k128x80, k128x128});
     add(Engine::HalfMma, half, half, Type::F32, {k128x32, k128x128});
-    add(Engine::Wgmma, half, half, half, {kHopper128x128, kHopper128x256});
+    add(Engine::Wgmma, half, half, half,
+        {kHopper64x128, kHopper128x128, kHopper128x160, kHopper128x256});
     add(Engine::Wgmma, half, half, Type::F32, {kHopper128x128});
   }
-  add(Engine::Fma, Type::F32, Type::F32, Type::F32, {k64x64, k128x32, k128x128});
+  add(Engine::Fma, Type::F32, Type::F32, Type::F32, {k16x128, k64x64, k128x32, k128x128});
   add(Engine::Fma, Type::C64, Type::C64, Type::C64, {k64x32, k128x64});
   add(Engine::Fma, Type::C64, Type::F32, Type::C64, {k64x32});
   for (const Type real : {Type::F32, Type::F64}) {
-    add(Engine::Fp64Mma, real, real, real, {k64x80, k128x32, k128x64Paired, k128x128});
+    add(Engine::Fp64Mma, real, real, real,
+        {k16x128, k64x80, k96x80, k128x32, k128x128Flat, k256x16, k256x24});
   }
+  add(Engine::Fp64Mma, Type::F32, Type::F32, Type::F32, {k64x160, k128x48});
+  add(Engine::Fp64Mma, Type::F64, Type::F64, Type::F64,
+      {k48x128, k96x160, k128x64Paired, k128x72, k192x96});
   for (const Type complex : {Type::C64, Type::C128}) {
-    add(Engine::Fp64Mma, complex, complex, complex, {k64x32, k128x64});
+    add(Engine::Fp64Mma, complex, complex, complex, {k64x16, k64x32, k64x40, k128x64});
   }
   add(Engine::Fp64Mma, Type::F32, Type::F32, Type::F64, {k64x64});
   add(Engine::Fp64Mma, Type::C64, Type::C64, Type::C128, {k64x32});
@@ -97,10 +123,11 @@ constexpr VariantList builtin_variants() {
 
   for (const Type type : {Type::F16, Type::BF16, Type::F32, Type::F64, Type::C64, Type::C128}) {
     const Type sum = bytes_of(type) == 2 ? Type::F32 : type;
-    all.push_back(builtin_stream(type, sum, false));
-    all.push_back(builtin_stream(type, sum, true));
+    for (const StreamShape shape : kStreamShapes) {
+      all.push_back(builtin_stream(type, sum, shape));
+    }
     if (sum == type) {
-      all.push_back(builtin_stream(Type::Any, sum, false));
+      all.push_back(builtin_stream(Type::Any, sum, kStreamShapes[0]));
       all.push_back(builtin_map(sum));
     }
   }

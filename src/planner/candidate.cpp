@@ -41,12 +41,6 @@ bool fits_tensor_map(const PlanningScope& scope, Tensor input, const Tiling& fre
   return true;
 }
 
-// The padding that lets a warp read an MMA fragment without bank conflicts.
-int padded_line_bytes(int positions, int bytes, bool k_major) {
-  const int unit = k_major && bytes == 16 ? 64 : 32;
-  return static_cast<int>(round_up_to_odd(int64_t{positions} * bytes, unit));
-}
-
 // Whole lines where that keeps the loader threads busy, else equal parts of lines.
 int choose_lanes_along(InputAccess access) {
   int best_lanes = 0;
@@ -125,8 +119,8 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
       access.splits_sectors = access.passes_l1 = false;
     }
   } else {
-    access.line_bytes =
-        padded_line_bytes(access.k_major ? depth.positions() : capacity, bytes, access.k_major);
+    access.line_bytes = kernels::padded_line_bytes(access.k_major ? depth.positions() : capacity,
+                                                   bytes, access.k_major);
     access.tile_bytes = (access.k_major ? capacity : depth.positions()) * access.line_bytes;
   }
   return access;

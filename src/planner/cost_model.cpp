@@ -83,7 +83,7 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     const double cycles = scope.bytes[input] / dram_bytes_per_cycle;
     load.read_cycles += cycles;
     load.read_run_cycles += cycles / static_cast<double>(access.run_bytes);
-    const int batch = scope.jit && shape.loader_registers() > 56 ? 16 : 8;
+    const int64_t batch = kernels::register_load_batch(shape, scope.jit);
     const auto register_batches = static_cast<double>(
         access.method == LoadMethod::Registers ? ceil_div(access.accesses_per_thread(), batch) : 0);
     if (candidate.resident == which) {

@@ -53,7 +53,8 @@ class ModeWriter {
         .outer_box = make_small_divisor(tiling.outer.box),
         .leading_tiles = make_divisor((tiling.outer_leads ? tiling.outer : tiling.inner).tiles()),
         .outer_leads = tiling.outer_leads,
-        .positions = static_cast<u32>(tiling.positions())};
+        .positions = static_cast<u32>(tiling.positions()),
+        .stays = 0};
   }
 
  private:
@@ -102,7 +103,8 @@ kernels::Schedule make_schedule(const PlanningScope& scope, const Candidate& can
 kernels::OperandLayout make_operand(const InputAccess& access, const TensorInfo& tensor) {
   kernels::OperandLayout operand{};
   operand.method = access.method;
-  operand.element_bytes = element_bytes(tensor.type);
+  operand.gathered_bytes =
+      access.method == LoadMethod::TensorMap ? 0 : access.vector * element_bytes(tensor.type);
   operand.vector = access.vector;
   operand.k_major = access.k_major;
   operand.outer_depth_first = access.outer_depth_first;
@@ -193,11 +195,16 @@ kernels::OutputLayout make_output(const PlanningScope& scope, const Candidate& c
   const int bytes = scope.problem.bytes_per_element(kD);
   const int c_vector = std::min(
       access.vector, candidate.axis(access.order[0]).vector_width(kC, scope.alignments[kC]));
-  const auto step = [&](TileAxis which) { return static_cast<u32>(access.staging_step[which]); };
+  const auto side = [&](TileAxis inner, TileAxis outer) {
+    const int step = access.staging_step[inner];
+    return kernels::StagingSide{
+        static_cast<u32>(step),
+        static_cast<u32>(access.staging_step[outer] - candidate.axis(inner).box * step)};
+  };
   return {.load_c = make_walk(candidate, c_vector, bytes),
           .store_d = make_walk(candidate, access.vector, bytes),
-          .rows = {step(kRowInner), step(kRowOuter)},
-          .columns = {step(kColumnInner), step(kColumnOuter)},
+          .rows = side(kRowInner, kRowOuter),
+          .columns = side(kColumnInner, kColumnOuter),
           .twist = choose_twist(candidate, bytes),
           .pairing = access.pairing,
           .conjugate_c = scope.problem.tensors[kC].conjugate(),
@@ -219,8 +226,9 @@ kernels::Arguments make_arguments(const PerTensor<const void*>& pointers, const 
 kernels::Divisor make_divisor(int64_t value) {
   __extension__ using Wide = unsigned __int128;
   const auto divisor = static_cast<u64>(value);
-  const auto shift = 63 + std::bit_width(divisor - 1);
-  return {divisor, static_cast<u64>((Wide{1} << shift) / divisor) + 1};
+  const auto shift = static_cast<u32>(std::bit_width(divisor - 1));
+  const u64 magic = static_cast<u64>((Wide{1} << (63 + shift)) / divisor) + 1;
+  return {divisor, magic, static_cast<u32>(magic >> 32) + 1, shift};
 }
 
 kernels::SmallDivisor make_small_divisor(int64_t value) {
@@ -261,7 +269,10 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
     } else if (which == 1 && !candidate.resident) {
       operand.offset = candidate.inputs[0].tile_bytes;
     }
-    launch.alignment_bytes[input] = static_cast<int>(operand.vector * operand.element_bytes);
+    launch.alignment_bytes[input] = static_cast<int>(operand.gathered_bytes);
+    (which == 0 ? layout.rows : layout.columns).stays =
+        candidate.resident == which ||
+        (candidate.side(which).tiles() == 1 && problem.batch.empty() && candidate.splits == 1);
     if (operand.method == LoadMethod::TensorMap) {
       launch.tensor_maps[which] = make_tensor_map(problem, input, candidate.side(which).inner,
                                                   candidate.depth->inner, operand);

@@ -163,30 +163,17 @@ Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algo
   return for_contraction(problem, device, algorithm == Algorithm::Default, workspace_limit);
 }
 
-// Built-in kernels must follow the order too, so their time decides among orders that are about
-// equal for the JIT.
 std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceModel& device,
                                         std::size_t workspace_limit, std::size_t most) {
-  constexpr std::size_t kLeastCompared = 12;
-  constexpr double kBuiltinWeight = 0.02;
   const box::Scope scope(problem, device, true);
   const box::Scope builtin(problem, device, false);
-  const std::vector<box::Candidate> models = box::rank_candidates(scope, workspace_limit);
-  std::vector<std::pair<double, std::size_t>> ranking;
-  for (std::size_t i = 0; i < models.size() && ranking.size() < std::max(most, kLeastCompared);
-       ++i) {
-    if (const std::vector<box::Candidate> stand_ins = box::rank_with_order_of(models[i], builtin);
-        !stand_ins.empty()) {
-      ranking.emplace_back(
-          models[i].predicted_seconds + kBuiltinWeight * stand_ins[0].predicted_seconds, i);
-    }
-  }
-  std::sort(ranking.begin(), ranking.end());
   std::vector<Strategy> found;
-  for (std::size_t i = 0; i < std::min(most, ranking.size()); ++i) {
-    const box::Candidate& model = models[ranking[i].second];
-    found.push_back({model, Algorithm::Gett, box::workspace_bytes(scope, model.splits()),
-                     model.predicted_seconds});
+  for (const box::Candidate& model : box::rank_candidates(scope, workspace_limit)) {
+    // Built-in kernels must be able to follow the order too.
+    if (found.size() < most && !box::rank_with_order_of(model, builtin).empty()) {
+      found.push_back({model, Algorithm::Gett, box::workspace_bytes(scope, model.splits()),
+                       model.predicted_seconds});
+    }
   }
   return found;
 }

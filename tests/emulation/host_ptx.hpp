@@ -27,7 +27,6 @@ inline u32 warp_index() { return thread_index() / kWarpSize; }
 
 inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); }
 inline u64 multiply_high(u64 a, u64 b) { return static_cast<u64>(__uint128_t{a} * b >> 64); }
-inline u32 bit_width(u64 value) { return std::bit_width(value); }
 
 inline void convert(float value, Half& result) { result.bits = Float16(value).bits; }
 inline void convert(float value, BFloat& result) { result.bits = BFloat16(value).bits; }
@@ -61,6 +60,20 @@ T load_global(i64 address) {
 template <class T>
 void store_global(i64 address, T value) {
   *static_cast<T*>(checked_address(address, sizeof(T))) = value;
+}
+
+template <class T>
+void store_global_if(bool wanted, i64 address, T value) {
+  if (wanted) {
+    store_global(address, value);
+  }
+}
+
+template <class T>
+void store_shared_if(bool wanted, void* target, T value) {
+  if (wanted) {
+    *static_cast<T*>(target) = value;
+  }
 }
 
 void start_copy(void* destination, i64 source, u32 bytes);

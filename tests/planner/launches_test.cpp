@@ -19,7 +19,9 @@ TEST(Divisors, AreExactOverTheirRange) {
     const kernels::Divisor divisor = detail::make_divisor(static_cast<std::int64_t>(value));
     for (const kernels::u64 index :
          {multiple, std::max<kernels::u64>(multiple, 1) - 1, limit - 1}) {
-      ASSERT_EQ(kernels::divide(index, divisor, wide).quotient, index / value)
+      ASSERT_EQ(wide ? kernels::divide(index, divisor).quotient
+                     : kernels::divide(static_cast<kernels::u32>(index), divisor).quotient,
+                index / value)
           << index << " / " << value;
     }
   }

@@ -50,6 +50,49 @@ EINLOOM_DEVICE void store_global(i64 address, T value) {
   }
 }
 
+#define EINLOOM_IF_FLAG "{ .reg .pred wanted; setp.ne.u32 wanted, %1, 0; @wanted "
+
+// For 4 bytes or more. The compiler would branch around a plain store.
+template <class T>
+EINLOOM_DEVICE void store_global_if(bool wanted, i64 address, T value) {
+  const auto bits = __builtin_bit_cast(Bits<sizeof(T)>, value);
+  const auto& w = bits.values;
+  const u32 flag = wanted ? 1 : 0;
+  if constexpr (sizeof(T) == 4) {
+    asm volatile(EINLOOM_IF_FLAG "st.global.b32 [%0], %2; }" ::"l"(address), "r"(flag), "r"(w[0]));
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile(EINLOOM_IF_FLAG "st.global.v2.b32 [%0], {%2, %3}; }" ::"l"(address), "r"(flag),
+                 "r"(w[0]), "r"(w[1]));
+  } else {
+    asm volatile(EINLOOM_IF_FLAG "st.global.v4.b32 [%0], {%2, %3, %4, %5}; }" ::"l"(address),
+                 "r"(flag), "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3]));
+  }
+}
+
+// Around a plain store, the compiler would work out the address anew under each condition.
+template <class T>
+EINLOOM_DEVICE void store_shared_if(bool wanted, void* target, T value) {
+  const auto bits = __builtin_bit_cast(Bits<sizeof(T)>, value);
+  const auto& w = bits.values;
+  const u32 flag = wanted ? 1 : 0;
+  const u32 at = shared_address(target);
+  if constexpr (sizeof(T) == 2) {
+    asm volatile(EINLOOM_IF_FLAG "st.shared.b16 [%0], %2; }" ::"r"(at), "r"(flag), "h"(w[0])
+                 : "memory");
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile(EINLOOM_IF_FLAG "st.shared.b32 [%0], %2; }" ::"r"(at), "r"(flag), "r"(w[0])
+                 : "memory");
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile(EINLOOM_IF_FLAG "st.shared.v2.b32 [%0], {%2, %3}; }" ::"r"(at), "r"(flag),
+                 "r"(w[0]), "r"(w[1])
+                 : "memory");
+  } else {
+    asm volatile(EINLOOM_IF_FLAG "st.shared.v4.b32 [%0], {%2, %3, %4, %5}; }" ::"r"(at), "r"(flag),
+                 "r"(w[0]), "r"(w[1]), "r"(w[2]), "r"(w[3])
+                 : "memory");
+  }
+}
+
 // Writes zeros, and reads nothing, if `source` is negative.
 template <u32 Bytes>
 EINLOOM_DEVICE void copy_async(void* destination, i64 source) {

@@ -22,8 +22,6 @@ EINLOOM_DEVICE u32 opaque(u32 value) {
 
 EINLOOM_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 EINLOOM_DEVICE u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
-EINLOOM_DEVICE u32 bit_width(u32 value) { return 32 - __clz(value); }
-EINLOOM_DEVICE u32 bit_width(u64 value) { return 64 - __clzll(value); }
 
 EINLOOM_DEVICE float fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 EINLOOM_DEVICE double fma(double a, double b, double c) { return __fma_rn(a, b, c); }

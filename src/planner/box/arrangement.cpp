@@ -297,6 +297,7 @@ std::optional<Candidate> arrange(const Scope& scope, Shape shape) {
     return std::nullopt;
   }
   candidate.steps_per_split = candidate.steps;
+  candidate.persistent = !scope.jit && !scope.is_map();
   Arranger(scope, candidate).run();
   std::size_t digits = 0;
   for (const Lines& lines : candidate.walks) {

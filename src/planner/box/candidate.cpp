@@ -24,6 +24,19 @@ int take_registers(const ModeList& modes, int room, Lines& lines) {
 
 }  // namespace
 
+bool has_typed_kernels(const Problem& problem) {
+  const DataType type = problem.type(kA);
+  return problem.is_linear() && (!problem.tensors[kB].present || problem.type(kB) == type) &&
+         problem.compute_type() == common_type(type, DataType::F32);
+}
+
+Variant builtin_stream_for(const Problem& problem, const Shape& shape) {
+  return builtin_stream(
+      has_typed_kernels(problem) ? element_type(problem.type(kA)) : ElementType::Any,
+      element_type(problem.compute_type()),
+      {static_cast<kernels::u32>(shape.rows), static_cast<kernels::u32>(shape.columns)});
+}
+
 Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes) {
   Lines lines;
   for (const int mode : modes) {
@@ -60,8 +73,32 @@ Shape share_products(const Scope& scope, const Box& box, int threads, int rows, 
   return shape;
 }
 
+int Candidate::stages() const {
+  return steps > 1 && (persistent || steps_per_split > 1) ? kernels::kBoxStages
+                                                          : (persistent ? 2 : 1);
+}
+
+// A block with few steps never reaches its later stages.
 int Candidate::sums_offset() const {
-  return stage_bytes * static_cast<int>(std::min<int64_t>(steps_per_split, kernels::kBoxStages));
+  return stage_bytes *
+         (persistent ? stages() : static_cast<int>(std::min<int64_t>(steps_per_split, stages())));
+}
+
+int Candidate::corners_offset() const {
+  return static_cast<int>(round_up(sums_offset() + buffers[kD].bytes, 16));
+}
+
+int Candidate::shared_bytes(bool with_c) const {
+  return persistent
+             ? corners_offset() + static_cast<int>(kernels::kKeptCorners * kernels::kCornerBytes)
+             : sums_offset() + buffers[kD].bytes - (with_c ? 0 : buffers[kC].bytes);
+}
+
+int64_t Candidate::blocks(const Scope& scope) const {
+  if (!persistent || splits() > 1) {
+    return tiles * splits();
+  }
+  return ceil_div(tiles, ceil_div(tiles, int64_t{scope.device.sm_count} * resident_blocks(scope)));
 }
 
 int Candidate::resident_blocks(const Scope& scope) const {
@@ -72,8 +109,12 @@ int Candidate::resident_blocks(const Scope& scope) const {
     registers = scope.jit
                     ? 16 + 8 * words + 8 * static_cast<int>(scope.usual_inputs.size()) + operators
                     : 64;
+  } else if (!scope.jit) {
+    registers = 256 /
+                static_cast<int>(builtin_stream_for(scope.problem, shape).shape.blocks_per_sm) / 8 *
+                8;
   } else {
-    const int addressing = !scope.jit ? 76 : (steps_per_split > 1 ? 48 : 28);
+    const int addressing = steps_per_split > 1 ? 48 : 28;
     registers = addressing + operators +
                 (shape.rows * shape.columns + 2 * (shape.rows + shape.columns)) * words;
   }

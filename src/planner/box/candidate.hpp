@@ -6,6 +6,7 @@
 
 #include "planner/box/scope.hpp"
 #include "planner/box/thread_map.hpp"
+#include "planner/variants.hpp"
 
 namespace einloom::detail::box {
 
@@ -39,15 +40,17 @@ struct Candidate {
   int64_t tiles = 1;
   int64_t steps = 1;
   int64_t steps_per_split = 1;
+  bool persistent = false;  // a built-in stream kernel, whose blocks may take several tiles
   double predicted_seconds = 0;
 
   int64_t splits() const { return ceil_div(steps, steps_per_split); }
+  int stages() const;
   int sums_offset() const;
+  int corners_offset() const;
+  int64_t blocks(const Scope& scope) const;
 
   // A map has C last in shared memory, so that a call which does not read it can do with less.
-  int shared_bytes(bool with_c) const {
-    return sums_offset() + buffers[kD].bytes - (with_c ? 0 : buffers[kC].bytes);
-  }
+  int shared_bytes(bool with_c) const;
 
   int usual_shared_bytes(const Scope& scope) const {
     return shared_bytes(scope.usual_inputs.size() == scope.copied.size());
@@ -58,6 +61,12 @@ struct Candidate {
 
   std::string describe(const Scope& scope) const;
 };
+
+// Whether the problem has built-in stream kernels of its own type, which come in more than one
+// shape.
+bool has_typed_kernels(const Problem& problem);
+
+Variant builtin_stream_for(const Problem& problem, const Shape& shape);
 
 // A line for each of the modes along which the box has several positions.
 Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes);

@@ -155,13 +155,15 @@ Workload workload_of(const Scope& scope, const Candidate& candidate) {
   } else {
     count_products(scope, candidate, load);
   }
-  load.step_digits = static_cast<double>(candidate.step_modes.size()) * load.warps;
-  load.block_digits = static_cast<double>(candidate.tile_modes.size()) * load.warps;
+  // A persistent block finds its lanes once, and its corners with one thread each.
+  const double searching_warps = candidate.persistent ? 0 : load.warps;
+  load.step_digits = static_cast<double>(candidate.step_modes.size()) * searching_warps;
+  load.block_digits = static_cast<double>(candidate.tile_modes.size()) * searching_warps;
   for (const Lines& lines : candidate.walks) {
     int inner_rounds = 1;
     double round_digits = -1;
     for (const Line& line : lines) {
-      load.block_digits += line.lanes > 1 ? load.warps : 0;
+      load.block_digits += line.lanes > 1 ? searching_warps : 0;
       inner_rounds = std::max(inner_rounds, line.rounds);
       round_digits += line.rounds > 1 ? 1 : 0;
     }

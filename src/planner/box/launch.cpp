@@ -130,27 +130,16 @@ Variant variant_of(const Scope& scope, const Candidate& candidate) {
             {shape.threads / kernels::kWarpSize, 1, static_cast<u32>(shape.rows),
              static_cast<u32>(shape.columns), static_cast<u32>(candidate.resident_blocks(scope))}};
   }
-  if (scope.is_map()) {
-    return builtin_map(sum);
-  }
-  return builtin_stream(
-      has_typed_kernels(problem) ? element_type(problem.type(kA)) : ElementType::Any, sum,
-      shape.rows * shape.columns > 1);
+  return scope.is_map() ? builtin_map(sum) : builtin_stream_for(problem, shape);
 }
 
 }  // namespace
-
-bool has_typed_kernels(const Problem& problem) {
-  const DataType type = problem.type(kA);
-  return problem.is_linear() && (!problem.tensors[kB].present || problem.type(kB) == type) &&
-         problem.compute_type() == common_type(type, DataType::F32);
-}
 
 Launch make_launch(const Scope& scope, const Candidate& candidate) {
   const Problem& problem = scope.problem;
   Launch launch{variant_of(scope, candidate),
                 {},
-                static_cast<unsigned>(candidate.tiles * candidate.splits()),
+                static_cast<unsigned>(candidate.blocks(scope)),
                 static_cast<unsigned>(candidate.shape.threads),
                 static_cast<unsigned>(candidate.shared_bytes(true)),
                 static_cast<unsigned>(candidate.shared_bytes(false))};
@@ -184,6 +173,8 @@ Launch make_launch(const Scope& scope, const Candidate& candidate) {
       candidate.splits() > 1 ? problem.output_count() * scope.element_bytes(kD) : 0;
   layout.steps = candidate.steps;
   layout.steps_per_split = candidate.steps_per_split;
+  layout.stages = candidate.stages();
+  layout.corners_offset = candidate.corners_offset();
   layout.stage_bytes = candidate.stage_bytes;
   layout.sums_offset = candidate.sums_offset();
   layout.planes = candidate.planes;

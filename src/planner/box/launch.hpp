@@ -24,8 +24,4 @@ struct Launch {
 // With several splits, D must be packed; each split writes a D of its own after the one before.
 Launch make_launch(const Scope& scope, const Candidate& candidate);
 
-// Whether the problem has built-in stream kernels of its own type, which come in more than one
-// shape.
-bool has_typed_kernels(const Problem& problem);
-
 }  // namespace einloom::detail::box

@@ -1,6 +1,7 @@
 #include "planner/box/planner.hpp"
 
 #include <algorithm>
+#include <span>
 
 #include "planner/box/cost_model.hpp"
 #include "planner/box/launch.hpp"
@@ -21,9 +22,12 @@ std::vector<Shape> shapes_of(const Scope& scope, const Box& box, int threads, co
   if (!scope.jit) {
     shapes.push_back(share_products(scope, box, threads, 1, 1, model));
     if (has_typed_kernels(scope.problem) && scope.problem.formula.kind == Kind::Contraction) {
-      Shape& shape =
-          shapes.emplace_back(share_products(scope, box, threads, kStreamSide, kStreamSide, model));
-      shape.rows = shape.columns = kStreamSide;
+      for (const auto& [rows, columns] : std::span(kStreamShapes).subspan(1)) {
+        Shape& shape =
+            shapes.emplace_back(share_products(scope, box, threads, rows, columns, model));
+        shape.rows = rows;
+        shape.columns = columns;
+      }
     }
     return shapes;
   }
@@ -133,15 +137,27 @@ std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace
 
 std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope) {
   std::vector<Candidate> all;
-  for (Shape& shape : shapes_of(scope, model.shape.box, model.shape.threads, &model.shape)) {
-    if (scope.jit && unrolled_products(scope, shape) > kMostUnrolledProducts) {
-      continue;
-    }
-    if (std::optional<Candidate> candidate = arrange(scope, std::move(shape))) {
-      candidate->step_modes = model.step_modes;
-      candidate->steps_per_split = model.steps_per_split;
-      candidate->predicted_seconds = predict_seconds(scope, *candidate);
-      all.push_back(std::move(*candidate));
+  int summed_lanes = 1;
+  for (const Line& line : model.shape.products) {
+    summed_lanes *= scope.is_summed(line.mode) ? line.lanes : 1;
+  }
+  for (const Box& box :
+       scope.jit ? std::vector<Box>{model.shape.box} : resized_boxes(scope, model.shape.box)) {
+    for (const int threads : {256, 128}) {
+      if (threads < summed_lanes || (scope.jit && threads != model.shape.threads)) {
+        continue;
+      }
+      for (Shape& shape : shapes_of(scope, box, threads, &model.shape)) {
+        if (scope.jit && unrolled_products(scope, shape) > kMostUnrolledProducts) {
+          continue;
+        }
+        if (std::optional<Candidate> candidate = arrange(scope, std::move(shape))) {
+          candidate->step_modes = model.step_modes;
+          candidate->steps_per_split = model.steps_per_split;
+          candidate->predicted_seconds = predict_seconds(scope, *candidate);
+          all.push_back(std::move(*candidate));
+        }
+      }
     }
   }
   return fastest_first(std::move(all));

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <optional>
 
 #include "kernels/box_layout.hpp"
 
@@ -32,6 +33,67 @@ int64_t balanced(int64_t extent, int64_t target) {
   }
   const int64_t unit = std::min({extent & -extent, target & -target, int64_t{32}});
   return round_up(ceil_div(extent, ceil_div(extent, target)), unit);
+}
+
+struct Traffic {
+  double terms;
+  double moved_bytes;  // by one box
+  double shared_bytes;
+  double cost;  // of all boxes, in bytes of DRAM traffic
+};
+
+Traffic traffic_of(const Scope& scope, const Box& box, bool may_split) {
+  double terms = 1;
+  double tiles = 1;
+  double steps = 1;
+  for (int mode = 0; mode < std::ssize(box); ++mode) {
+    terms *= static_cast<double>(box[mode]);
+    (scope.is_summed(mode) ? steps : tiles) *= static_cast<double>(scope.boxes_along(box, mode));
+  }
+  double step_bytes = 0;
+  double cost = 0;
+  for (const Tensor input : scope.usual_inputs) {
+    const Runs runs = scope.runs(box, input);
+    const double bytes = runs.elements * scope.element_bytes(input);
+    const double through_l2 = scope.bytes[input] > kL1InputBytes ? 0.4 * runs.spread(32) : 0;
+    step_bytes += bytes;
+    cost += scope.bytes[input] * (24 / runs.bytes + 0.5 * runs.spread(32)) +
+            tiles * steps * bytes * (0.3 + through_l2);
+  }
+  const Runs output = scope.runs(box, kD);
+  const double sums_bytes = scope.is_map() ? 0 : output.elements * scope.sum_bytes;
+  cost += scope.bytes[kD] * (32 / output.bytes + 4 * output.spread(32)) + 300 * tiles * steps +
+          0.3 * tiles * sums_bytes;
+  if (!scope.is_map()) {
+    const auto reuse = [&](const ModeList& modes) {
+      return static_cast<double>(std::min<int64_t>(volume(box, modes), 6));
+    };
+    cost += 0.15 * tiles * steps * terms * scope.sum_bytes *
+            (0.2 + 1 / reuse(scope.rows) + 1 / reuse(scope.columns));
+  }
+  cost *= 1 + kBusyBlocksPerSm * scope.device.sm_count / (may_split ? tiles * steps : tiles);
+  return {terms, step_bytes + output.elements * scope.element_bytes(kD),
+          step_bytes * std::min<double>(steps, kernels::kBoxStages) + sums_bytes, cost};
+}
+
+// Doubles or halves the box along the mode of D where that costs least.
+std::optional<Box> resized(const Scope& scope, Box box, bool grows) {
+  std::optional<Box> best;
+  double least_cost = 0;
+  for (const int mode : scope.order[kD]) {
+    const int64_t before = box[mode];
+    const auto octave = static_cast<int64_t>(std::bit_ceil(static_cast<std::uint64_t>(before)));
+    box[mode] =
+        balanced(scope.modes[mode].extent, grows ? 2 * before : std::max<int64_t>(octave / 2, 1));
+    if (grows ? box[mode] > before : box[mode] < before) {
+      if (const double cost = traffic_of(scope, box, true).cost; !best || cost < least_cost) {
+        least_cost = cost;
+        best = box;
+      }
+    }
+    box[mode] = before;
+  }
+  return best;
 }
 
 class Search {
@@ -91,46 +153,12 @@ class Search {
   }
 
   void offer(const Box& box, int least_size) {
-    double terms = 1;
-    double tiles = 1;
-    double steps = 1;
-    for (int mode = 0; mode < std::ssize(box); ++mode) {
-      terms *= static_cast<double>(box[mode]);
-      (scope_.is_summed(mode) ? steps : tiles) *=
-          static_cast<double>(scope_.boxes_along(box, mode));
+    const Traffic traffic = traffic_of(scope_, box, may_split_);
+    const int size = std::max(std::ilogb(traffic.terms * traffic.terms), least_size);
+    if (size < kSizes &&
+        traffic.shared_bytes <= (scope_.is_map() ? kMostMapBytes : kMostSharedBytes)) {
+      keep({traffic.cost, traffic.moved_bytes, {}}, box, by_size_[size]);
     }
-    const int size = std::max(std::ilogb(terms * terms), least_size);
-    if (size >= kSizes) {
-      return;
-    }
-    // Costs are in bytes of DRAM traffic.
-    double step_bytes = 0;
-    double cost = 0;
-    for (const Tensor input : scope_.usual_inputs) {
-      const Runs runs = scope_.runs(box, input);
-      const double bytes = runs.elements * scope_.element_bytes(input);
-      const double through_l2 = scope_.bytes[input] > kL1InputBytes ? 0.4 * runs.spread(32) : 0;
-      step_bytes += bytes;
-      cost += scope_.bytes[input] * (24 / runs.bytes + 0.5 * runs.spread(32)) +
-              tiles * steps * bytes * (0.3 + through_l2);
-    }
-    const Runs output = scope_.runs(box, kD);
-    const double sums_bytes = scope_.is_map() ? 0 : output.elements * scope_.sum_bytes;
-    if (step_bytes * std::min<double>(steps, kernels::kBoxStages) + sums_bytes >
-        (scope_.is_map() ? kMostMapBytes : kMostSharedBytes)) {
-      return;
-    }
-    cost += scope_.bytes[kD] * (32 / output.bytes + 4 * output.spread(32)) + 300 * tiles * steps +
-            0.3 * tiles * sums_bytes;
-    if (!scope_.is_map()) {
-      const auto reuse = [&](const ModeList& modes) {
-        return static_cast<double>(std::min<int64_t>(volume(box, modes), 6));
-      };
-      cost += 0.15 * tiles * steps * terms * scope_.sum_bytes *
-              (0.2 + 1 / reuse(scope_.rows) + 1 / reuse(scope_.columns));
-    }
-    cost *= 1 + kBusyBlocksPerSm * scope_.device.sm_count / (may_split_ ? tiles * steps : tiles);
-    keep({cost, step_bytes + output.elements * scope_.element_bytes(kD), {}}, box, by_size_[size]);
   }
 
   static void keep(Entry entry, const Box& box, std::vector<Entry>& entries) {
@@ -156,6 +184,19 @@ class Search {
 
 std::vector<Box> promising_boxes(const Scope& scope, bool may_split) {
   return Search(scope, may_split).run();
+}
+
+std::vector<Box> resized_boxes(const Scope& scope, const Box& box) {
+  std::vector<Box> boxes = {box};
+  for (int halvings = 0; halvings < 2; ++halvings) {
+    if (std::optional<Box> smaller = resized(scope, boxes.back(), false)) {
+      boxes.push_back(std::move(*smaller));
+    }
+  }
+  if (std::optional<Box> larger = resized(scope, box, true)) {
+    boxes.push_back(std::move(*larger));
+  }
+  return boxes;
 }
 
 }  // namespace einloom::detail::box

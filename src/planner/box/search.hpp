@@ -7,4 +7,7 @@ namespace einloom::detail::box {
 // The few best boxes of each size, by a rough count of their traffic. Never empty.
 std::vector<Box> promising_boxes(const Scope& scope, bool may_split);
 
+// The box, and those that follow from doubling or halving it along D's modes.
+std::vector<Box> resized_boxes(const Scope& scope, const Box& box);
+
 }  // namespace einloom::detail::box
