@@ -25,6 +25,7 @@ add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${EINLOOM_STRICT}>:-Werror>)
 
 include(GNUInstallDirs)
 find_package(OpenMP REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
 if(EINLOOM_CUDA STREQUAL "AUTO")
   find_package(CUDAToolkit 12.4 QUIET)
 elseif(EINLOOM_CUDA)

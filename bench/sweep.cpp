@@ -56,7 +56,7 @@ Trials tile_trials(const Problem& problem, const GpuRequest& request, int count)
       tile_strategy(problem, request.device, kNoWorkspaceLimit, {}).value_or(Strategy{});
   const PlanningScope scope(problem, request.device, request.jit, true);
   const std::vector<Candidate> candidates =
-      rank_candidates(scope, std::get<Strategy::Tiled>(strategy.method).order);
+      rank_candidates(scope, std::get<Strategy::Tiled>(strategy.method).order, request.effort());
   Trials trials;
   for (const int rank : sampled_ranks(candidates.size(), count)) {
     trials.push_back({strategy, rank, candidates[rank].predicted_seconds,
@@ -74,7 +74,7 @@ Trials box_trials(const Problem& problem, const GpuRequest& request, int count) 
                       fields_of(workload_of(scope, candidates[rank]))});
   };
   if (scope.is_map()) {
-    const std::vector<box::Candidate> candidates = box::rank_candidates(scope, 0);
+    const std::vector<box::Candidate> candidates = box::rank_candidates(scope, 0, request.effort());
     for (const int rank : sampled_ranks(candidates.size(), count)) {
       add({}, candidates, rank);
     }
@@ -84,7 +84,7 @@ Trials box_trials(const Problem& problem, const GpuRequest& request, int count) 
       stream_strategies(problem, request.device, kNoWorkspaceLimit, 200);
   for (const int order : sampled_ranks(strategies.size(), count)) {
     const auto candidates =
-        box::rank_with_order_of(std::get<box::Candidate>(strategies[order].method), scope);
+        box::rank_with_order_of(std::get<Strategy::Streamed>(strategies[order].method).model, scope, request.effort());
     for (const int rank :
          sampled_ranks(candidates.size(), order == 0 ? (request.jit ? 3 : count) : 1)) {
       add(strategies[order], candidates, rank);
@@ -126,7 +126,7 @@ void sweep(const std::vector<std::string>& arguments) {
   const auto type = from_name<DataType>(arguments[2]);
   const std::vector<cli::Case> cases = cli::read_cases(arguments[1], type);
   const Context context(Backend::Cuda);
-  const GpuRequest request{cuda::open_gpu(0).model(), arguments.size() == 4};
+  const GpuRequest request{.device = cuda::open_gpu(0).model(), .jit = arguments.size() == 4, .tunes = true};
   Trials trials;
   for (const cli::Case& entry : cases) {
     const Operation operation = entry.operation(type);

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json 3.9 REQUIRED)
 
 # Shared with the tuning tool in bench/.
 add_library(einloom_bench_support OBJECT
@@ -12,8 +11,8 @@ if(EINLOOM_HAS_CUDA)
 endif()
 
 add_executable(einloom_cli
-  bench_command.cpp info_command.cpp main.cpp npy.cpp output_file.cpp plan_command.cpp
-  run_command.cpp)
+  bench_command.cpp info_command.cpp main.cpp npy.cpp options.cpp output_file.cpp plan_command.cpp
+  progress.cpp run_command.cpp tune_command.cpp)
 target_link_libraries(einloom_cli PRIVATE
   einloom einloom_bench_support CLI11::CLI11 nlohmann_json::nlohmann_json)
 file(RELATIVE_PATH library_from_program "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")

@@ -1,5 +1,3 @@
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 #include <cstdio>
@@ -7,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "progress.hpp"
 #include "test_bed.hpp"
 
 namespace einloom::cli {
@@ -33,29 +32,16 @@ struct Report {
   }
 };
 
-// One line that rewrites itself on a terminal, and a line per step in a log.
-void show_progress(const std::string& text) {
-  if (isatty(STDERR_FILENO) != 0) {
-    std::cerr << "\r\033[K" << text << std::flush;
-  } else if (!text.empty()) {
-    std::cerr << text << '\n';
-  }
-}
-
 Report measure(const Options& options, const std::vector<Case>& cases) {
-  const PlanPreference preference = options.preference();
   const Context context = options.context();
-  show_progress("planning " + std::to_string(cases.size()) + " cases");
-  const std::vector<Plan> plans = make_plans(cases.size(), [&](std::size_t i) {
-    return Plan(context, cases[i].operation(options.type()), preference);
-  });
+  const std::vector<Plan> plans = plan_with_progress(context, options, cases);
   show_progress("measuring the ceilings");
   const TestBed bed(context, options.type(), cases);
   Report report{context.device_name(), bed.ceilings(), {}};
   for (std::size_t i = 0; i < cases.size(); ++i) {
     const Case& entry = cases[i];
-    show_progress('[' + std::to_string(i + 1) + '/' + std::to_string(cases.size()) + "] " +
-                  entry.name);
+    show_progress(i, cases.size(), entry.name);
+    bed.tune(entry, plans[i]);
     bed.check(entry, plans[i]);
     report.timings.push_back(
         {bed.seconds(entry, plans[i]),
@@ -67,10 +53,7 @@ Report measure(const Options& options, const std::vector<Case>& cases) {
 }
 
 void print_table(const Options& options, const std::vector<Case>& cases, const Report& report) {
-  int width = 4;
-  for (const Case& entry : cases) {
-    width = std::max(width, static_cast<int>(entry.name.size()));
-  }
+  const int width = name_width(cases);
   std::printf("%s, %s: copy %.0f GB/s, GEMM %.3g TFLOP/s (%s)\n", report.device.c_str(),
               options.dtype.c_str(), report.ceilings.copy_bytes_per_second * 1e-9,
               report.ceilings.gemm_flops_per_second * 1e-12, report.ceilings.gemm_source.c_str());

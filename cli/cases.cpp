@@ -167,4 +167,12 @@ std::vector<Case> read_cases(const std::filesystem::path& path, DataType type) {
   return cases;
 }
 
+int name_width(const std::vector<Case>& cases) {
+  int width = 4;
+  for (const Case& entry : cases) {
+    width = std::max(width, static_cast<int>(entry.name.size()));
+  }
+  return width;
+}
+
 }  // namespace einloom::cli

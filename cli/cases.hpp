@@ -36,4 +36,7 @@ struct Case {
 // blank lines and lines that start with '#' are skipped.
 std::vector<Case> read_cases(const std::filesystem::path& path, DataType type);
 
+// Of a table's column with the names.
+int name_width(const std::vector<Case>& cases);
+
 }  // namespace einloom::cli

@@ -22,4 +22,11 @@ void info_command() {
   std::cout << "default device: " << Context().backend() << '\n';
 }
 
+void cache_info_command() {
+  const KernelCacheInfo info = kernel_cache_info();
+  std::cout << "directory: " << (info.directory.empty() ? "none" : info.directory.string())
+            << "\nkernels: " << info.kernels << "\nbytes: " << info.bytes
+            << "\nbyte_limit: " << info.byte_limit << '\n';
+}
+
 }  // namespace einloom::cli

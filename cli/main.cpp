@@ -11,11 +11,37 @@ using einloom::cli::Options;
 constexpr int kFailure = 1;
 constexpr int kBadInput = 2;
 
-void add_device_options(CLI::App& command, Options& options) {
+void add_plan_options(CLI::App& command, Options& options) {
   command.add_option("--device", options.device,
                      "cpu or cuda; the default is a GPU if there is one");
-  command.add_option("--math", options.math, "The math mode")->capture_default_str();
-  command.add_option("--algorithm", options.algorithm, "default, gett, tgett or ttgt");
+  const auto add = [&](const char* name, auto& value, const char* help) {
+    return command.add_option(name, value, help)->group("Preferences");
+  };
+  add("--math", options.math, "The math mode")->capture_default_str();
+  add("--algorithm", options.algorithm, "default, default_patient, gett, tgett or ttgt");
+  add("--kernel-rank", options.kernel_rank, "0 is the best kernel, 1 the next");
+  add("--arch,--gpu-arch", options.arch, "Plan for this GPU architecture, such as 90");
+  add("--autotune-mode", options.autotune_mode, "none, or incremental, which --plan-cache implies");
+  add("--incremental-count", options.incremental_count, "The candidates that autotuning tries")
+      ->capture_default_str();
+  add("--cache-mode", options.cache_mode, "pedantic or none");
+  add("--workspace-limit", options.workspace_limit, "In bytes, or with KiB, MiB or GiB");
+  command
+      .add_flag("--jit,!--no-jit", options.jit,
+                "Compile kernels for the layout; the default in bench and tune")
+      ->group("Preferences");
+}
+
+void add_tuned_plans(CLI::App& command, Options& options) {
+  command.add_option("--plan-cache", options.plan_cache, "Use the kernels that tune has chosen");
+}
+
+void add_cases(CLI::App& command, Options& options) {
+  command
+      .add_option("cases", options.cases,
+                  "Lines of name, expression and extents, with tabs between")
+      ->required();
+  command.preparse_callback([&](std::size_t) { options.jit = true; });
 }
 
 void add_dtype(CLI::App& command, Options& options) {
@@ -28,8 +54,8 @@ void add_run(CLI::App& app, Options& options) {
   run.add_option("expression", options.subscripts, "Such as \"ab,bc->ac\"")->required();
   run.add_option("inputs", options.inputs, "The .npy files")->required();
   run.add_option("-o,--output", options.output, "The .npy file to write")->required();
-  add_device_options(run, options);
-  run.add_flag("--jit", options.jit, "Compile a kernel for this layout");
+  add_plan_options(run, options);
+  add_tuned_plans(run, options);
   run.callback([&] { run_command(options); });
 }
 
@@ -38,26 +64,51 @@ void add_plan(CLI::App& app, Options& options) {
   plan.add_option("expression", options.subscripts, "Such as \"ab,bc->ac\"")->required();
   plan.add_option("--extents", options.extents, "Such as a=64,b=64,c=64");
   add_dtype(plan, options);
-  add_device_options(plan, options);
-  plan.add_option("--arch", options.arch, "Plan for this GPU architecture, such as 90");
-  plan.add_option("--kernel-rank", options.kernel_rank, "0 is the best kernel, 1 the next");
-  plan.add_flag("--jit", options.jit, "Choose among the kernels that the JIT can make");
+  add_plan_options(plan, options);
+  add_tuned_plans(plan, options);
   plan.add_flag("--json", options.json, "Print JSON");
   plan.callback([&] { plan_command(options); });
 }
 
 void add_bench(CLI::App& app, Options& options) {
   CLI::App& bench = *app.add_subcommand("bench", "Check and time a list of cases");
-  bench
-      .add_option("cases", options.cases,
-                  "Lines of name, expression and extents, with tabs between")
-      ->required();
+  add_cases(bench, options);
   add_dtype(bench, options);
-  add_device_options(bench, options);
-  bench.preparse_callback([&](std::size_t) { options.jit = true; });
-  bench.add_flag("--jit,!--no-jit", options.jit, "Compile a kernel per case (the default), or not");
+  add_plan_options(bench, options);
+  add_tuned_plans(bench, options);
   bench.add_flag("--json", options.json, "Print JSON");
   bench.callback([&] { bench_command(options); });
+}
+
+void add_tune(CLI::App& app, Options& options) {
+  CLI::App& tune = *app.add_subcommand("tune", "Find the fastest kernels for a list of cases");
+  add_cases(tune, options);
+  add_dtype(tune, options);
+  add_plan_options(tune, options);
+  tune.add_option("-o,--output,--plan-cache", options.plan_cache,
+                  "The plan cache to write or extend")
+      ->default_str(einloom::cli::kDefaultPlanCache);
+  tune.callback([&] { tune_command(options); });
+}
+
+void add_cache(CLI::App& app, Options& options) {
+  CLI::App& cache = *app.add_subcommand("cache", "Manage the compiled kernels on disk");
+  cache.require_subcommand(1);
+  cache.add_subcommand("info", "Show their folder, number and size")
+      ->callback(einloom::cli::cache_info_command);
+  cache.add_subcommand("clear", "Remove them")->callback(einloom::clear_kernel_cache);
+  CLI::App& save = *cache.add_subcommand("export", "Write them to one file");
+  save.add_option("file", options.output)->required();
+  save.callback([&] {
+    const std::size_t count = einloom::export_kernel_cache(options.output);
+    std::cerr << "exported " << count << " kernels to " << options.output << '\n';
+  });
+  CLI::App& load = *cache.add_subcommand("import", "Add those of an exported file");
+  load.add_option("file", options.inputs)->required()->expected(1);
+  load.callback([&] {
+    const std::size_t count = einloom::import_kernel_cache(options.inputs[0]);
+    std::cerr << "imported " << count << " kernels from " << options.inputs[0] << '\n';
+  });
 }
 
 int run_program(int argc, char** argv) {
@@ -68,6 +119,8 @@ int run_program(int argc, char** argv) {
   add_run(app, options);
   add_plan(app, options);
   add_bench(app, options);
+  add_tune(app, options);
+  add_cache(app, options);
   app.add_subcommand("info", "Show the version and the devices")
       ->callback(einloom::cli::info_command);
   try {

@@ -16,6 +16,20 @@ HostArray with_precision_of(DataType result, HostArray array) {
   return array.tensor.type() == type ? std::move(array) : array.widened(type);
 }
 
+// Workspace only saves time, so the run goes without it if the device has no room.
+std::pair<Plan, Buffer> plan_with_workspace(const Context& context, const Operation& operation,
+                                            const PlanPreference& preference, std::size_t limit) {
+  const Plan plan(context, operation, preference, limit);
+  try {
+    return {plan, Buffer(context, plan.required_workspace())};
+  } catch (const Error& error) {
+    if (error.status() != Status::AllocFailed || preference.algorithm() == plan.algorithm()) {
+      throw;
+    }
+    return {Plan(context, operation, preference, 0), Buffer(context, 0)};
+  }
+}
+
 }  // namespace
 
 void run_command(const Options& options) {
@@ -25,6 +39,7 @@ void run_command(const Options& options) {
            std::to_string(options.inputs.size()) + " files were given");
   }
   const PlanPreference preference = options.preference();
+  const std::size_t limit = options.workspace_bytes();
   const Context context = options.context();
   const OutputFile file(options.output);
   std::vector<HostArray> arrays;
@@ -43,8 +58,19 @@ void run_command(const Options& options) {
     inputs.push_back({memory.data(), array.tensor});
   }
   const Buffer output(context, on_cpu ? 0 : result.memory.size());
-  einsum(context, options.subscripts, inputs,
-         {(on_cpu ? result.memory : output).data(), result.tensor}, preference);
+  const bool unary = inputs.size() == 1;
+  const auto [plan, scratch] = plan_with_workspace(
+      context,
+      unary ? Operation(expression.reduction(inputs[0].tensor, result.tensor))
+            : expression.contraction(inputs[0].tensor, inputs[1].tensor, result.tensor),
+      preference, limit);
+  void* d = (on_cpu ? result.memory : output).data();
+  const Workspace workspace{scratch.data(), scratch.size()};
+  if (unary) {
+    plan.reduce(1, inputs[0].data, 0, nullptr, d, workspace);
+  } else {
+    plan.execute(1, inputs[0].data, inputs[1].data, 0, nullptr, d, workspace);
+  }
   output.copy_to_host(result.memory.data(), output.size());
   write_npy(file, result);
   // On stderr, so that the array itself may go to stdout.

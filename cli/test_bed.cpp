@@ -189,6 +189,17 @@ void TestBed::check(const Case& tested, const Plan& plan) const {
   }
 }
 
+void TestBed::tune(const Case& tuned, const Plan& plan) const {
+  constexpr int kQueued = 12;  // so that the GPU does not wait for the host within a timing
+  const Buffer workspace(context_, plan.is_tuning() ? plan.required_workspace() : 0);
+  while (plan.is_tuning()) {
+    for (int i = 0; i < kQueued; ++i) {
+      run(tuned, plan, workspace);
+    }
+    context_.synchronize();
+  }
+}
+
 double TestBed::seconds(const Case& timed, const Plan& plan, double budget_seconds) const {
   const Buffer workspace(context_, plan.required_workspace());
   return measure_seconds(

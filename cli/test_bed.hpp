@@ -17,6 +17,9 @@ class TestBed {
   // Throws unless the plan writes every output and a sample of them matches a long double sum.
   void check(const Case& tested, const Plan& plan) const;
 
+  // Runs the plan until its autotuning has ended.
+  void tune(const Case& tuned, const Plan& plan) const;
+
   double seconds(const Case& timed, const Plan& plan, double budget_seconds = 0.05) const;
 
  private:

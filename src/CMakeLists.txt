@@ -3,6 +3,7 @@ target_include_directories(einloom_internal_headers INTERFACE . "${PROJECT_SOURC
 
 add_library(einloom_planner OBJECT
   support/enums.cpp
+  support/log.cpp
   problem/call.cpp
   problem/check_call.cpp
   problem/labelled_modes.cpp
@@ -10,6 +11,7 @@ add_library(einloom_planner OBJECT
   problem/overlap.cpp
   problem/pieces.cpp
   problem/problem.cpp
+  problem/signature.cpp
   problem/task.cpp
   problem/tensor.cpp
   tensor_map/builder.cpp
@@ -30,6 +32,7 @@ add_library(einloom_planner OBJECT
   planner/launches.cpp
   planner/planner.cpp
   planner/repacking.cpp
+  planner/sketch.cpp
   planner/strategy.cpp
   planner/summation_order.cpp
   planner/tile_program.cpp
@@ -48,13 +51,23 @@ add_library(einloom_runtime OBJECT
   cpu/packed.cpp
   cpu/program.cpp
   cpu/reduction.cpp
+  cuda/disk_cache.cpp
   network/einsum.cpp
   network/expression.cpp
   plan/context.cpp
+  plan/explanation.cpp
+  plan/kernel_cache.cpp
   plan/plan.cpp
+  plan/plan_cache.cpp
+  plan/plan_cache_file.cpp
   plan/plan_preference.cpp
+  plan/plan_state.cpp
+  plan/takeover.cpp
+  plan/tuner.cpp
+  support/files.cpp
   tensor_map/encode.cpp)
-target_link_libraries(einloom_runtime PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX)
+target_link_libraries(einloom_runtime PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX
+  PRIVATE nlohmann_json::nlohmann_json)
 target_compile_definitions(einloom_runtime PRIVATE EINLOOM_VERSION="${PROJECT_VERSION}")
 # Only the micro-kernels fuse: elsewhere a loop's remainder could round unlike its body.
 target_compile_options(einloom_runtime PRIVATE -ffp-contract=off)

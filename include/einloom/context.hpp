@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <string>
 
@@ -19,13 +21,24 @@ namespace detail {
 namespace cuda {
 class Gpu;
 }
+class PlanCache;
 struct Access;
 }  // namespace detail
 
 /// The release, as "major.minor.patch".
 EINLOOM_API std::string version();
 
-/// A device to compute on. It is cheap to copy, and plans and buffers may outlive it.
+struct PlanCacheInfo {
+  std::size_t capacity = 0;
+  std::size_t plans = 0;
+  std::size_t loaded_entries = 0;   // from files, for this device; they do not count as plans
+  std::size_t foreign_entries = 0;  // likewise for other devices: saved again, but never used
+  std::uint64_t hits = 0;
+  std::uint64_t misses = 0;
+};
+
+/// A device to compute on, and a cache of plans. It is cheap to copy, copies share the cache,
+/// threads may use it at once, and plans and buffers may outlive it.
 class EINLOOM_API Context {
  public:
   /// The first GPU if it is usable, else the CPU.
@@ -33,6 +46,10 @@ class EINLOOM_API Context {
 
   /// Throws Error, with the reason, if that device cannot be used.
   explicit Context(Backend backend, int ordinal = 0);
+
+  // Declared so that a move copies, and leaves its source usable.
+  Context(const Context&) = default;
+  Context& operator=(const Context&) = default;
 
   Backend backend() const;
   std::string device_name() const;
@@ -43,9 +60,22 @@ class EINLOOM_API Context {
   /// Waits for the work queued on `stream`.
   void synchronize(Stream stream = nullptr) const;
 
+  /// The cache starts with room for 1024 plans, and drops the least recently used. 0 turns it off.
+  void resize_plan_cache(std::size_t capacity) const;
+  PlanCacheInfo plan_cache_info() const;
+
+  /// Writes the cached plans and all loaded entries. The file is replaced whole or not at all.
+  void save_plan_cache(const std::filesystem::path& path) const;
+
+  /// Adds a file's entries, or throws and adds none. Plans made later skip the tuning that it holds.
+  void load_plan_cache(const std::filesystem::path& path) const;
+
  private:
   friend struct detail::Access;
-  const detail::cuda::Gpu* gpu_ = nullptr;
+  explicit Context(const detail::cuda::Gpu* gpu);
+
+  const detail::cuda::Gpu* gpu_;
+  std::shared_ptr<detail::PlanCache> plans_;
 };
 
 /// Uninitialized memory on a context's device, for programs that have no allocator of their own.

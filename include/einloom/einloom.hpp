@@ -8,6 +8,8 @@
 #include "einloom/enums.hpp"
 #include "einloom/error.hpp"
 #include "einloom/float16.hpp"
+#include "einloom/kernel_cache.hpp"
+#include "einloom/log.hpp"
 #include "einloom/plan.hpp"
 #include "einloom/plan_preference.hpp"
 #include "einloom/reduction.hpp"

@@ -79,12 +79,15 @@ enum class PlanPreferenceAttribute : std::uint32_t {
   GpuArch = 6,
 };
 
+/// Incremental times candidate kernels on the plan's own executions, then keeps the fastest.
 enum class AutotuneMode : std::uint32_t { None = 0, Incremental = 1 };
 
+/// Pedantic reuses the plan of an equal operation, preference and workspace limit.
 enum class CacheMode : std::uint32_t { None = 0, Pedantic = 1 };
 
 /// Gett works on the operands as they lie. Tgett first permutes one input into the workspace, and
-/// Ttgt both inputs, the output or all three.
+/// Ttgt both inputs, the output or all three. DefaultPatient is Default with a longer search for
+/// the kernel.
 enum class Algorithm : std::int32_t {
   Default = -1,
   Ttgt = -2,
@@ -166,6 +169,10 @@ enum class EmulationStrategy : std::uint32_t { Default = 0, Performant = 1, Eage
 /// same bits.
 enum class DeterministicMode : std::uint32_t { Deterministic = 1, AllowNonDeterministic = 2 };
 
+/// Each level includes those before it. Error: whatever is thrown. Warning: what costs speed but
+/// does not fail. Info: plans, compilations and the results of tuning. Trace: every execution.
+enum class LogLevel : std::uint32_t { Off = 0, Error = 1, Warning = 2, Info = 3, Trace = 4 };
+
 constexpr MathMode operator|(MathMode left, MathMode right) {
   return static_cast<MathMode>(static_cast<std::uint32_t>(left) |
                                static_cast<std::uint32_t>(right));
@@ -231,6 +238,8 @@ EINLOOM_ENUM_TABLE(EmulationStrategy, {E::Default, "default"}, {E::Performant, "
                    {E::Eager, "eager"});
 EINLOOM_ENUM_TABLE(DeterministicMode, {E::Deterministic, "deterministic"},
                    {E::AllowNonDeterministic, "allow_non_deterministic"});
+EINLOOM_ENUM_TABLE(LogLevel, {E::Off, "off"}, {E::Error, "error"}, {E::Warning, "warning"},
+                   {E::Info, "info"}, {E::Trace, "trace"});
 
 #undef EINLOOM_ENUM_TABLE
 

@@ -3,7 +3,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "einloom/context.hpp"
 #include "einloom/contraction.hpp"
@@ -19,6 +21,15 @@ struct Workspace {
 };
 
 inline constexpr std::size_t kNoWorkspaceLimit = SIZE_MAX;
+
+/// A kernel that a plan could use. The texts are for people, and may change between releases.
+struct KernelCandidate {
+  std::string kernel;
+  std::string tile;
+  std::string loader;
+  std::optional<double> predicted_seconds;  // of this kernel alone; none on the CPU
+  std::optional<double> measured_seconds;   // of a whole execution, if autotuning has timed one
+};
 
 namespace detail {
 struct PlanState;
@@ -65,6 +76,18 @@ class EINLOOM_API Plan {
   /// For people to read; the wording may change between releases.
   std::string kernel() const;
   std::string arithmetic() const;
+
+  /// The facts above and the best candidates, as lines of text.
+  std::string explain() const;
+
+  /// By kernel rank. This repeats the planner's search, which takes up to milliseconds.
+  std::vector<KernelCandidate> candidates() const;
+
+  /// The candidate in use: the preference's, or under autotuning the fastest so far.
+  int kernel_rank() const;
+
+  /// Whether autotuning still needs executions, or waits for some to finish. It does not block.
+  bool is_tuning() const;
 
  private:
   friend struct detail::Access;

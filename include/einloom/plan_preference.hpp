@@ -8,8 +8,7 @@
 
 namespace einloom {
 
-/// How a Plan is chosen. A value that this release cannot honour is refused with
-/// Status::NotSupported when it is set; docs/api.md lists them.
+/// How a Plan is chosen. A bad value is refused when it is set. docs/plans.md has the effects.
 class EINLOOM_API PlanPreference {
  public:
   PlanPreference& set(PlanPreferenceAttribute attribute, std::int32_t value);
@@ -22,6 +21,7 @@ class EINLOOM_API PlanPreference {
   PlanPreference& set_jit_mode(JitMode mode) { return put(Key::JitMode, mode); }
 
   /// 0 is the cost model's best kernel, 1 its second best, and so on. All give the same bits.
+  /// Autotuning tries this rank and those after it.
   PlanPreference& set_kernel_rank(int rank) { return put(Key::KernelRank, rank); }
 
   /// 10 * major + minor: plan for that architecture, which needs no GPU. 0 means the context's.

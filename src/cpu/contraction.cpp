@@ -43,7 +43,8 @@ Modes interleaved(const Problem& problem, const Modes& unordered, Tensor first, 
         stride *= part;
       }
       modes[0].extent = part;
-      modes.insert(modes.begin() + 2, rest);
+      modes.push_back(rest);
+      std::rotate(modes.begin() + 2, modes.end() - 1, modes.end());
       break;
     }
   }

@@ -3,6 +3,7 @@
 #include <cuda.h>
 #include <nvrtc.h>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -17,6 +18,7 @@ const std::string kNvrtcName = concat("libnvrtc.so.", CUDA_VERSION / 1000);
 struct Nvrtc {
   SharedLibrary library{{kNvrtcName, EINLOOM_CUDA_LIBRARY_DIR "/" + kNvrtcName},
                         "NVRTC, which JIT compilation needs"};
+  EINLOOM_IMPORT(version, nvrtcVersion);
   EINLOOM_IMPORT(create, nvrtcCreateProgram);
   EINLOOM_IMPORT(destroy, nvrtcDestroyProgram);
   EINLOOM_IMPORT(compile, nvrtcCompileProgram);
@@ -66,6 +68,26 @@ int CompiledKernel::spilled_bytes() const {
   return number_before(has_table ? report.find(" bytes spill stores") : end);
 }
 
+int compiler_version() {
+  int major = 0;
+  int minor = 0;
+  check(nvrtc().version(&major, &minor));
+  return 1000 * major + 10 * minor;
+}
+
+std::vector<std::string> compiler_options(int arch) {
+  std::vector<std::string> options = {"--gpu-architecture=sm_" + target_name(arch),
+                                      "--std=c++20",
+                                      "--fmad=false",
+                                      "--device-as-default-execution-space",
+                                      "--no-source-include",
+                                      "--ptxas-options=-v"};
+#if CUDA_VERSION >= 12090
+  options.emplace_back("--no-cache");  // a hit in the driver's cache would come without a report
+#endif
+  return options;
+}
+
 CompiledKernel compile(const std::string& source, int arch) {
   const Nvrtc& api = nvrtc();
   std::vector<const char*> names;
@@ -79,13 +101,10 @@ CompiledKernel compile(const std::string& source, int arch) {
                    texts.data(), names.data()));
   const std::unique_ptr<nvrtcProgram, decltype(api.destroy)> owner(&program, api.destroy);
 
-  const std::string target = "--gpu-architecture=sm_" + target_name(arch);
-  std::vector<const char*> options = {target.c_str(),        "--std=c++20",
-                                      "--fmad=false",        "--device-as-default-execution-space",
-                                      "--no-source-include", "--ptxas-options=-v"};
-#if CUDA_VERSION >= 12090
-  options.push_back("--no-cache");  // a hit in the driver's cache would come without a report
-#endif
+  const std::vector<std::string> words = compiler_options(arch);
+  std::vector<const char*> options(words.size());
+  std::transform(words.begin(), words.end(), options.begin(),
+                 [](const std::string& word) { return word.c_str(); });
   const nvrtcResult result = api.compile(program, static_cast<int>(options.size()), options.data());
   std::string log = read(program, api.log_size, api.log);
   check(result, log);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 namespace einloom::detail::cuda {
 
@@ -15,6 +16,11 @@ struct CompiledKernel {
 
 // Hopper's own instructions need the suffix.
 inline std::string target_name(int arch) { return std::to_string(arch) + (arch == 90 ? "a" : ""); }
+
+// As CUDA_VERSION counts it.
+int compiler_version();
+
+std::vector<std::string> compiler_options(int arch);
 
 // `arch` is 10 * major + minor. Safe to call from several threads.
 CompiledKernel compile(const std::string& source, int arch);

@@ -30,6 +30,12 @@ struct Driver {
   EINLOOM_IMPORT(function, cuModuleGetFunction);
   EINLOOM_IMPORT(set_function_attribute, cuFuncSetAttribute);
   EINLOOM_IMPORT(launch, cuLaunchKernelEx);
+  EINLOOM_IMPORT(capture_status, cuStreamIsCapturing);
+  EINLOOM_IMPORT(exchange_capture_mode, cuThreadExchangeStreamCaptureMode);
+  EINLOOM_IMPORT(create_event, cuEventCreate);
+  EINLOOM_IMPORT(destroy_event, cuEventDestroy);
+  EINLOOM_IMPORT(record_event, cuEventRecord);
+  EINLOOM_IMPORT(elapsed_time, cuEventElapsedTime);
   EINLOOM_IMPORT(encode_tensor_map, cuTensorMapEncodeTiled);
 };
 
@@ -47,6 +53,19 @@ class ScopedContext {
 
  private:
   bool pushed_ = false;
+};
+
+// While any stream is being captured, CUDA refuses some calls from all threads, and spoils the
+// capture. This permits them for a scope; they must not touch the captured stream.
+class BesideCaptures {
+ public:
+  BesideCaptures() { driver().exchange_capture_mode(&mode_); }
+  ~BesideCaptures() { driver().exchange_capture_mode(&mode_); }
+  BesideCaptures(const BesideCaptures&) = delete;
+  BesideCaptures& operator=(const BesideCaptures&) = delete;
+
+ private:
+  CUstreamCaptureMode mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
 inline CUdeviceptr device_pointer(const void* pointer) {

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "cuda/builtin_images.hpp"
+#include "cuda/event_timer.hpp"
 #include "cuda/launcher.hpp"
 #include "cuda/tensor_map.hpp"
 
@@ -122,16 +123,26 @@ class DriverGpu final : public Gpu {
     return encode_tensor_map(map, address, model_.arch);
   }
 
-  std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch) const override {
+  std::unique_ptr<LoadedProgram> load(GpuProgram program, int arch) const override {
     const ScopedContext scope(target_.context);
-    return make_launcher(target_, kernels_, program, arch);
+    return make_launcher(target_, kernels_, std::move(program), arch);
+  }
+
+  std::unique_ptr<Timer> make_timer() const override { return make_event_timer(target_.context); }
+
+  // A stream that cannot be asked is left alone too; the launch will say what is wrong with it.
+  bool is_capturing(Stream stream) const override {
+    const ScopedContext scope(target_.context);
+    CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
+    return driver().capture_status(stream, &status) != CUDA_SUCCESS ||
+           status != CU_STREAM_CAPTURE_STATUS_NONE;
   }
 
  private:
   CUdevice device_;
   DeviceModel model_;
   LaunchTarget target_;
-  mutable KernelCache kernels_;
+  mutable LoadedKernels kernels_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "planner/gpu_program.hpp"
@@ -13,6 +14,18 @@ class LoadedProgram {
  public:
   virtual ~LoadedProgram() = default;
   virtual void launch(const Task& task, const Call& call) const = 0;
+  virtual const GpuProgram& program() const = 0;
+};
+
+// Times a stretch of a stream's work, without ever waiting for it.
+class Timer {
+ public:
+  virtual ~Timer() = default;
+  virtual void start(Stream stream) = 0;
+  virtual void stop(Stream stream) = 0;
+
+  // Nothing until the work is done.
+  virtual std::optional<double> seconds() = 0;
 };
 
 class Gpu {
@@ -33,7 +46,10 @@ class Gpu {
   virtual TensorMap encode(const TensorMapBuilder& map, const void* address) const = 0;
 
   // Compiles the main kernel of each step that asks for it.
-  virtual std::unique_ptr<LoadedProgram> load(const GpuProgram& program, int arch) const = 0;
+  virtual std::unique_ptr<LoadedProgram> load(GpuProgram program, int arch) const = 0;
+
+  virtual std::unique_ptr<Timer> make_timer() const = 0;
+  virtual bool is_capturing(Stream stream) const = 0;
 };
 
 // Throws with the reason if there is no such GPU. It stays open, with its kernels, until exit, so

@@ -38,6 +38,6 @@ add_custom_command(
   VERBATIM)
 
 add_library(einloom_gpu OBJECT
-  cuda/driver.cpp cuda/gpu.cpp cuda/kernel_cache.cpp cuda/launcher.cpp cuda/tensor_map.cpp
-  "${images}.cpp")
+  cuda/driver.cpp cuda/event_timer.cpp cuda/gpu.cpp cuda/jit.cpp cuda/launcher.cpp
+  cuda/loaded_kernels.cpp cuda/profiler_range.cpp cuda/tensor_map.cpp "${images}.cpp")
 target_link_libraries(einloom_gpu PUBLIC einloom_internal_headers einloom_cuda_headers)

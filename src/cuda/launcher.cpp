@@ -2,7 +2,7 @@
 
 #include <array>
 
-#include "cuda/kernel_source.hpp"
+#include "cuda/jit.hpp"
 #include "cuda/tensor_map.hpp"
 
 namespace einloom::detail::cuda {
@@ -10,23 +10,24 @@ namespace {
 
 class Launcher final : public LoadedProgram {
  public:
-  Launcher(const LaunchTarget& target, KernelCache& cache, const GpuProgram& program, int arch)
-      : target_(target), program_(program), arch_(arch) {
-    for (const GpuStep& step : program.steps) {
-      const auto main_kernel = [&](const auto& launch) {
-        return step.jit ? cache.specialized(launch.variant,
-                                            specialized_source(launch.variant, launch.layout), arch)
-                        : cache.builtin(launch.variant, arch);
+  Launcher(const LaunchTarget& target, LoadedKernels& loaded, GpuProgram program, int arch)
+      : target_(target), program_(std::move(program)), arch_(arch) {
+    for (const GpuStep& step : program_.steps) {
+      const auto main_kernel = [&](const Variant& variant) {
+        return step.jit ? loaded.specialized(variant, specialized_source(step), arch)
+                        : loaded.builtin(variant, arch);
       };
       if (const auto* tiles = std::get_if<TileProgram>(&step.kernels)) {
-        kernels_.push_back({main_kernel(tiles->aligned.tile),
-                            cache.builtin(tiles->unaligned.tile.variant, arch),
-                            cache.builtin(tiles->aligned.finish.variant, arch)});
+        kernels_.push_back({main_kernel(tiles->aligned.tile.variant),
+                            loaded.builtin(tiles->unaligned.tile.variant, arch),
+                            loaded.builtin(tiles->aligned.finish.variant, arch)});
       } else {
-        kernels_.push_back({main_kernel(std::get<box::Launch>(step.kernels))});
+        kernels_.push_back({main_kernel(std::get<box::Launch>(step.kernels).variant)});
       }
     }
   }
+
+  const GpuProgram& program() const override { return program_; }
 
   void launch(const Task& task, const Call& call) const override {
     const ScopedContext scope(target_.context);
@@ -126,9 +127,8 @@ class Launcher final : public LoadedProgram {
 
 }  // namespace
 
-std::unique_ptr<LoadedProgram> make_launcher(const LaunchTarget& target, KernelCache& kernels,
-                                             const GpuProgram& program, int arch) {
-  return std::make_unique<Launcher>(target, kernels, program, arch);
+std::unique_ptr<LoadedProgram> make_launcher(const LaunchTarget& target, LoadedKernels& kernels, GpuProgram program, int arch) {
+  return std::make_unique<Launcher>(target, kernels, std::move(program), arch);
 }
 
 }  // namespace einloom::detail::cuda

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cuda/gpu.hpp"
-#include "cuda/kernel_cache.hpp"
+#include "cuda/loaded_kernels.hpp"
 
 namespace einloom::detail::cuda {
 
@@ -12,7 +12,7 @@ struct LaunchTarget {
 };
 
 // Call with the target's context current.
-std::unique_ptr<LoadedProgram> make_launcher(const LaunchTarget& target, KernelCache& kernels,
-                                             const GpuProgram& program, int arch);
+std::unique_ptr<LoadedProgram> make_launcher(const LaunchTarget& target, LoadedKernels& kernels,
+                                             GpuProgram program, int arch);
 
 }  // namespace einloom::detail::cuda

@@ -7,6 +7,7 @@
 
 namespace einloom::kernels {
 
+template <bool Persistent>
 class BoxSequence {
  public:
   EINLOOM_DEVICE BoxSequence(const BoxLayout& layout, const Arguments& arguments)
@@ -20,7 +21,7 @@ class BoxSequence {
     turns_ = steps_ = layout.steps_per_split == 1 || layout.steps_per_split < left
                           ? layout.steps_per_split
                           : left;
-    if (!kSpecialized && layout.split_bytes == 0) {
+    if (Persistent && layout.split_bytes == 0) {
       turns_ *= (static_cast<u32>(layout.tiles.value) - 1 - tile_) / ptx::block_count() + 1;
     }
   }
@@ -33,7 +34,7 @@ class BoxSequence {
   // Call before the barrier that precedes a turn's first corner().
   EINLOOM_DEVICE void prepare(u32 turn) const {
     static_assert(kKeptCorners >= kBatch + kBoxStages && sizeof(Corner) == kCornerBytes);
-    if (kSpecialized || turn % kBatch != 0) {
+    if (!Persistent || turn % kBatch != 0) {
       return;
     }
     const u32 own = turn + ptx::thread_index();
@@ -43,7 +44,7 @@ class BoxSequence {
   }
 
   EINLOOM_DEVICE Corner corner(u32 turn) const {
-    return kSpecialized ? at_step(first_tile(), turn) : kept(turn);
+    return Persistent ? kept(turn) : at_step(first_tile(), turn);
   }
 
  private:

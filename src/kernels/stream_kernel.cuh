@@ -9,7 +9,8 @@
 
 namespace einloom::kernels {
 
-template <Variant V>
+// The tests choose `Persistent` freely, to run both ways on the host.
+template <Variant V, bool Persistent = !kSpecialized>
 class StreamKernel {
  public:
   EINLOOM_DEVICE StreamKernel(const BoxLayout& layout, const Arguments& arguments)
@@ -17,7 +18,7 @@ class StreamKernel {
 
   // Copies run ahead of the products by all stages but one.
   EINLOOM_DEVICE void run() const {
-    const BoxSequence boxes(layout_, arguments_);
+    const BoxSequence<Persistent> boxes(layout_, arguments_);
     const Place lane_a = lane_of(layout_, layout_.walks[kA]);
     const Place lane_b = lane_of(layout_, layout_.walks[kB]);
     const Place lane = lane_of(layout_, layout_.walks[kProducts]);
@@ -48,7 +49,7 @@ class StreamKernel {
     };
     ptx::wait_for_earlier_kernels();
 
-    if constexpr (!kSpecialized) {
+    if constexpr (Persistent) {
       const Place output_lane = lane_of(layout_, layout_.walks[kD]);
       u32 step = 0;
       run_pipeline(boxes, copy, [&](u32 turn, u32 stage) {
@@ -98,7 +99,7 @@ class StreamKernel {
 
   // Calls copy(turn, stage) and, once its data has landed, use(turn, stage).
   template <class Copy, class Use>
-  EINLOOM_DEVICE void run_pipeline(const BoxSequence& boxes, Copy copy, Use use) const {
+  EINLOOM_DEVICE void run_pipeline(const BoxSequence<Persistent>& boxes, Copy copy, Use use) const {
     const u32 ahead = layout_.stages > 2 ? 2 : 1;
     const u32 last_stage = ahead * layout_.stage_bytes;
     u32 stage = 0;
@@ -223,7 +224,7 @@ class StreamKernel {
       }
     };
     // With no branch between the terms, a built-in kernel too reads ahead of its products.
-    if (!kSpecialized && kLinear && kRows > 1 && depth.guards == 0) {
+    if (Persistent && kLinear && kRows > 1 && depth.guards == 0) {
       for_each_round<true>(layout_, depth, start,
                            [&](const Place& place) { add_term(place, true); });
       return;
@@ -289,7 +290,7 @@ class StreamKernel {
                                      corner.edge[kD]};
     const ElementType type = layout_.tensors[kD].type;
     if (summed() && !scaling.reads_c()) {
-      if (!kSpecialized && type == V.d) {
+      if (Persistent && type == V.d) {
         // No branch, so that the loads of several rounds overlap.
         for_each_round<true>(layout_, walk.rounds, start, [&](const Place& place) {
           const bool inside = is_inside(place, walk.rounds);

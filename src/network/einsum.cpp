@@ -1,6 +1,7 @@
 #include "einloom/einsum.hpp"
 
-#include "einloom/plan.hpp"
+#include "plan/takeover.hpp"
+#include "planner/strategy.hpp"
 #include "support/fail.hpp"
 
 namespace einloom {
@@ -12,7 +13,7 @@ Buffer workspace_for(const Context& context, const Plan& plan, const PlanPrefere
     return {context, plan.required_workspace()};
   } catch (const Error& error) {
     const bool dispensable =
-        preference.algorithm() == Algorithm::Default && plan.algorithm() != Algorithm::Gett;
+        !detail::makes_copies(preference.algorithm()) && detail::makes_copies(plan.algorithm());
     if (error.status() != Status::AllocFailed || !dispensable) {
       throw;
     }
@@ -30,11 +31,10 @@ void einsum(const Context& context, std::string_view subscripts,
   }
   const Expression expression(subscripts);
   const bool unary = inputs.size() == 1;
-  const Plan plan =
-      unary
-          ? Plan(context, expression.reduction(inputs[0].tensor, output.tensor), preference)
-          : Plan(context, expression.contraction(inputs[0].tensor, inputs[1].tensor, output.tensor),
-                 preference);
+  const Operation operation =
+      unary ? Operation(expression.reduction(inputs[0].tensor, output.tensor))
+            : expression.contraction(inputs[0].tensor, inputs[1].tensor, output.tensor);
+  const Plan plan = detail::plan_at_once(context, operation, preference);
   const Buffer buffer = workspace_for(context, plan, preference);
   const Workspace workspace{buffer.data(), buffer.size()};
   if (unary) {

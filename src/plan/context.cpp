@@ -5,6 +5,7 @@
 
 #include "cpu/contraction.hpp"
 #include "cuda/gpu.hpp"
+#include "plan/plan_cache.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
 
@@ -44,25 +45,35 @@ void copy(const detail::cuda::Gpu* gpu, void* destination, const void* source, s
   }
 }
 
+const detail::cuda::Gpu* first_usable_gpu() {
+  try {
+    return &detail::cuda::open_gpu(0);
+  } catch (const Error&) {
+    return nullptr;
+  }
+}
+
+// Null for the CPU.
+const detail::cuda::Gpu* open_device(Backend backend, int ordinal) {
+  if (from_integer<Backend>(static_cast<std::int64_t>(backend)) == Backend::Cuda) {
+    return &detail::cuda::open_gpu(ordinal);
+  }
+  if (ordinal != 0) {
+    detail::reject("the CPU back end has only device 0, not ", ordinal);
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 std::string version() { return EINLOOM_VERSION; }
 
-Context::Context() {
-  try {
-    gpu_ = &detail::cuda::open_gpu(0);
-  } catch (const Error&) {
-    gpu_ = nullptr;
-  }
-}
+Context::Context(const detail::cuda::Gpu* gpu)
+    : gpu_(gpu), plans_(std::make_shared<detail::PlanCache>(gpu)) {}
 
-Context::Context(Backend backend, int ordinal) {
-  if (from_integer<Backend>(static_cast<std::int64_t>(backend)) == Backend::Cuda) {
-    gpu_ = &detail::cuda::open_gpu(ordinal);
-  } else if (ordinal != 0) {
-    detail::reject("the CPU back end has only device 0, not ", ordinal);
-  }
-}
+Context::Context() : Context(first_usable_gpu()) {}
+
+Context::Context(Backend backend, int ordinal) : Context(open_device(backend, ordinal)) {}
 
 Backend Context::backend() const { return gpu_ != nullptr ? Backend::Cuda : Backend::Cpu; }
 
@@ -77,6 +88,11 @@ void Context::synchronize(Stream stream) const {
     gpu_->synchronize(stream);
   }
 }
+
+void Context::resize_plan_cache(std::size_t capacity) const { plans_->resize(capacity); }
+PlanCacheInfo Context::plan_cache_info() const { return plans_->info(); }
+void Context::save_plan_cache(const std::filesystem::path& path) const { plans_->save(path); }
+void Context::load_plan_cache(const std::filesystem::path& path) const { plans_->load(path); }
 
 Buffer::Buffer(const Context& context, std::size_t bytes)
     : memory_(allocate(detail::Access::gpu(context), bytes), {detail::Access::gpu(context)}),

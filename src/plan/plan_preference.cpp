@@ -16,32 +16,26 @@ void require(const char* what, Value value, std::initializer_list<Value> support
     names += detail::concat(names.empty() ? "" : ", ", other);
   }
   // Printing an enum value that has no name throws an error of its own, which lists the names.
-  const std::string name = [&] {
-    if constexpr (TabledEnum<Value>) {
-      return to_string(value);
-    } else {
-      return std::to_string(value);
-    }
-  }();
-  detail::fail(Status::NotSupported, what, ' ', name, " is not supported by this release; use ",
-               names);
+  detail::fail(Status::NotSupported, what, ' ', value, " is not supported by this release; use ", names);
 }
 
 void check(PlanPreferenceAttribute attribute, std::int32_t value) {
   using Key = PlanPreferenceAttribute;
   switch (attribute) {
     case Key::AutotuneMode:
-      return require("autotune mode", from_integer<AutotuneMode>(value), {AutotuneMode::None});
+      from_integer<AutotuneMode>(value);
+      return;
     case Key::CacheMode:
-      return require("cache mode", from_integer<CacheMode>(value), {CacheMode::Pedantic});
+      from_integer<CacheMode>(value);
+      return;
     case Key::IncrementalCount:
       if (value < 1) {
         detail::reject("the incremental count is ", value, "; it must be at least 1");
       }
-      return require("incremental count", value, {PlanPreference().incremental_count()});
+      return;
     case Key::Algorithm:
-      return require("algorithm", from_integer<Algorithm>(value),
-                     {Algorithm::Default, Algorithm::Gett, Algorithm::Tgett, Algorithm::Ttgt});
+      from_integer<Algorithm>(value);
+      return;
     case Key::KernelRank:
       if (value < 0) {
         detail::reject("the kernel rank is ", value, "; it must be at least 0");

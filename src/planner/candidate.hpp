@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "einloom/plan.hpp"
 #include "kernels/layout.hpp"
 #include "planner/summation_order.hpp"
 #include "planner/variants.hpp"
@@ -23,6 +24,12 @@ struct PlanningScope {
 
   PlanningScope(const Problem& planned, const DeviceModel& target, bool specialize,
                 bool aligned_pointers);
+
+  PlanningScope with_jit(bool specialize) const {
+    PlanningScope scope = *this;
+    scope.jit = specialize;
+    return scope;
+  }
 };
 
 // kernels::OperandLayout explains most fields.
@@ -96,7 +103,7 @@ struct Candidate {
     return which % 2 == 0 ? side(which / 2).inner : side(which / 2).outer;
   }
 
-  std::string describe() const;
+  KernelCandidate describe() const;
 };
 
 InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input,

@@ -33,13 +33,13 @@ double multiply_adds_per_cycle(const PlanningScope& scope, Engine engine) {
 }
 
 // Shared-memory bytes that the math warps read per position of the depth.
-double fragment_bytes(const PlanningScope& scope, const Candidate& candidate) {
-  const TileShape& shape = candidate.variant.shape;
-  const double row_bytes = scope.problem.bytes_per_element(candidate.row_input);
-  const double column_bytes = scope.problem.bytes_per_element(other_input(candidate.row_input));
+double fragment_bytes(const PlanningScope& scope, const Variant& variant, Tensor row_input) {
+  const TileShape& shape = variant.shape;
+  const double row_bytes = scope.problem.bytes_per_element(row_input);
+  const double column_bytes = scope.problem.bytes_per_element(other_input(row_input));
   const double rows = shape.rows() * shape.warps_n * row_bytes;
   const double columns = shape.columns() * column_bytes;
-  switch (candidate.variant.engine) {
+  switch (variant.engine) {
     case Engine::Wgmma:
       return rows + columns * shape.rows() / 64;
     case Engine::Fma:
@@ -51,28 +51,45 @@ double fragment_bytes(const PlanningScope& scope, const Candidate& candidate) {
 
 }  // namespace
 
+Workload math_workload(const PlanningScope& scope, const Variant& variant, Tensor row_input,
+                       double depth) {
+  const TileShape& shape = variant.shape;
+  Workload load{};
+  load.math_warps = shape.math_warps();
+  load.warpgroup_math = variant.engine == Engine::Wgmma ? 1 : 0;
+  load.step_math_cycles =
+      depth * shape.rows() * shape.columns() / multiply_adds_per_cycle(scope, variant.engine);
+  load.step_fragment_bytes = depth * fragment_bytes(scope, variant, row_input);
+  if (variant.engine == Engine::Fp64Mma && !is_double(scope.problem.type(kA))) {
+    load.step_widened_bytes = load.step_fragment_bytes;
+  }
+  load.tile_sums_per_thread = 4.0 * shape.fragments_m * shape.fragments_n;
+  return load;
+}
+
+void add_partial_sums(const PlanningScope& scope, double outputs, int64_t splits, Workload& load) {
+  const double sum_bytes = element_bytes(scope.arithmetic.sum_type);
+  load.tile_stores_per_thread = load.tile_sums_per_thread / 4;
+  load.tile_sector_bytes = outputs * sum_bytes;
+  load.tile_lines = outputs / 8;
+  load.partial_sum_cycles = load.write_cycles * static_cast<double>(splits) * sum_bytes /
+                            scope.problem.bytes_per_element(kD);
+}
+
 Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   const Problem& problem = scope.problem;
   const TileShape& shape = candidate.variant.shape;
   const double depth = candidate.depth->positions();
   const double dram_bytes_per_cycle = scope.device.dram_bytes_per_second / scope.device.clock_hz;
-  Workload load{};
+  Workload load = math_workload(scope, candidate.variant, candidate.row_input, depth);
   load.steps = static_cast<double>(candidate.steps_per_split);
   load.items_per_block = static_cast<double>(ceil_div(candidate.work_items, candidate.blocks));
   load.items_per_sm =
       std::ceil(static_cast<double>(candidate.work_items *
                                     ceil_div(candidate.blocks, scope.device.sm_count)) /
                 static_cast<double>(candidate.blocks));
-  load.math_warps = shape.math_warps();
   load.stages = candidate.shared.stages;
   load.overlays = candidate.overlays_stages ? 1 : 0;
-  load.warpgroup_math = candidate.variant.engine == Engine::Wgmma ? 1 : 0;
-  load.step_math_cycles = depth * shape.rows() * shape.columns() /
-                          multiply_adds_per_cycle(scope, candidate.variant.engine);
-  if (candidate.variant.engine == Engine::Fp64Mma && !is_double(problem.type(kA))) {
-    load.step_widened_bytes = depth * fragment_bytes(scope, candidate);
-  }
-  load.step_fragment_bytes = depth * fragment_bytes(scope, candidate);
 
   for (const int which : {0, 1}) {
     const InputAccess& access = candidate.inputs[which];
@@ -117,15 +134,9 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   }
 
   const double outputs = candidate.rows->positions() * candidate.columns->positions();
-  load.tile_sums_per_thread = 4.0 * shape.fragments_m * shape.fragments_n;
   load.write_cycles = scope.bytes[kD] / dram_bytes_per_cycle;
   if (candidate.splits > 1) {
-    const double sum_bytes = element_bytes(scope.arithmetic.sum_type);
-    load.tile_stores_per_thread = load.tile_sums_per_thread / 4;
-    load.tile_sector_bytes = outputs * sum_bytes;
-    load.tile_lines = outputs / 8;
-    load.partial_sum_cycles = load.write_cycles * static_cast<double>(candidate.splits) *
-                              sum_bytes / problem.bytes_per_element(kD);
+    add_partial_sums(scope, outputs, candidate.splits, load);
   } else {
     const OutputAccess& access = candidate.output;
     load.tile_stores_per_thread = output_shares(candidate, access.vector).rounds;

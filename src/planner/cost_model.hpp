@@ -98,6 +98,11 @@ struct Costs {
   double mixed;
 };
 
+// The parts of workload_of() that need no tiling. The second needs the first, and `write_cycles`.
+Workload math_workload(const PlanningScope& scope, const Variant& variant, Tensor row_input,
+                       double depth);
+void add_partial_sums(const PlanningScope& scope, double outputs, int64_t splits, Workload& load);
+
 Workload workload_of(const PlanningScope& scope, const Candidate& candidate);
 
 const Costs& fitted_costs(bool jit);

@@ -46,11 +46,13 @@ int DeviceModel::l1_bytes(int shared_bytes) const {
 }
 
 DeviceModel typical_device(int arch) {
-  std::string known;
   for (const DeviceModel& device : kTypicalDevices) {
     if (device.arch == arch) {
       return device;
     }
+  }
+  std::string known;
+  for (const DeviceModel& device : kTypicalDevices) {
     known += concat(known.empty() ? "" : ", ", device.arch);
   }
   reject(arch, " is no GPU architecture that can be planned for; the values are ", known);

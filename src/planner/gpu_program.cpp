@@ -1,6 +1,7 @@
 #include "planner/gpu_program.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "planner/box/planner.hpp"
 #include "planner/planner.hpp"
@@ -43,29 +44,33 @@ std::pair<Piece, Piece> split_passes(const Problem& problem, int64_t splits) {
 class StepWriter {
  public:
   StepWriter(GpuProgram& program, const Piece& piece, const GpuRequest& request)
-      : program_(program),
-        piece_(piece),
-        request_(request),
-        rank_(program.steps.empty() ? request.kernel_rank : 0) {}
+      : program_(program), piece_(piece), request_(request), is_first_(program.steps.empty()) {}
 
   void operator()(std::monostate /*map*/) {
-    add_ranked(piece_.problem, {}, rank_);
+    add_map(piece_.problem, {}, is_first_);
     describe_arithmetic(plain_arithmetic());
   }
 
-  void operator()(const box::Candidate& model) {
+  void operator()(const Strategy::Streamed& streamed) {
     const auto add_stream = [&](const Piece& pass) {
       const box::Scope scope(pass.problem, request_.device, request_.jit);
-      add_box(scope, box::rank_with_order_of(model, scope), pass.binding, rank_);
+      add_box(scope, pass.binding, is_first_, true, [&](Effort effort) {
+        // A split sum writes another D than the one that the strategy has planned for.
+        return effort == Effort::Quick && streamed.model.splits() == 1
+                   ? std::vector{streamed.builtin}
+                   : box::rank_with_order_of(streamed.model, scope, effort);
+      });
     };
-    if (model.splits() == 1) {
+    if (streamed.model.splits() == 1) {
       add_stream({piece_.problem, {}});
     } else {
-      const auto [first, second] = split_passes(piece_.problem, model.splits());
+      const auto [first, second] = split_passes(piece_.problem, streamed.model.splits());
       add_stream(first);
-      // It has too little to do to repay a compilation, or a mention.
+      // It has too little to do to repay a compilation, or a mention. Its box orders the sum, so
+      // the effort is fixed.
       const box::Scope scope(second.problem, request_.device, false);
-      add_box(scope, box::rank_candidates(scope, 0), second.binding, 0, false);
+      add_box(scope, second.binding, false, false,
+              [&](Effort) { return box::rank_candidates(scope, 0, Effort::Quick); });
     }
     describe_arithmetic(plain_arithmetic());
   }
@@ -73,42 +78,73 @@ class StepWriter {
   void operator()(const Strategy::Tiled& tiled) {
     const Repacking& repacking = tiled.repacking;
     for (const Piece& pass : repacking.before) {
-      add_ranked(pass.problem, pass.binding, 0);
+      add_map(pass.problem, pass.binding, false);
     }
     const PlanningScope scope(repacking.product.problem, request_.device, request_.jit, true);
-    const std::vector<Candidate> candidates = rank_candidates(scope, tiled.order);
-    check_kernel_rank(rank_, candidates.size());
+    const Candidate chosen = choose(
+        is_first_,
+        [&](Effort effort) {
+          return effort == Effort::Quick ? std::vector{tiled.builtin}
+                                         : rank_candidates(scope, tiled.order, effort);
+        },
+        [](const Candidate& candidate) { return candidate.describe(); });
     program_.steps.push_back({piece_.binding, repacking.product, request_.jit,
-                              make_tile_program(scope, tiled.order, candidates[rank_])});
-    describe_kernel(candidates[rank_].describe());
+                              make_tile_program(scope, tiled.order, chosen)});
+    describe_kernel(chosen.describe().kernel);
     describe_arithmetic(scope.arithmetic.describe());
     for (const Piece& pass : repacking.after) {
-      add_ranked(pass.problem, pass.binding, 0);
+      add_map(pass.problem, pass.binding, false);
     }
   }
 
  private:
-  void add_ranked(const Problem& map, const Binding& binding, int rank) {
-    const bool fills = !map.tensors[kA].present;
-    const box::Scope scope(map, request_.device, request_.jit && !fills);
-    add_box(scope, box::rank_candidates(scope, 0), binding, rank, !fills);
-  }
-
-  void add_box(const box::Scope& scope, const std::vector<box::Candidate>& candidates,
-               const Binding& binding, int rank, bool mention = true) {
+  // `search` ranks candidates with a given effort. A quick search finds only the first rank, so the
+  // later ones are those of a thorough search that are no faster.
+  template <class Search, class Describe>
+  std::ranges::range_value_t<std::invoke_result_t<Search, Effort>> choose(bool is_main, Search search, Describe describe) {
+    auto candidates = search(request_.effort());
     if (candidates.empty()) {
       fail(Status::NotSupported,
            "the operation is too large for a GPU: it needs 2^31 boxes or more");
     }
+    const int rank = is_main ? request_.kernel_rank : 0;
+    const bool lists = is_main && request_.lists_candidates;
+    if (request_.effort() == Effort::Quick && (rank != 0 || lists)) {
+      candidates.resize(1);
+      for (auto& other : search(Effort::Thorough)) {
+        if (other.predicted_seconds >= candidates[0].predicted_seconds &&
+            describe(other).kernel != describe(candidates[0]).kernel) {
+          candidates.push_back(std::move(other));
+        }
+      }
+    }
     check_kernel_rank(rank, candidates.size());
-    program_.steps.push_back({piece_.binding,
-                              {scope.problem, binding},
-                              scope.jit,
-                              box::make_launch(scope, candidates[rank])});
+    if (lists) {
+      std::transform(candidates.begin(), candidates.end(), std::back_inserter(program_.candidates),
+                     describe);
+    }
+    program_.predicted_seconds += candidates[rank].predicted_seconds;
+    return std::move(candidates[rank]);
+  }
+
+  void add_map(const Problem& map, const Binding& binding, bool is_main) {
+    const bool fills = !map.tensors[kA].present;
+    const box::Scope scope(map, request_.device, request_.jit && !fills);
+    add_box(scope, binding, is_main, !fills,
+            [&](Effort effort) { return box::rank_candidates(scope, 0, effort); });
+  }
+
+  template <class Search>
+  void add_box(const box::Scope& scope, const Binding& binding, bool is_main, bool mention,
+               Search search) {
+    const box::Candidate chosen = choose(
+        is_main, search, [&](const box::Candidate& candidate) { return candidate.describe(scope); });
+    program_.steps.push_back(
+        {piece_.binding, {scope.problem, binding}, scope.jit, box::make_launch(scope, chosen)});
     if (mention) {
       const bool copies_input = scope.is_map() && binding.role == Binding::Role::Intermediate;
       describe_kernel(concat(copies_input ? concat(name_of(binding.source_of_a), ": ") : "",
-                             candidates[rank].describe(scope)));
+                             chosen.describe(scope).kernel));
     }
   }
 
@@ -131,10 +167,17 @@ class StepWriter {
   GpuProgram& program_;
   const Piece& piece_;
   const GpuRequest& request_;
-  int rank_;
+  bool is_first_;
 };
 
 }  // namespace
+
+Effort GpuRequest::effort() const {
+  if (algorithm == Algorithm::DefaultPatient) {
+    return Effort::Patient;
+  }
+  return jit || tunes ? Effort::Thorough : Effort::Quick;
+}
 
 void check_kernel_rank(int kernel_rank, std::size_t candidates) {
   if (static_cast<std::size_t>(kernel_rank) >= candidates) {

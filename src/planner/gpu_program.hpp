@@ -5,6 +5,7 @@
 #include <variant>
 
 #include "planner/box/launch.hpp"
+#include "planner/ranking.hpp"
 #include "planner/strategy.hpp"
 #include "planner/tile_program.hpp"
 
@@ -16,6 +17,11 @@ struct GpuRequest {
   Algorithm algorithm = Algorithm::Default;
   int kernel_rank = 0;  // of the main kernel of the first piece
   std::size_t workspace_limit = kNoWorkspaceLimit;
+  bool tunes = false;
+  bool lists_candidates = false;
+
+  // A longer search costs little beside compiling or tuning.
+  Effort effort() const;
 };
 
 struct GpuStep {
@@ -34,6 +40,8 @@ struct GpuProgram {
   Algorithm algorithm = Algorithm::Gett;
   std::string kernel;
   std::string arithmetic;
+  double predicted_seconds = 0;
+  std::vector<KernelCandidate> candidates;  // for the main kernel, by rank, if they were asked for
 
   // Throws if the kernel rank is past the last candidate.
   void append(const Piece& piece, const Strategy& strategy, const GpuRequest& request);

@@ -309,9 +309,7 @@ FinishLaunch finish_launch(const PlanningScope& scope, const Candidate& candidat
   const Problem& problem = scope.problem;
   const bool split = candidate.splits > 1;
   Modes modes;
-  const auto append = [&](const Modes& more) {
-    modes.insert(modes.end(), more.begin(), more.end());
-  };
+  const auto append = [&](const Modes& more) { modes.append(more.begin(), more.end()); };
   if (split) {
     for (const TileAxis which : {kRowInner, kRowOuter, kColumnInner, kColumnOuter}) {
       append(candidate.axis(which).modes);

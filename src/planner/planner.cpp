@@ -1,118 +1,62 @@
 #include "planner/planner.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <limits>
-#include <map>
 #include <utility>
 
 #include "planner/cost_model.hpp"
+#include "planner/sketch.hpp"
 #include "support/fail.hpp"
 
 namespace einloom::detail {
 namespace {
 
-constexpr std::size_t kCandidatesPerVariant = 2;
 constexpr std::size_t kMaxCandidates = 256;
 constexpr int64_t kShortestSplit = 256;
+// A shape that sketches as this much slower than the best candidate so far is not worked out.
+constexpr double kSketchMargin = 1.05;
 
-void keep_fastest(std::vector<Candidate>& candidates, std::size_t count) {
-  std::stable_sort(candidates.begin(), candidates.end(),
-                   [](const Candidate& left, const Candidate& right) {
-                     return left.predicted_seconds < right.predicted_seconds;
-                   });
-  if (candidates.size() > count) {
-    candidates.erase(candidates.begin() + static_cast<std::ptrdiff_t>(count), candidates.end());
-  }
-}
+struct Breadth {
+  std::size_t variants;
+  std::size_t tilings_per_side;
+  std::size_t candidates_per_variant;
+};
 
-class Search {
+constexpr std::array<Breadth, 3> kBreadths = {{{4, 3, 1}, {128, 4, 2}, {SIZE_MAX, 8, 4}}};
+
+// The fastest few of the candidates that it is offered.
+class Shortlist {
  public:
-  explicit Search(const PlanningScope& scope) : scope_(scope) {}
+  Shortlist(const PlanningScope& scope, std::size_t room) : scope_(scope), room_(room) {}
 
-  template <class Function>
-  void for_each_variant(Function function) const {
-    for (const Tensor row_input : {kA, kB}) {
-      for (const Variant& variant :
-           tile_variants(scope_.problem, scope_.device, row_input, scope_.jit)) {
-        function(variant, row_input);
-      }
-    }
-  }
-
-  // The variant's few fastest combinations of tilings.
-  std::vector<Candidate> candidates(const Variant& variant, Tensor row_input,
-                                    const SummationOrder& order) {
-    const Tensor column_input = other_input(row_input);
-    const auto row_capacity = static_cast<int>(variant.shape.rows());
-    const auto column_capacity = static_cast<int>(variant.shape.columns());
-    std::vector<Candidate> found;
-    // The largest Hopper tiles have no registers left for a depth over two axes.
-    if (variant.engine == Engine::Wgmma && order.fixes_depth() &&
-        variant.shape.fragments_m * variant.shape.fragments_n > 32) {
-      return found;
-    }
-    Candidate candidate{};
-    candidate.variant = variant;
-    candidate.row_input = row_input;
-    candidate.splits = order.splits;
-    for (const SharedTiling& depth : depths(variant, row_input, order)) {
-      candidate.depth = depth;
-      candidate.steps_per_split =
-          order.splits > 1 ? order.split_length / depth->positions() : depth->tiles();
-      for (const SharedTiling& rows : tilings(row_input, row_capacity)) {
-        candidate.rows = rows;
-        candidate.inputs[0] =
-            input_access(scope_, variant.engine, row_input, *rows, row_capacity, *depth);
-        for (const SharedTiling& columns : tilings(column_input, column_capacity)) {
-          candidate.columns = columns;
-          candidate.inputs[1] =
-              input_access(scope_, variant.engine, column_input, *columns, column_capacity, *depth);
-          // A built-in kernel may leave room for fewer blocks than it was compiled for.
-          candidate.blocks_per_sm = static_cast<int>(variant.shape.blocks_per_sm);
-          while (!complete(candidate, found) && !scope_.jit && candidate.blocks_per_sm > 1) {
-            --candidate.blocks_per_sm;
-          }
-        }
-      }
-    }
-    return found;
-  }
-
- private:
-  const std::vector<SharedTiling>& tilings(Tensor input, int capacity) {
-    std::vector<SharedTiling>& known = tilings_[{input, capacity}];
-    if (known.empty()) {
-      known = free_tilings(scope_.problem, input, capacity);
-    }
-    return known;
-  }
-
-  std::vector<SharedTiling> depths(const Variant& variant, Tensor row_input,
-                                   const SummationOrder& order) const {
-    int unit = 4;
-    if (variant.engine == Engine::Wgmma) {
-      unit = kernels::kSwizzleWidth;
-    } else if (variant.engine == Engine::HalfMma) {
-      unit = 16;
-    }
-    return depth_tilings(order, scope_.problem.bytes_per_element(row_input), unit);
-  }
-
-  // False if the candidate does not fit in shared memory.
-  bool complete(Candidate& candidate, std::vector<Candidate>& found) const {
+  // The candidate has its variant, tilings, splits and accesses to the inputs.
+  void complete(Candidate& candidate) {
     candidate.output = output_access(scope_, candidate);
     candidate.work_items = candidate.rows->tiles() * candidate.columns->tiles() *
                            total_extent(scope_.problem.batch) * candidate.splits;
+    // A built-in kernel may leave room for fewer blocks than it was compiled for.
+    candidate.blocks_per_sm = static_cast<int>(candidate.variant.shape.blocks_per_sm);
+    while (!offer_residencies(candidate) && !scope_.jit && candidate.blocks_per_sm > 1) {
+      --candidate.blocks_per_sm;
+    }
+  }
+
+  std::vector<Candidate>& found() { return found_; }
+
+ private:
+  // False if nothing fits in shared memory.
+  bool offer_residencies(Candidate& candidate) {
     bool fits = false;
     for (const std::optional<int> resident : {std::optional<int>(), {0}, {1}}) {
       candidate.resident = resident;
-      fits = (size_grid(scope_, candidate) && offer(candidate, found)) || fits;
+      fits = (size_grid(scope_, candidate) && offer_stagings(candidate)) || fits;
     }
     return fits;
   }
 
   // Tries a staging buffer of its own, and if that leaves few stages, one that overlays them.
-  bool offer(Candidate& candidate, std::vector<Candidate>& found) const {
+  bool offer_stagings(Candidate& candidate) {
     bool fits = false;
     for (const bool overlay : {false, true}) {
       candidate.overlays_stages = overlay;
@@ -121,11 +65,7 @@ class Search {
       }
       fits = true;
       candidate.predicted_seconds = predict_seconds(scope_, candidate);
-      if (found.size() < kCandidatesPerVariant ||
-          candidate.predicted_seconds < found.back().predicted_seconds) {
-        found.push_back(candidate);
-        keep_fastest(found, kCandidatesPerVariant);
-      }
+      keep(candidate);
       if (candidate.shared.stages >= 4 || candidate.splits > 1) {
         break;
       }
@@ -133,34 +73,189 @@ class Search {
     return fits;
   }
 
+  void keep(const Candidate& candidate) {
+    const auto faster = std::count_if(found_.begin(), found_.end(), [&](const Candidate& other) {
+      return other.predicted_seconds <= candidate.predicted_seconds;
+    });
+    if (static_cast<std::size_t>(faster) < room_) {
+      found_.resize(std::min(found_.size(), room_ - 1));
+      found_.insert(found_.begin() + faster, candidate);
+    }
+  }
+
   const PlanningScope& scope_;
-  std::map<std::pair<Tensor, int>, std::vector<SharedTiling>> tilings_;
+  std::size_t room_;
+  std::vector<Candidate> found_;
+};
+
+void choose_input_access(const PlanningScope& scope, int which, Candidate& candidate) {
+  const TileShape& shape = candidate.variant.shape;
+  candidate.inputs[which] =
+      input_access(scope, candidate.variant.engine, candidate.input(which), candidate.side(which),
+                   static_cast<int>(which == 0 ? shape.rows() : shape.columns()), *candidate.depth);
+}
+
+struct Option {
+  Variant variant;
+  Tensor row_input;
+  double predicted_seconds;
+};
+
+template <class Function>
+void for_each_variant(const PlanningScope& scope, bool jit, Function function) {
+  for (const Tensor row_input : {kA, kB}) {
+    for (const Variant& variant : tile_variants(scope.problem, scope.device, row_input, jit)) {
+      function(variant, row_input);
+    }
+  }
+}
+
+class Search {
+ public:
+  Search(const PlanningScope& scope, const SummationOrder& order, Effort effort)
+      : scope_(scope),
+        order_(order),
+        effort_(effort),
+        sides_{{{scope.problem, kA}, {scope.problem, kB}}} {}
+
+  // The variant's few fastest combinations of tilings.
+  std::vector<Candidate> candidates(const Variant& variant, Tensor row_input) {
+    // The largest Hopper tiles have no registers left for a depth over two axes.
+    if (variant.engine == Engine::Wgmma && order_.fixes_depth() &&
+        variant.shape.fragments_m * variant.shape.fragments_n > 32) {
+      return {};
+    }
+    Candidate candidate{};
+    candidate.variant = variant;
+    candidate.row_input = row_input;
+    candidate.splits = order_.splits;
+    const Choices choices = {&depths(variant.engine, row_input),
+                             &tilings(row_input, variant.shape.rows()),
+                             &tilings(other_input(row_input), variant.shape.columns())};
+    Shortlist shortlist(scope_, breadth().candidates_per_variant);
+    if (effort_ == Effort::Quick) {
+      descend(choices, candidate, shortlist);
+    } else {
+      try_all(choices, candidate, shortlist);
+    }
+    return std::move(shortlist.found());
+  }
+
+  const Breadth& breadth() const { return kBreadths[static_cast<int>(effort_)]; }
+
+ private:
+  using Tilings = std::vector<SharedTiling>;
+  using Choices = std::array<const Tilings*, 3>;  // of the depth, the rows and the columns
+
+  void set_depth(const SharedTiling& depth, Candidate& candidate) const {
+    candidate.depth = depth;
+    candidate.steps_per_split =
+        order_.splits > 1 ? order_.split_length / depth->positions() : depth->tiles();
+  }
+
+  void try_all(const Choices& choices, Candidate& candidate, Shortlist& shortlist) const {
+    for (const SharedTiling& depth : *choices[0]) {
+      set_depth(depth, candidate);
+      for (const SharedTiling& rows : *choices[1]) {
+        candidate.rows = rows;
+        choose_input_access(scope_, 0, candidate);
+        for (const SharedTiling& columns : *choices[2]) {
+          candidate.columns = columns;
+          choose_input_access(scope_, 1, candidate);
+          shortlist.complete(candidate);
+        }
+      }
+    }
+  }
+
+  // Varies one tiling at a time, and keeps the best of each.
+  void descend(const Choices& choices, Candidate& candidate, Shortlist& shortlist) const {
+    std::array<std::size_t, 3> best = {};
+    double least = std::numeric_limits<double>::infinity();
+    for (std::size_t varied = 0; varied < best.size(); ++varied) {
+      std::array<std::size_t, 3> trial = best;
+      for (trial[varied] = varied == 0 ? 0 : 1; trial[varied] < choices[varied]->size();
+           ++trial[varied]) {
+        set_depth((*choices[0])[trial[0]], candidate);
+        candidate.rows = (*choices[1])[trial[1]];
+        candidate.columns = (*choices[2])[trial[2]];
+        choose_input_access(scope_, 0, candidate);
+        choose_input_access(scope_, 1, candidate);
+        shortlist.complete(candidate);
+        if (!shortlist.found().empty() && shortlist.found()[0].predicted_seconds < least) {
+          least = shortlist.found()[0].predicted_seconds;
+          best = trial;
+        }
+      }
+    }
+  }
+
+  template <class Make>
+  const Tilings& remembered(Tensor tensor, unsigned size, Make make) {
+    const auto known = std::find_if(known_.begin(), known_.end(), [&](const Known& entry) {
+      return entry.tensor == tensor && entry.size == size;
+    });
+    return (known != known_.end() ? *known : known_.emplace_back(Known{tensor, size, make()}))
+        .tilings;
+  }
+
+  const Tilings& tilings(Tensor input, unsigned capacity) {
+    return remembered(input, capacity, [&] {
+      return sides_[input].tilings(static_cast<int>(capacity), breadth().tilings_per_side);
+    });
+  }
+
+  // The row input is never the narrower one, so the depths do not depend on which it is.
+  const Tilings& depths(Engine engine, Tensor row_input) {
+    int unit = 4;
+    if (engine == Engine::Wgmma) {
+      unit = kernels::kSwizzleWidth;
+    } else if (engine == Engine::HalfMma) {
+      unit = 16;
+    }
+    return remembered(kD, unit, [&] {
+      return depth_tilings(order_, scope_.problem.bytes_per_element(row_input), unit);
+    });
+  }
+
+  // The tilings of an input's side by capacity, or under D those of the depth by unit.
+  struct Known {
+    Tensor tensor;
+    unsigned size;
+    Tilings tilings;
+  };
+
+  const PlanningScope& scope_;
+  const SummationOrder& order_;
+  Effort effort_;
+  std::array<FreeSide, 2> sides_;
+  std::deque<Known> known_;
 };
 
 }  // namespace
 
-// Each shape proposes the split counts that fill the device in whole waves. All shapes that the JIT
-// can make have a say even when it is off, because the order must not depend on that.
-SummationOrder choose_summation_order(const Problem& problem, const DeviceModel& device,
-                                      std::size_t workspace_limit) {
-  SummationOrder best = unsplit_order(problem);
+// Each built-in shape proposes the split counts that fill the device in whole waves. JIT kernels
+// come in those shapes too, so one order suits both.
+SummationOrder choose_summation_order(const PlanningScope& scope, std::size_t workspace_limit) {
+  const Problem& problem = scope.problem;
+  SummationOrder unsplit = unsplit_order(problem);
   constexpr int64_t kOutputsThatFillAnSm = int64_t{2} * 128 * 128;
-  if (best.length() < 2 * kShortestSplit ||
-      problem.output_count() > kOutputsThatFillAnSm * device.sm_count) {
-    return best;
+  if (unsplit.length() < 2 * kShortestSplit ||
+      problem.output_count() > kOutputsThatFillAnSm * scope.device.sm_count) {
+    return unsplit;
   }
-  const PlanningScope scope(problem, device, true, true);
   const std::size_t affordable =
       workspace_limit / (workspace_bytes(problem, scope.arithmetic, 2) / 2);
   const auto most_splits =
-      static_cast<int64_t>(std::min<std::size_t>(best.length() / kShortestSplit, affordable));
+      static_cast<int64_t>(std::min<std::size_t>(unsplit.length() / kShortestSplit, affordable));
   if (most_splits < 2) {
-    return best;
+    return unsplit;
   }
-  const SummationOrder unsplit = best;
-  double best_seconds = std::numeric_limits<double>::infinity();
-  Search search(scope);
-  search.for_each_variant([&](const Variant& variant, Tensor row_input) {
+  const PlanningScope specialized = scope.with_jit(true);
+  const Sketch sketch(specialized);
+  int64_t best_splits = 1;
+  double least = std::numeric_limits<double>::infinity();
+  for_each_variant(scope, false, [&](const Variant& variant, Tensor row_input) {
     const TileShape& shape = variant.shape;
     const int64_t tiles =
         ceil_div(total_extent(problem.free_modes(row_input)), shape.rows()) *
@@ -169,44 +264,67 @@ SummationOrder choose_summation_order(const Problem& problem, const DeviceModel&
     int64_t tried = 0;
     for (const int waves : {0, 1, 2}) {
       const int64_t splits = std::clamp<int64_t>(
-          int64_t{waves} * device.sm_count * shape.blocks_per_sm / tiles, 1, most_splits);
+          int64_t{waves} * scope.device.sm_count * shape.blocks_per_sm / tiles, 1, most_splits);
       if (std::exchange(tried, splits) == splits) {
         continue;
       }
-      const SummationOrder order = unsplit.split(splits);
-      const std::vector<Candidate> found = search.candidates(variant, row_input, order);
-      if (!found.empty() && found[0].predicted_seconds < best_seconds) {
-        best_seconds = found[0].predicted_seconds;
-        best = order;
+      const double seconds = sketch.seconds(variant, row_input, unsplit.length(), splits);
+      if (seconds < least) {
+        least = seconds;
+        best_splits = splits;
       }
     }
   });
-  return best;
+  return unsplit.split(best_splits);
 }
 
 std::size_t workspace_bytes(const Problem& problem, const Arithmetic& arithmetic, int64_t splits) {
   return splits > 1 ? splits * problem.output_count() * element_bytes(arithmetic.sum_type) : 0;
 }
 
-std::vector<Candidate> rank_candidates(const PlanningScope& scope, const SummationOrder& order) {
+std::vector<Candidate> rank_candidates(const PlanningScope& scope, const SummationOrder& order,
+                                       Effort effort) {
   // The kernels count a split's steps in 32 bits, and the shallowest step takes 4 positions.
   if (order.length() / order.splits >= int64_t{1} << 33) {
     fail(Status::NotSupported, "the sum has ", order.length(),
          " terms; from 2^33 on, a GPU plan needs the workspace to split it");
   }
+  const Sketch sketch(scope);
+  std::vector<Option> options;
+  options.reserve(32);
+  for_each_variant(scope, scope.jit, [&](const Variant& variant, Tensor row_input) {
+    options.push_back(
+        {variant, row_input, sketch.seconds(variant, row_input, order.length(), order.splits)});
+  });
+  Search search(scope, order, effort);
   std::vector<Candidate> all;
-  Search search(scope);
-  search.for_each_variant([&](const Variant& variant, Tensor row_input) {
-    for (Candidate& candidate : search.candidates(variant, row_input, order)) {
+  std::size_t variants = 0;
+  double least = std::numeric_limits<double>::infinity();
+  for (const Option& option : fastest_first(std::move(options))) {
+    if (variants == search.breadth().variants ||
+        (effort == Effort::Quick && option.predicted_seconds > kSketchMargin * least)) {
+      break;
+    }
+    std::vector<Candidate> found = search.candidates(option.variant, option.row_input);
+    variants += found.empty() ? 0 : 1;
+    for (Candidate& candidate : found) {
+      least = std::min(least, candidate.predicted_seconds);
       all.push_back(std::move(candidate));
     }
-  });
+  }
   if (all.empty()) {
     fail(Status::NotSupported, "no kernel fits in ", scope.device.shared_bytes_per_sm,
          " bytes of shared memory");
   }
-  keep_fastest(all, kMaxCandidates);
-  return all;
+  return fastest_first(std::move(all), kMaxCandidates);
+}
+
+std::optional<Candidate> realigned(const PlanningScope& scope, Candidate candidate) {
+  choose_input_access(scope, 0, candidate);
+  choose_input_access(scope, 1, candidate);
+  Shortlist shortlist(scope, 1);
+  shortlist.complete(candidate);
+  return shortlist.found().empty() ? std::nullopt : std::optional(shortlist.found()[0]);
 }
 
 }  // namespace einloom::detail

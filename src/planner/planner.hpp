@@ -1,20 +1,24 @@
-// From a problem and a device model to ranked candidates. Pure host arithmetic.
+// From a problem and a device model to ranked tile kernels. Pure host arithmetic.
 #pragma once
 
 #include <vector>
 
 #include "planner/candidate.hpp"
+#include "planner/ranking.hpp"
 
 namespace einloom::detail {
 
-// Depends on nothing but its arguments: not on JIT, alignment or kernel rank.
-SummationOrder choose_summation_order(const Problem& problem, const DeviceModel& device,
-                                      std::size_t workspace_limit);
+// Depends on nothing but the problem, the device and the limit: not on JIT or kernel rank.
+SummationOrder choose_summation_order(const PlanningScope& scope, std::size_t workspace_limit);
 
 // The partial sums of all splits, packed. The same for every candidate of the order.
 std::size_t workspace_bytes(const Problem& problem, const Arithmetic& arithmetic, int64_t splits);
 
 // The fastest first. Never empty.
-std::vector<Candidate> rank_candidates(const PlanningScope& scope, const SummationOrder& order);
+std::vector<Candidate> rank_candidates(const PlanningScope& scope, const SummationOrder& order,
+                                       Effort effort);
+
+// The built-in candidate's shape and tilings, for the alignment of another scope, if they fit.
+std::optional<Candidate> realigned(const PlanningScope& scope, Candidate candidate);
 
 }  // namespace einloom::detail

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "planner/box/planner.hpp"
+#include "planner/cost_model.hpp"
 #include "planner/planner.hpp"
 #include "support/fail.hpp"
 
@@ -12,6 +13,8 @@ namespace {
 
 // Copies cost memory, and their gain is only predicted.
 constexpr double kLeastGainOfCopies = 1.03;
+// What the JIT's wider choice of shapes gains over the built-in ones.
+constexpr double kGainOfJitShapes = 1.05;
 constexpr double kLaunchSeconds = 2e-6;
 
 Algorithm algorithm_of(const Copied& copied) {
@@ -48,20 +51,24 @@ struct TiledOption {
 TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& device,
                   std::size_t workspace_limit) {
   const Problem& product = repacking.product.problem;
-  const PlanningScope scope(product, device, true, true);
-  const SummationOrder order =
-      choose_summation_order(product, device, workspace_limit - repacking.bytes);
-  const Candidate best = rank_candidates(scope, order)[0];
+  const PlanningScope scope(product, device, false, true);
+  const SummationOrder order = choose_summation_order(scope, workspace_limit - repacking.bytes);
+  const std::vector<Candidate> builtins = rank_candidates(scope, order, Effort::Quick);
+  const Candidate& best = builtins[0];
+  double seconds = std::numeric_limits<double>::infinity();
+  for (const Candidate& candidate : builtins) {
+    seconds = std::min(seconds, predict_seconds(scope.with_jit(true), candidate));
+  }
   TiledOption option{{{},
                       algorithm_of(copied),
                       repacking.bytes + workspace_bytes(product, scope.arithmetic, order.splits),
-                      best.predicted_seconds},
+                      seconds / kGainOfJitShapes},
                      {},
                      false};
   for (const auto* passes : {&repacking.before, &repacking.after}) {
     for (const Piece& pass : *passes) {
       const std::vector<box::Candidate> maps =
-          box::rank_candidates({pass.problem, device, true}, 0);
+          box::rank_candidates({pass.problem, device, true}, 0, Effort::Quick);
       option.strategy.predicted_seconds +=
           maps.empty() ? std::numeric_limits<double>::infinity() : maps[0].predicted_seconds;
     }
@@ -76,7 +83,7 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
                             access.vector * product.bytes_per_element(input) < kMaxVectorBytes;
   }
   option.awkward[kD] = best.output.run_bytes < 256 || !product.batch.empty();
-  option.strategy.method = Strategy::Tiled{std::move(repacking), order};
+  option.strategy.method = Strategy::Tiled{std::move(repacking), order, best};
   return option;
 }
 
@@ -157,10 +164,10 @@ Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algo
     }
     return std::move(found[0]);
   }
-  if (algorithm == Algorithm::Tgett || algorithm == Algorithm::Ttgt) {
+  if (makes_copies(algorithm)) {
     return with_copies(problem, device, algorithm, workspace_limit);
   }
-  return for_contraction(problem, device, algorithm == Algorithm::Default, workspace_limit);
+  return for_contraction(problem, device, algorithm != Algorithm::Gett, workspace_limit);
 }
 
 std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceModel& device,
@@ -168,10 +175,13 @@ std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceMode
   const box::Scope scope(problem, device, true);
   const box::Scope builtin(problem, device, false);
   std::vector<Strategy> found;
-  for (const box::Candidate& model : box::rank_candidates(scope, workspace_limit)) {
+  for (const box::Candidate& model : box::rank_candidates(scope, workspace_limit, Effort::Thorough)) {
+    if (found.size() == most) {
+      break;
+    }
     // Built-in kernels must be able to follow the order too.
-    if (found.size() < most && !box::rank_with_order_of(model, builtin).empty()) {
-      found.push_back({model, Algorithm::Gett, box::workspace_bytes(scope, model.splits()),
+    if (const auto builtins = box::rank_with_order_of(model, builtin, Effort::Quick); !builtins.empty()) {
+      found.push_back({Strategy::Streamed{model, builtins[0]}, Algorithm::Gett, box::workspace_bytes(scope, model.splits()),
                        model.predicted_seconds});
     }
   }

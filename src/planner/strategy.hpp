@@ -6,19 +6,28 @@
 #include <variant>
 
 #include "planner/box/candidate.hpp"
+#include "planner/candidate.hpp"
 #include "planner/repacking.hpp"
-#include "planner/summation_order.hpp"
 
 namespace einloom::detail {
+
+constexpr bool makes_copies(Algorithm algorithm) {
+  return algorithm == Algorithm::Tgett || algorithm == Algorithm::Ttgt;
+}
 
 struct Strategy {
   struct Tiled {
     Repacking repacking;
     SummationOrder order;
+    Candidate builtin;  // what a quick search finds
   };
 
-  // A map needs no decision, and a stream kernel follows the order of a model.
-  std::variant<std::monostate, box::Candidate, Tiled> method;
+  struct Streamed {
+    box::Candidate model;  // whose order every stream kernel follows
+    box::Candidate builtin;
+  };
+
+  std::variant<std::monostate, Streamed, Tiled> method;  // a map needs no decision
   Algorithm algorithm = Algorithm::Gett;
   std::size_t workspace_bytes = 0;
   double predicted_seconds = 0;

@@ -29,7 +29,7 @@ Tiling two_axis_path(const Problem& problem, Tensor leader) {
   const int depth = std::min((small_output ? 256 : 128) / bytes, kSplitUnit);
   const int inner_box = depth >= 32 ? 8 : 4;
   const int outer_box = depth / inner_box;
-  return two_axis_tiling(problem.k, leader, inner_box, other_input(leader), outer_box, true);
+  return AxisSplitter(problem.k, leader, other_input(leader)).split(inner_box, outer_box, true);
 }
 
 }  // namespace

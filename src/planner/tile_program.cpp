@@ -14,7 +14,14 @@ TileProgram::Route route_of(const PlanningScope& scope, const Candidate& candida
 TileProgram make_tile_program(const PlanningScope& scope, const SummationOrder& order,
                               const Candidate& candidate) {
   const PlanningScope unaligned(scope.problem, scope.device, false, false);
-  return {route_of(scope, candidate), route_of(unaligned, rank_candidates(unaligned, order)[0])};
+  // Single 16-bit elements pass through registers, which favours other shapes.
+  std::optional<Candidate> stand_in = scope.jit || is_16_bit(scope.problem.type(kA))
+                                          ? std::nullopt
+                                          : realigned(unaligned, candidate);
+  if (!stand_in) {
+    stand_in = rank_candidates(unaligned, order, Effort::Quick)[0];
+  }
+  return {route_of(scope, candidate), route_of(unaligned, *stand_in)};
 }
 
 }  // namespace einloom::detail

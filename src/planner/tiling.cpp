@@ -2,87 +2,26 @@
 
 #include <algorithm>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 namespace einloom::detail {
 namespace {
 
-constexpr std::size_t kTilingsKept = 4;
+using Indices = SmallVector<int, 16>;
 
-// Moves modes from the front of `source` to a new axis until they fill `box` with little waste.
-Modes take_leading_modes(Modes& source, int box) {
-  std::size_t count = 0;
-  for (int64_t extent = 1; count < source.size(); extent *= source[count++].extent) {
-    if (extent >= box && round_up(extent, box) - extent <= extent / 8) {
-      break;
-    }
-  }
-  const auto end = source.begin() + static_cast<std::ptrdiff_t>(count);
-  Modes taken(source.begin(), end);
-  source.erase(source.begin(), end);
-  return taken;
+Indices memory_order(const Modes& modes, Tensor tensor) {
+  Indices order(modes.size());
+  std::iota(order.begin(), order.end(), 0);
+  // Modes that the tensor lacks come last.
+  sort_few(order, [&](int index) {
+    return static_cast<std::uint64_t>(std::abs(modes[index].stride[tensor]) - 1);
+  });
+  return order;
 }
 
 // Relative memory time of a tensor that is accessed in runs of this many bytes.
 double run_penalty(int64_t run_bytes) { return 1 + 64.0 / static_cast<double>(run_bytes); }
-
-// Ranks the tilings of one side before the other sides are known; those are taken to be favourable.
-class TilingScore {
- public:
-  TilingScore(const Problem& problem, Tensor input, int capacity)
-      : problem_(problem),
-        input_(input),
-        capacity_(capacity),
-        depth_{{in_memory_order(problem.k, input), 32}, {}},
-        other_side_{{problem.free_modes(other_input(input)), 32}, {}} {}
-
-  double operator()(const Tiling& tiling) const {
-    const double padding =
-        static_cast<double>(tiling.tiles()) * capacity_ / static_cast<double>(tiling.extent());
-    const auto cost = [&](Tensor tensor, const Tiling& other) {
-      return run_penalty(contiguous_run(tensor, tiling, other) *
-                         problem_.bytes_per_element(tensor));
-    };
-    // Per row of a typical tile, the input is read once per K and the output written per column.
-    const auto reads = static_cast<double>(total_extent(problem_.k));
-    const auto writes = static_cast<double>(std::min<int64_t>(other_side_.extent(), 128));
-    return padding * (reads * cost(input_, depth_) + 2 * writes * cost(kD, other_side_));
-  }
-
- private:
-  const Problem& problem_;
-  Tensor input_;
-  int capacity_;
-  Tiling depth_;
-  Tiling other_side_;
-};
-
-// The kernel's staging offsets need an inner box that divides 8 or is a multiple of it.
-void add_two_axis_tilings(const Problem& problem, Tensor input, int capacity,
-                          std::vector<Tiling>& tilings) {
-  const Modes& modes = problem.free_modes(input);
-  const int output_vector = kMaxVectorBytes / problem.bytes_per_element(kD);
-  // The long axis follows the larger tensor, so that concurrent tiles are close together in it.
-  const bool input_is_larger = tensor_bytes(problem, input) >= tensor_bytes(problem, kD);
-  for (const int inner_box : {2, 4, 8, 16, 24, 32, 40, 48, 56, 64, 72}) {
-    const int room = capacity / inner_box;
-    if (room < 2 || inner_box * problem.bytes_per_element(input) < 8) {
-      continue;
-    }
-    const int outer_box = room > output_vector ? room / output_vector * output_vector : room;
-    Tiling best;
-    for (const bool outer_is_short : {input_is_larger, !input_is_larger}) {
-      Tiling tiling = two_axis_tiling(modes, input, inner_box, kD, outer_box, outer_is_short);
-      if (!tiling.outer.modes.empty() &&
-          (best.outer.modes.empty() || tiling.tiles() < best.tiles() - best.tiles() / 32)) {
-        best = std::move(tiling);
-      }
-    }
-    if (!best.outer.modes.empty()) {
-      tilings.push_back(std::move(best));
-    }
-  }
-}
 
 }  // namespace
 
@@ -102,15 +41,15 @@ PerTensor<Alignment> alignments_of(const Problem& problem, bool aligned_pointers
         alignment.pitch = std::min(alignment.pitch, stride & -stride);
       }
       for (std::size_t i = 0; i < alignment.unaligned_modes.size(); ++i) {
-        alignment.unaligned_modes[i] += mode.stride[tensor] % (int64_t{1} << i) != 0 ? 1 : 0;
+        alignment.unaligned_modes[i] += (stride & ((int64_t{1} << i) - 1)) != 0 ? 1 : 0;
       }
     });
   }
   return alignments;
 }
 
-TiledAxis::TiledAxis(Modes axis_modes, int64_t axis_box)
-    : modes(std::move(axis_modes)), box(static_cast<int>(axis_box)), extent(total_extent(modes)) {}
+TiledAxis::TiledAxis(const Modes& axis_modes, int64_t axis_box)
+    : modes(axis_modes), box(static_cast<int>(axis_box)), extent(total_extent(modes)) {}
 
 int64_t TiledAxis::leading_stride(Tensor tensor) const {
   const int64_t stride = modes.empty() || box == 1 ? 0 : std::abs(modes[0].stride[tensor]);
@@ -137,36 +76,51 @@ int TiledAxis::vector_width(Tensor tensor, const Alignment& alignment) const {
   return width;
 }
 
-Tiling two_axis_tiling(const Modes& modes, Tensor inner_tensor, int inner_box, Tensor outer_tensor,
-                       int outer_box, bool outer_is_short) {
-  const Tensor short_tensor = outer_is_short ? outer_tensor : inner_tensor;
-  const Tensor long_tensor = outer_is_short ? inner_tensor : outer_tensor;
+AxisSplitter::AxisSplitter(const Modes& modes, Tensor inner_tensor, Tensor outer_tensor)
+    : modes_(modes),
+      inner_order_(memory_order(modes, inner_tensor)),
+      outer_order_(memory_order(modes, outer_tensor)) {}
+
+Tiling AxisSplitter::split(int inner_box, int outer_box, bool outer_is_short) const {
+  Tiling tiling;
+  tiling.inner.box = inner_box;
+  tiling.outer.box = outer_box;
+  tiling.outer_leads = outer_is_short;
+  TiledAxis& short_axis = outer_is_short ? tiling.outer : tiling.inner;
+  TiledAxis& long_axis = outer_is_short ? tiling.inner : tiling.outer;
+  const Indices& long_order = outer_is_short ? inner_order_ : outer_order_;
+  std::uint64_t taken = 0;
+  const auto take = [&](TiledAxis& axis, int index) {
+    if ((taken >> index & 1) == 0) {
+      taken |= std::uint64_t{1} << index;
+      axis.modes.push_back(modes_[index]);
+      axis.extent *= modes_[index].extent;
+    }
+  };
   // The modes that start the long axis are kept out of the short one, unless the inner axis needs
   // them: only that axis carries vectors.
-  Modes rest = in_memory_order(modes, long_tensor);
-  Modes reserved;
-  const int64_t long_box = outer_is_short ? inner_box : outer_box;
-  const Modes inner_order = in_memory_order(modes, inner_tensor);
-  for (auto mode = rest.begin(); mode != rest.end() && total_extent(reserved) < long_box;) {
-    const bool starts_other_axis = *mode == inner_order[0] && !outer_is_short;
-    if (starts_other_axis || (rest.size() == 1 && !reserved.empty())) {
-      ++mode;
-    } else {
-      reserved.push_back(*mode);
-      mode = rest.erase(mode);
+  for (const int index : long_order) {
+    const bool starts_other_axis = index == inner_order_[0] && !outer_is_short;
+    if (long_axis.extent < long_axis.box && !starts_other_axis &&
+        long_axis.modes.size() + 1 < modes_.size()) {
+      take(long_axis, index);
     }
   }
-  rest = in_memory_order(rest, short_tensor);
-  Modes short_modes = take_leading_modes(rest, outer_is_short ? outer_box : inner_box);
-  rest = in_memory_order(rest, long_tensor);
-  reserved.insert(reserved.end(), rest.begin(), rest.end());
-  if (short_modes.empty() || reserved.empty()) {
-    return {};
+  // The short axis takes modes until they fill its box with little waste.
+  for (const int index : outer_is_short ? outer_order_ : inner_order_) {
+    const int64_t extent = short_axis.extent;
+    if (extent >= short_axis.box && round_up(extent, short_axis.box) - extent <= extent / 8) {
+      break;
+    }
+    take(short_axis, index);
   }
-  if (outer_is_short) {
-    return {{std::move(reserved), inner_box}, {std::move(short_modes), outer_box}, true};
+  for (const int index : long_order) {
+    take(long_axis, index);
   }
-  return {{std::move(short_modes), inner_box}, {std::move(reserved), outer_box}, false};
+  if (short_axis.modes.empty() || long_axis.modes.empty()) {
+    tiling = {};
+  }
+  return tiling;
 }
 
 int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second) {
@@ -190,25 +144,76 @@ int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second)
   return run;
 }
 
-std::vector<SharedTiling> free_tilings(const Problem& problem, Tensor input, int capacity) {
-  const Modes& by_output = problem.free_modes(input);
-  const Modes by_input = in_memory_order(by_output, input);
+FreeSide::FreeSide(const Problem& problem, Tensor input)
+    : problem_(problem),
+      input_(input),
+      by_input_(in_memory_order(problem.free_modes(input), input)),
+      splitter_(problem.free_modes(input), input, kD),
+      depth_{{in_memory_order(problem.k, input), 32}, {}},
+      other_side_{{problem.free_modes(other_input(input)), 32}, {}},
+      input_is_larger_(tensor_bytes(problem, input) >= tensor_bytes(problem, kD)) {}
+
+// The other sides are not known yet, and are taken to be favourable.
+double FreeSide::cost(const Tiling& tiling, int capacity) const {
+  const double padding =
+      static_cast<double>(tiling.tiles()) * capacity / static_cast<double>(tiling.extent());
+  const auto penalty = [&](Tensor tensor, const Tiling& other) {
+    return run_penalty(contiguous_run(tensor, tiling, other) * problem_.bytes_per_element(tensor));
+  };
+  // Per row of a typical tile, the input is read once per K and the output written per column.
+  const auto reads = static_cast<double>(depth_.extent());
+  const auto writes = static_cast<double>(std::min<int64_t>(other_side_.extent(), 128));
+  return padding * (reads * penalty(input_, depth_) + 2 * writes * penalty(kD, other_side_));
+}
+
+// The long axis follows the larger tensor, so that concurrent tiles are close together in it.
+Tiling FreeSide::two_axes(int inner_box, int capacity) const {
+  const int output_vector = kMaxVectorBytes / problem_.bytes_per_element(kD);
+  const int room = capacity / inner_box;
+  const int outer_box = room > output_vector ? room / output_vector * output_vector : room;
+  Tiling best = splitter_.split(inner_box, outer_box, input_is_larger_);
+  const int64_t to_beat =
+      best.outer.modes.empty() ? INT64_MAX : best.tiles() - best.tiles() / 32;
+  if (ceil_div(total_extent(by_input_), int64_t{inner_box} * outer_box) < to_beat) {
+    const Tiling other = splitter_.split(inner_box, outer_box, !input_is_larger_);
+    if (!other.outer.modes.empty() && other.tiles() < to_beat) {
+      best = other;
+    }
+  }
+  return best;
+}
+
+std::vector<SharedTiling> FreeSide::tilings(int capacity, std::size_t most) const {
+  constexpr std::array<int, 11> kInnerBoxes = {2, 4, 8, 16, 24, 32, 40, 48, 56, 64, 72};
+  const Modes& by_output = problem_.free_modes(input_);
   const int64_t box = std::min<int64_t>(capacity, total_extent(by_output));
-  std::vector<Tiling> tilings = {{{by_output, box}, {}}};
-  if (by_input != by_output) {
-    tilings.push_back({{by_input, box}, {}});
-    add_two_axis_tilings(problem, input, capacity, tilings);
+  if (by_input_ == by_output) {
+    return {std::make_shared<Tiling>(Tiling{{by_output, box}, {}})};
   }
-  const TilingScore score(problem, input, capacity);
-  std::vector<std::pair<double, std::size_t>> ranking;
-  for (std::size_t i = 0; i < tilings.size(); ++i) {
-    ranking.emplace_back(score(tilings[i]), i);
+  std::vector<Tiling> all;
+  all.reserve(2 + kInnerBoxes.size());
+  all.push_back({{by_output, box}, {}});
+  all.push_back({{by_input_, box}, {}});
+  // The kernel's staging offsets need an inner box that divides 8 or is a multiple of it.
+  for (const int inner_box : kInnerBoxes) {
+    if (2 * inner_box <= capacity && inner_box * problem_.bytes_per_element(input_) >= 8) {
+      if (const Tiling tiling = two_axes(inner_box, capacity); !tiling.outer.modes.empty()) {
+        all.push_back(tiling);
+      }
+    }
   }
-  std::sort(ranking.begin(), ranking.end());
+  std::array<double, 2 + kInnerBoxes.size()> costs{};
+  Indices ranking;
+  for (int i = 0; i < std::ssize(all); ++i) {
+    costs[i] = cost(all[i], capacity);
+    ranking.push_back(i);
+  }
+  sort_few(ranking, [&](int index) { return costs[index]; });
   std::vector<SharedTiling> best;
-  for (const auto& [cost, index] : ranking) {
-    if (best.size() < kTilingsKept && cost <= 1.5 * ranking[0].first) {
-      best.push_back(std::make_shared<Tiling>(std::move(tilings[index])));
+  best.reserve(most);
+  for (const int index : ranking) {
+    if (best.size() < most && costs[index] <= 1.5 * costs[ranking[0]]) {
+      best.push_back(std::make_shared<Tiling>(all[index]));
     }
   }
   return best;

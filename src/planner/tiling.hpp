@@ -26,7 +26,7 @@ struct TiledAxis {
   int64_t extent = 1;
 
   TiledAxis() = default;
-  TiledAxis(Modes axis_modes, int64_t axis_box);
+  TiledAxis(const Modes& axis_modes, int64_t axis_box);
 
   int64_t tiles() const { return ceil_div(extent, box); }
 
@@ -50,16 +50,43 @@ struct Tiling {
 
 using SharedTiling = std::shared_ptr<const Tiling>;
 
-// Two axes that follow the memory orders of `inner_tensor` and `outer_tensor`. One of them gets
-// just enough modes to fill its box, and leads. The outer axis is empty if the modes do not
-// suffice.
-Tiling two_axis_tiling(const Modes& modes, Tensor inner_tensor, int inner_box, Tensor outer_tensor,
-                       int outer_box, bool outer_is_short);
+// Shares modes out between two axes that follow the memory orders of two tensors.
+class AxisSplitter {
+ public:
+  AxisSplitter(const Modes& modes, Tensor inner_tensor, Tensor outer_tensor);
+
+  // One axis gets just enough modes to fill its box, and leads. The outer axis is empty if the modes
+  // do not suffice.
+  Tiling split(int inner_box, int outer_box, bool outer_is_short) const;
+
+ private:
+  const Modes& modes_;
+  SmallVector<int, 16> inner_order_;
+  SmallVector<int, 16> outer_order_;
+};
 
 // The length in elements of the contiguous pieces in which a tile lies in the tensor.
 int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second);
 
-// The few most promising tilings of an input's free modes that have at most `capacity` positions.
-std::vector<SharedTiling> free_tilings(const Problem& problem, Tensor input, int capacity);
+// The modes that an input shares with D alone.
+class FreeSide {
+ public:
+  FreeSide(const Problem& problem, Tensor input);
+
+  // Up to `most` tilings of at most `capacity` positions, the most promising first.
+  std::vector<SharedTiling> tilings(int capacity, std::size_t most) const;
+
+ private:
+  double cost(const Tiling& tiling, int capacity) const;
+  Tiling two_axes(int inner_box, int capacity) const;
+
+  const Problem& problem_;
+  Tensor input_;
+  Modes by_input_;
+  AxisSplitter splitter_;
+  Tiling depth_;
+  Tiling other_side_;
+  bool input_is_larger_;
+};
 
 }  // namespace einloom::detail

@@ -163,10 +163,11 @@ std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& de
   if (!may_take_rows(problem, row_input)) {
     return variants;
   }
+  variants.reserve(16);
   static constexpr VariantList kBuiltins = builtin_variants();
   const int64_t rows = total_extent(problem.free_modes(row_input));
   const int64_t columns = total_extent(problem.free_modes(column_input));
-  std::vector<Engine> engines = {choose_arithmetic(problem, device).engine};
+  SmallVector<Engine, 2> engines = {choose_arithmetic(problem, device).engine};
   if (engines[0] == Engine::HalfMma && device.has_wgmma()) {
     engines.push_back(Engine::Wgmma);
   }
@@ -185,9 +186,12 @@ std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& de
         }
       }
     } else {
+      const Variant wanted = with_shape({});
       std::copy_if(kBuiltins.begin(), kBuiltins.end(), std::back_inserter(variants),
                    [&](const Variant& variant) {
-                     return variant == with_shape(variant.shape) && runs_on(variant, device.arch);
+                     return variant.engine == engine && variant.a == wanted.a &&
+                            variant.b == wanted.b && variant.d == wanted.d &&
+                            runs_on(variant, device.arch);
                    });
     }
   }

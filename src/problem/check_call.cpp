@@ -49,11 +49,10 @@ void check_pointer(const Task& task, const Call& call, Tensor tensor) {
            element_bytes(memory.type), "-byte elements");
   }
   if (tensor != kD && !(memory.may_be_d && pointer == call.pointers[kD])) {
-    const bool sums = task.form == Form::Contraction || task.form == Form::Reduction;
     refuse_overlap(
         overlap(call.pointers[kD], task.tensors[kD].footprint, pointer, memory.footprint),
         "the output D", tensor,
-        tensor == kC || !sums ? "; to update in place, give both one pointer, type and layout"
+        tensor == kC || !sums(task.form) ? "; to update in place, give both one pointer, type and layout"
                               : "");
   }
 }

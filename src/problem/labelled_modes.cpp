@@ -13,11 +13,6 @@ struct Border {
 };
 
 Border border_of(const Padding& padding, const Operand& d, std::size_t i) {
-  for (const auto* side : {&padding.left, &padding.right}) {
-    if (!side->empty() && side->size() != d.tensor.rank()) {
-      reject("D has ", d.tensor.rank(), " modes but the padding lists ", side->size());
-    }
-  }
   const Border border{padding.left.empty() ? 0 : padding.left[i],
                       padding.right.empty() ? 0 : padding.right[i]};
   const int64_t extent = d.tensor.extents()[i];
@@ -69,12 +64,11 @@ void add_mode(const Statement& statement, Tensor tensor, std::size_t i, Labelled
 }
 
 void check_presence(Form form, const LabelledMode& mode) {
-  const bool sums = form == Form::Contraction || form == Form::Reduction;
-  if (sums && mode.present[kD] && !mode.present[kA] && !mode.present[kB]) {
+  if (sums(form) && mode.present[kD] && !mode.present[kA] && !mode.present[kB]) {
     reject("output mode ", label_text(mode.label), " is in no input");
   }
   for (const Tensor input : kInputs) {
-    if (mode.present[input] && !mode.present[kD] && (input == kC || !sums)) {
+    if (mode.present[input] && !mode.present[kD] && (input == kC || !sums(form))) {
       reject("mode ", label_text(mode.label), " of ", name_of(input), " is not a mode of D");
     }
   }
@@ -83,6 +77,12 @@ void check_presence(Form form, const LabelledMode& mode) {
 }  // namespace
 
 LabelledModes collect_modes(const Statement& statement) {
+  const std::size_t rank = statement.operands[kD]->tensor.rank();
+  for (const auto* side : {&statement.padding.left, &statement.padding.right}) {
+    if (!side->empty() && side->size() != rank) {
+      reject("D has ", rank, " modes but the padding lists ", side->size());
+    }
+  }
   LabelledModes modes;
   // D precedes C, which is often a copy of it that the user has not written.
   for (const Tensor tensor : {kA, kB, kD, kC}) {

@@ -93,7 +93,7 @@ int64_t Problem::output_count() const {
 }
 
 Modes joined(Modes first, const Modes& second) {
-  first.insert(first.end(), second.begin(), second.end());
+  first.append(second.begin(), second.end());
   return first;
 }
 
@@ -106,9 +106,7 @@ int64_t total_extent(const Modes& modes) {
 }
 
 Modes in_memory_order(Modes modes, Tensor tensor) {
-  std::stable_sort(modes.begin(), modes.end(), [&](const Mode& left, const Mode& right) {
-    return stride_rank(left, tensor) < stride_rank(right, tensor);
-  });
+  sort_few(modes, [&](const Mode& mode) { return stride_rank(mode, tensor); });
   return modes;
 }
 

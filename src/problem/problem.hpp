@@ -8,6 +8,7 @@
 
 #include "problem/types.hpp"
 #include "support/integers.hpp"
+#include "support/small_vector.hpp"
 
 namespace einloom::detail {
 
@@ -26,7 +27,7 @@ struct Mode {
   bool operator==(const Mode&) const = default;
 };
 
-using Modes = std::vector<Mode>;
+using Modes = SmallVector<Mode, 6>;
 
 struct TensorInfo {
   bool present = false;

@@ -16,8 +16,7 @@ bool is_binary(Operator op) {
 
 void check_types(const Statement& statement) {
   const auto type = [&](Tensor tensor) { return statement.operands[tensor]->tensor.type(); };
-  const bool sums = statement.form == Form::Contraction || statement.form == Form::Reduction;
-  if (sums && type(kC) != type(kD)) {
+  if (sums(statement.form) && type(kC) != type(kD)) {
     fail(Status::NotSupported, "C has type ", type(kC), " but D has type ", type(kD),
          "; they must be equal");
   }
@@ -151,7 +150,8 @@ Task make_task(const Statement& statement) {
   const Formula formula = formula_of(statement, modes);
   const TensorDescriptor& d = statement.operands[kD]->tensor;
 
-  Task task{statement.form, {}, true, {}};
+  Task task{statement.form, {}, true, {}, signature_of(statement), 0};
+  task.hash = std::hash<std::string>()(task.signature);
   PerTensor<TensorInfo> tensors;
   for (const Tensor tensor : kTensors) {
     const Operand* operand = statement.operands[tensor];

@@ -10,6 +10,8 @@ namespace einloom::detail {
 // Which of Plan's functions runs the operation.
 enum class Form { Contraction, Reduction, Permutation, Binary, Ternary };
 
+constexpr bool sums(Form form) { return form == Form::Contraction || form == Form::Reduction; }
+
 struct Statement {
   Form form;
   PerTensor<const Operand*> operands;  // null for those that the form lacks
@@ -36,7 +38,13 @@ struct Task {
   bool reads_factors;  // false if A or B is empty
   // In order of execution: none if D is empty, and several for padding or a partial channel block.
   std::vector<Piece> pieces;
+  std::string signature;
+  std::size_t hash;  // of the signature
 };
+
+// Equal for statements that differ at most in the names of their labels. Plan cache files store it,
+// so the text of a statement never changes; docs/plans.md describes it.
+std::string signature_of(const Statement& statement);
 
 // Throws for a bad statement.
 Task make_task(const Statement& statement);

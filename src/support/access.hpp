@@ -10,12 +10,15 @@ struct GpuProgram;
 
 struct Access {
   static const cuda::Gpu* gpu(const Context& context) { return context.gpu_; }
+  static PlanCache& plans(const Context& context) { return *context.plans_; }
+  static Plan plan(std::shared_ptr<const PlanState> state) { return Plan(std::move(state)); }
   static const std::shared_ptr<const Task>& task(const Operation& operation) {
     return operation.task_;
   }
   static const auto& description(const TensorMapBuilder& map) { return map.description_; }
 
-  // A plan that runs the given program on the context's GPU. For tests and tuning tools.
+  // For tests and tuning tools: a context on any Gpu, and a plan that runs the given program.
+  static Context context(const cuda::Gpu& gpu) { return Context(&gpu); }
   static Plan plan(const Context& context, const Operation& operation, const GpuProgram& program,
                    int arch);
 };

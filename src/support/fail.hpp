@@ -1,22 +1,15 @@
 #pragma once
 
-#include <sstream>
-#include <string>
-
 #include "einloom/error.hpp"
+#include "support/log.hpp"
 
 namespace einloom::detail {
 
 template <class... Parts>
-std::string concat(const Parts&... parts) {
-  std::ostringstream text;
-  (text << ... << parts);
-  return text.str();
-}
-
-template <class... Parts>
 [[noreturn]] void fail(Status status, const Parts&... parts) {
-  throw Error(status, concat(parts...));
+  const std::string message = concat(parts...);
+  log(LogLevel::Error, message);
+  throw Error(status, message);
 }
 
 template <class... Parts>

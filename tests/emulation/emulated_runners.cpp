@@ -16,7 +16,7 @@ void replace_tile_kernel(const SummationOrder& order, const DeviceModel& device,
       program.steps.rbegin(), program.steps.rend(),
       [](const GpuStep& other) { return std::holds_alternative<TileProgram>(other.kernels); });
   const PlanningScope scope(step.pass.problem, device, choice % 4 == 3, true);
-  std::vector<Candidate> candidates = rank_candidates(scope, order);
+  std::vector<Candidate> candidates = rank_candidates(scope, order, Effort::Patient);
   std::erase_if(candidates, [](const Candidate& candidate) {
     return !emulation::has_host_kernel(candidate.variant);
   });
@@ -25,7 +25,7 @@ void replace_tile_kernel(const SummationOrder& order, const DeviceModel& device,
     TileProgram::Route& route = std::get<TileProgram>(step.kernels).aligned;
     route = {tile_launch(scope, chosen), finish_launch(scope, chosen)};
     route.tile.layout.wide = choice % 5 == 0 ? 1 : 0;
-    program.kernel += ", replaced by " + chosen.describe();
+    program.kernel += ", replaced by " + chosen.describe().kernel;
   }
 }
 

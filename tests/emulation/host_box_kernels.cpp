@@ -37,7 +37,7 @@ void host_kernel(const BoxLayout& layout, const Arguments& arguments) {
   if constexpr (V.engine == Engine::Map) {
     run_map_kernel<V>(layout, arguments);
   } else {
-    StreamKernel<V>(layout, arguments).run();
+    StreamKernel<V, V.shape.fragments_m < kMaxRegisterSide>(layout, arguments).run();
   }
 }
 
@@ -50,9 +50,12 @@ constexpr auto make_kernels(std::index_sequence<Index...> /*all*/) {
 
 void launch(const detail::box::Launch& box, const Arguments& arguments) {
   const Variant& wanted = box.variant;
+  // Only a built-in stream kernel has room for corners.
+  const bool persistent = box.shared_bytes_with_c > box.layout.corners_offset;
   const Variant* found =
       std::find_if(kVariants.begin(), kVariants.end(), [&](const Variant& variant) {
-        return variant.engine == wanted.engine &&
+        const bool for_jit = variant.shape.fragments_m == kMaxRegisterSide;
+        return variant.engine == wanted.engine && (wanted.engine == Engine::Map || for_jit != persistent) &&
                (variant == wanted || variant.a == ElementType::Any) && variant.d == wanted.d &&
                variant.shape.fragments_m >= wanted.shape.fragments_m &&
                variant.shape.fragments_n >= wanted.shape.fragments_n;

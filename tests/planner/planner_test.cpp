@@ -12,8 +12,8 @@ using namespace detail;
 Candidate best_for(const TestCase& tested, int arch) {
   const Problem problem = Access::task(tested.operation())->pieces[0].problem;
   const DeviceModel device = typical_device(arch);
-  return rank_candidates({problem, device, true, true},
-                         choose_summation_order(problem, device, kNoWorkspaceLimit))[0];
+  const PlanningScope scope(problem, device, true, true);
+  return rank_candidates(scope, choose_summation_order(scope, kNoWorkspaceLimit), Effort::Thorough)[0];
 }
 
 TEST(Planner, RanksCandidatesThatFitEveryArchitecture) {
@@ -24,11 +24,11 @@ TEST(Planner, RanksCandidatesThatFitEveryArchitecture) {
     }
     const Problem problem = Access::task(tested.operation())->pieces[0].problem;
     const DeviceModel device = typical_device(std::array{80, 86, 89, 90, 100, 120}[seed % 6]);
-    const SummationOrder order = choose_summation_order(problem, device, tested.workspace_limit);
     const PlanningScope scope(problem, device, seed % 7 < 3, seed % 7 != 6);
+    const SummationOrder order = choose_summation_order(scope, tested.workspace_limit);
     ASSERT_LE(workspace_bytes(problem, scope.arithmetic, order.splits), tested.workspace_limit);
     double previous = 0;
-    for (const Candidate& candidate : rank_candidates(scope, order)) {
+    for (const Candidate& candidate : rank_candidates(scope, order, static_cast<Effort>(seed / 6 % 3))) {
       ASSERT_GE(candidate.predicted_seconds, std::exchange(previous, candidate.predicted_seconds));
       ASSERT_LE((candidate.shared_bytes + 1024) * candidate.blocks_per_sm,
                 device.shared_bytes_per_sm);

@@ -14,9 +14,6 @@ constexpr int kVectorBytes = 16;
 constexpr int kSectorBytes = 32;
 constexpr int kShortestCoveredRun = 112;  // bytes
 
-// Bytes in shared memory between the positions of each mode.
-using Steps = std::vector<int>;
-
 // Joins lines that continue each other in every offset. A line along an unfinished mode ends a
 // join.
 Lines joined(const Scope& scope, const Box& box, const Lines& lines) {
@@ -71,14 +68,14 @@ class Arranger {
   }
 
   static int conflicts(const Lines& lines, int slot, int bytes) {
-    std::vector<int> steps(lines.size());
+    Steps steps(lines.size());
     std::transform(lines.begin(), lines.end(), steps.begin(),
                    [&](const Line& line) { return line.step.shared[slot]; });
     return wavefronts(lines, steps, bytes);
   }
 
   static int conflicts(const Lines& lines, const Steps& by_mode, int bytes) {
-    std::vector<int> steps(lines.size());
+    Steps steps(lines.size());
     std::transform(lines.begin(), lines.end(), steps.begin(),
                    [&](const Line& line) { return by_mode[line.mode]; });
     return wavefronts(lines, steps, bytes);
@@ -134,7 +131,7 @@ class Arranger {
   // spread a warp over. `cost` rates the steps, given the wavefronts of such a warp.
   template <class Cost>
   Steps padded_steps(const ModeList& order, int bytes, const Lines& users, Cost cost) const {
-    std::vector<int> pads(box_.size());
+    Steps pads(box_.size());
     Steps steps(box_.size());
     const auto rate = [&] {
       int step = bytes;

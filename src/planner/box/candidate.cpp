@@ -132,31 +132,34 @@ int Candidate::resident_blocks(const Scope& scope) const {
                   scope.device.shared_bytes_per_sm / (bytes + kReservedSharedBytes));
 }
 
-std::string Candidate::describe(const Scope& scope) const {
-  std::string extents;
+KernelCandidate Candidate::describe(const Scope& scope) const {
+  KernelCandidate text;
   for (const int mode : scope.lane_order) {
     if (shape.box[mode] > 1) {
-      extents +=
-          concat(extents.empty() ? "" : "x", shape.box[mode], scope.is_summed(mode) ? "k" : "");
+      append_all(text.tile, text.tile.empty() ? "" : "x", shape.box[mode],
+                 scope.is_summed(mode) ? "k" : "");
     }
+  }
+  text.tile = text.tile.empty() ? "1" : text.tile;
+  for (const Tensor input : scope.usual_inputs) {
+    const Buffer& buffer = buffers[input];
+    const bool registers =
+        buffer.vector * scope.element_bytes(input) == 2 || buffer.method == CopyMethod::Scatter;
+    append_all(text.loader, text.loader.empty() ? "" : ",",
+               registers ? "regs" : (buffer.method == CopyMethod::Covering ? "cover" : "async"),
+               buffer.vector);
   }
   const char* family =
       scope.is_map() ? "map" : (planes > 1 || scope.copied.size() == 1 ? "reduce" : "stream");
-  std::string text =
-      concat(family, " box=", extents.empty() ? "1" : extents, " threads=", shape.threads);
+  text.kernel = concat(family, " box=", text.tile, " threads=", shape.threads);
   if (!scope.is_map()) {
-    text += concat(" sums=", shape.rows, 'x', shape.columns, planes > 1 ? concat('/', planes) : "");
+    append_all(text.kernel, " sums=", shape.rows, 'x', shape.columns,
+               planes > 1 ? concat('/', planes) : "");
   }
-  for (const Tensor input : scope.usual_inputs) {
-    const int vector = buffers[input].vector;
-    text += concat(
-        input == scope.copied[0] ? " load=" : ",",
-        vector * scope.element_bytes(input) == 2 || buffers[input].method == CopyMethod::Scatter
-            ? "regs"
-            : (buffers[input].method == CopyMethod::Covering ? "cover" : "async"),
-        vector);
-  }
-  return splits() > 1 ? concat(text, " splits=", splits()) : text;
+  append_all(text.kernel, text.loader.empty() ? "" : " load=", text.loader,
+             splits() > 1 ? concat(" splits=", splits()) : "");
+  text.predicted_seconds = predicted_seconds;
+  return text;
 }
 
 }  // namespace einloom::detail::box

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 
+#include "einloom/plan.hpp"
 #include "planner/box/scope.hpp"
 #include "planner/box/thread_map.hpp"
 #include "planner/variants.hpp"
@@ -59,7 +60,7 @@ struct Candidate {
   // The blocks per SM that threads, registers and shared memory allow.
   int resident_blocks(const Scope& scope) const;
 
-  std::string describe(const Scope& scope) const;
+  KernelCandidate describe(const Scope& scope) const;
 };
 
 // Whether the problem has built-in stream kernels of its own type, which come in more than one

@@ -71,7 +71,7 @@ void count_inputs(const Scope& scope, const Candidate& candidate, const Box& wav
       (width == 2 ? load.step_register_copies : load.step_copies) += copies;
     }
     load.step_covering_copies += method == kernels::CopyMethod::Covering ? copies : 0;
-    load.step_pages += own.pages;
+    load.step_pages += scope.pages(candidate.shape.box, input);
     load.step_lines += bytes * own.spread(128) / 128;
     load.step_wavefronts += bytes / 128;
     if (scope.bytes[input] > kL1InputBytes) {
@@ -96,7 +96,7 @@ void count_output(const Scope& scope, const Candidate& candidate, const Box& wav
   load.box_write_halves = load.write_cycles * (own.spread(64) - 1);
   load.box_write_lines = load.write_cycles * (own.spread(128) - 1);
   load.mixed_cycles = std::min(load.read_cycles, load.write_cycles);
-  load.block_pages = own.pages;
+  load.block_pages = scope.pages(candidate.shape.box, kD);
   load.block_stores = accesses_of(candidate.walks[kD]);
   load.block_lines = bytes * own.spread(128) / 128;
   load.block_sectors = bytes * own.spread(32) / 32;

@@ -14,7 +14,7 @@ class LayoutWriter {
  public:
   LayoutWriter(const Scope& scope, const Candidate& candidate, kernels::BoxLayout& layout)
       : scope_(scope), candidate_(candidate), layout_(layout), grid_(candidate.tile_modes) {
-    grid_.insert(grid_.end(), candidate.step_modes.begin(), candidate.step_modes.end());
+    grid_.append(candidate.step_modes.begin(), candidate.step_modes.end());
   }
 
   void write_grid() {

@@ -92,28 +92,20 @@ void add_splits(const Scope& scope, Candidate candidate, int64_t most_splits,
   }
 }
 
-std::vector<Candidate> fastest_first(std::vector<Candidate> candidates) {
-  std::stable_sort(candidates.begin(), candidates.end(),
-                   [](const Candidate& left, const Candidate& right) {
-                     return left.predicted_seconds < right.predicted_seconds;
-                   });
-  return candidates;
-}
-
 }  // namespace
 
 std::size_t workspace_bytes(const Scope& scope, int64_t splits) {
   return splits > 1 ? splits * scope.problem.output_count() * scope.sum_bytes : 0;
 }
 
-std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace_limit) {
+std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace_limit, Effort effort) {
   std::vector<Candidate> all;
   const int64_t length = total_extent(scope.problem.k);
   const std::size_t affordable = workspace_limit / (workspace_bytes(scope, 2) / 2);
   const auto most_splits = length < kShortestSplitSum
                                ? 1
                                : static_cast<int64_t>(std::min<std::size_t>(length, affordable));
-  for (const Box& box : promising_boxes(scope, most_splits > 1)) {
+  for (const Box& box : promising_boxes(scope, most_splits > 1, effort)) {
     for (const int threads : {256, 128}) {
       Shape best{box, threads, {}};
       if (!scope.is_map()) {
@@ -135,7 +127,8 @@ std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace
   return fastest_first(std::move(all));
 }
 
-std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope) {
+std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope, Effort effort) {
+  (void)effort;
   std::vector<Candidate> all;
   int summed_lanes = 1;
   for (const Line& line : model.shape.products) {

@@ -10,11 +10,9 @@ namespace {
 constexpr double kPageBytes = 2 << 20;
 
 void sort_by_stride(const Modes& modes, Tensor tensor, ModeList& list) {
-  const auto key = [&](int mode) {
+  sort_few(list, [&](int mode) {
     return static_cast<std::uint64_t>(std::abs(modes[mode].stride[tensor]) - 1);
-  };
-  std::stable_sort(list.begin(), list.end(),
-                   [&](int left, int right) { return key(left) < key(right); });
+  });
 }
 
 }  // namespace
@@ -62,15 +60,12 @@ Scope::Scope(const Problem& planned, const DeviceModel& target, bool specialize)
 
 Runs Scope::runs(const Box& box, Tensor tensor) const {
   double elements = 1;
-  double pages = 1;
   int64_t run = 1;
   int64_t jumps = problem.tensors[tensor].origin | 128;
   bool open = true;
   for (const int mode : order[tensor]) {
     const int64_t stride = std::abs(modes[mode].stride[tensor]);
     elements *= static_cast<double>(box[mode]);
-    const double page_step = static_cast<double>(stride * element_bytes(tensor)) / kPageBytes;
-    pages *= 1 + std::min(page_step / pages, 1.0) * static_cast<double>(box[mode] - 1);
     if (open && stride == run) {
       run *= box[mode];
       open = box[mode] == modes[mode].extent;
@@ -81,8 +76,19 @@ Runs Scope::runs(const Box& box, Tensor tensor) const {
   }
   jumps |= run;
   const int64_t size = element_bytes(tensor);
-  return {elements, static_cast<double>(run * size), pages,
+  return {elements, static_cast<double>(run * size),
           std::min<int64_t>((jumps & -jumps) * size, 128)};
+}
+
+double Scope::pages(const Box& box, Tensor tensor) const {
+  double count = 1;
+  for (const int mode : order[tensor]) {
+    const double step =
+        static_cast<double>(std::abs(modes[mode].stride[tensor]) * element_bytes(tensor)) /
+        kPageBytes;
+    count += std::min(step, count) * static_cast<double>(box[mode] - 1);
+  }
+  return count;
 }
 
 // Boxes that run at the same time should share what they can: the elements of a large input that
@@ -98,7 +104,8 @@ ModeList Scope::grid_order(const Box& box, bool of_summed) const {
                                    [&](int other) { return box[other] < modes[other].extent; });
     return next != order[tensor].end() && *next == mode && runs(box, tensor).alignment < 64;
   };
-  std::vector<std::pair<double, int>> distances;
+  ModeList list;
+  SmallVector<double, 16> distances(modes.size());
   for (int mode = 0; mode < std::ssize(modes); ++mode) {
     if (is_summed(mode) != of_summed || box[mode] == modes[mode].extent) {
       continue;
@@ -113,12 +120,10 @@ ModeList Scope::grid_order(const Box& box, bool of_summed) const {
       distance =
           modes[mode].stride[input] == 0 && bytes[input] > device.l2_bytes / 4.0 ? -3 : distance;
     }
-    distances.emplace_back(distance, mode);
+    distances[mode] = distance;
+    list.push_back(mode);
   }
-  std::sort(distances.begin(), distances.end());
-  ModeList list(distances.size());
-  std::transform(distances.begin(), distances.end(), list.begin(),
-                 [](const auto& entry) { return entry.second; });
+  sort_few(list, [&](int mode) { return distances[mode]; });
   return list;
 }
 

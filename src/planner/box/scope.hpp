@@ -11,16 +11,15 @@ namespace einloom::detail::box {
 constexpr double kL1InputBytes = 16 * 1024;
 
 // Indices into Scope::modes.
-using ModeList = std::vector<int>;
+using ModeList = SmallVector<int, 16>;
 
 // The box's extent along each of Scope::modes.
-using Box = std::vector<int64_t>;
+using Box = SmallVector<int64_t, 16>;
 
 // How a tensor's part of one box lies in memory.
 struct Runs {
   double elements;
   double bytes;       // of each contiguous run
-  double pages;       // of 2 MiB, the unit of address translation
   int64_t alignment;  // bytes, at most 128, to which the runs' starts and ends are aligned
 
   // Per byte in the runs, the bytes of the aligned units that they touch.
@@ -28,7 +27,7 @@ struct Runs {
 };
 
 struct Scope {
-  Problem problem;
+  const Problem& problem;
   DeviceModel device;
   bool jit;
   Modes modes;
@@ -40,8 +39,8 @@ struct Scope {
   // input.
   PerTensor<ModeList> order;
   ModeList lane_order;               // all modes, likewise
-  std::vector<Tensor> copied;        // to shared memory
-  std::vector<Tensor> usual_inputs;  // those of them that most calls read
+  SmallVector<Tensor, 3> copied;      // to shared memory
+  SmallVector<Tensor, 3> usual_inputs;  // those of them that most calls read
   PerTensor<double> bytes;
   int sum_bytes;
 
@@ -56,6 +55,9 @@ struct Scope {
   double dram_bytes_per_cycle() const { return device.dram_bytes_per_second / device.clock_hz; }
 
   Runs runs(const Box& box, Tensor tensor) const;
+
+  // Of 2 MiB, the unit of address translation.
+  double pages(const Box& box, Tensor tensor) const;
 
   // The modes that have several boxes, summed or not, in the order in which the boxes are visited.
   ModeList grid_order(const Box& box, bool of_summed) const;

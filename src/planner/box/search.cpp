@@ -11,8 +11,12 @@
 namespace einloom::detail::box {
 namespace {
 
-constexpr std::size_t kBeamWidth = 5;
-constexpr std::size_t kOfferedPerSize = 3;
+struct Breadth {
+  std::size_t beam_width;
+  std::size_t offered_per_size;
+};
+
+constexpr std::array<Breadth, 3> kBreadths = {{{1, 1}, {5, 3}, {12, 8}}};
 constexpr double kLeastBytes = 4000;  // that a box moves, unless it is the whole problem
 constexpr double kMostSharedBytes = 72 * 1024;
 constexpr double kMostMapBytes = 40 * 1024;  // one that has no second stage relies on many blocks
@@ -98,7 +102,8 @@ std::optional<Box> resized(const Scope& scope, Box box, bool grows) {
 
 class Search {
  public:
-  Search(const Scope& scope, bool may_split) : scope_(scope), may_split_(may_split) {}
+  Search(const Scope& scope, bool may_split, Effort effort)
+      : scope_(scope), may_split_(may_split), breadth_(kBreadths[static_cast<int>(effort)]) {}
 
   std::vector<Box> run() {
     offer(Box(scope_.modes.size(), 1), 0);
@@ -108,7 +113,7 @@ class Search {
       const std::vector<Entry> entries = std::move(by_size_[size]);
       for (std::size_t i = 0; i < entries.size(); ++i) {
         largest = i == 0 ? entries[i].box : largest;
-        if (i < kOfferedPerSize && (entries[i].moved_bytes >= kLeastBytes || size >= kAmpleSize)) {
+        if (i < breadth_.offered_per_size && (entries[i].moved_bytes >= kLeastBytes || size >= kAmpleSize)) {
           found.push_back(entries[i].box);
         }
         grow(entries[i].box, size + 1);
@@ -161,29 +166,30 @@ class Search {
     }
   }
 
-  static void keep(Entry entry, const Box& box, std::vector<Entry>& entries) {
+  void keep(Entry entry, const Box& box, std::vector<Entry>& entries) const {
     const auto later = std::find_if(entries.begin(), entries.end(), [&](const Entry& other) {
       return other.cost > entry.cost || other.box == box;
     });
-    if (later == entries.end() ? entries.size() == kBeamWidth : later->box == box) {
+    if (later == entries.end() ? entries.size() == breadth_.beam_width : later->box == box) {
       return;
     }
     entry.box = box;
     entries.insert(later, std::move(entry));
-    if (entries.size() > kBeamWidth) {
+    if (entries.size() > breadth_.beam_width) {
       entries.pop_back();
     }
   }
 
   const Scope& scope_;
   bool may_split_;
+  Breadth breadth_;
   std::array<std::vector<Entry>, kSizes> by_size_;
 };
 
 }  // namespace
 
-std::vector<Box> promising_boxes(const Scope& scope, bool may_split) {
-  return Search(scope, may_split).run();
+std::vector<Box> promising_boxes(const Scope& scope, bool may_split, Effort effort) {
+  return Search(scope, may_split, effort).run();
 }
 
 std::vector<Box> resized_boxes(const Scope& scope, const Box& box) {

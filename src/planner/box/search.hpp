@@ -1,11 +1,12 @@
 #pragma once
 
 #include "planner/box/scope.hpp"
+#include "planner/ranking.hpp"
 
 namespace einloom::detail::box {
 
 // The few best boxes of each size, by a rough count of their traffic. Never empty.
-std::vector<Box> promising_boxes(const Scope& scope, bool may_split);
+std::vector<Box> promising_boxes(const Scope& scope, bool may_split, Effort effort);
 
 // The box, and those that follow from doubling or halving it along D's modes.
 std::vector<Box> resized_boxes(const Scope& scope, const Box& box);

@@ -80,7 +80,7 @@ int product_of(const Lines& lines, int Line::*factor) {
   return product;
 }
 
-int wavefronts(const Lines& lines, const std::vector<int>& steps, int access_bytes) {
+int wavefronts(const Lines& lines, const Steps& steps, int access_bytes) {
   // Lanes that differ only along lines of step 0 read the same word, which costs nothing.
   std::array<int, kWarpSize> offsets{};
   int distinct = 1;
@@ -96,14 +96,15 @@ int wavefronts(const Lines& lines, const std::vector<int>& steps, int access_byt
     }
     lanes *= count;
   }
-  const int word_bytes = std::max(access_bytes, 4);
-  const int banks = 128 / word_bytes;
+  const int word_shift = std::countr_zero(static_cast<unsigned>(std::max(access_bytes, 4)));
+  const int banks = 128 >> word_shift;
   std::array<int, kWarpSize> words{};
   std::array<int, kWarpSize> last_word{};
   for (int lane = 0; lane < distinct; ++lane) {
-    const int word = offsets[lane] / word_bytes + banks;
-    words[word % banks] += last_word[word % banks] != word ? 1 : 0;
-    last_word[word % banks] = word;
+    const int word = (offsets[lane] >> word_shift) + banks;
+    const int bank = word & (banks - 1);
+    words[bank] += last_word[bank] != word ? 1 : 0;
+    last_word[bank] = word;
   }
   return *std::max_element(words.begin(), words.end());
 }

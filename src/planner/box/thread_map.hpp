@@ -2,10 +2,10 @@
 #pragma once
 
 #include <bit>
-#include <vector>
 
 #include "kernels/box_layout.hpp"
 #include "support/integers.hpp"
+#include "support/small_vector.hpp"
 
 namespace einloom::detail::box {
 
@@ -32,7 +32,10 @@ struct Line {
   }
 };
 
-using Lines = std::vector<Line>;
+using Lines = SmallVector<Line, 6>;
+
+// Bytes in shared memory between the positions of each line or mode.
+using Steps = SmallVector<int, 16>;
 
 // Sets lanes and rounds so that the rounds are fewest, while a warp keeps to the first lines.
 // Registers are given.
@@ -40,8 +43,7 @@ void share_among(int threads, Lines& lines);
 
 int product_of(const Lines& lines, int Line::*factor);
 
-// The passes that shared memory needs for one access of the first warp, with `step` bytes between
-// the positions of each line.
-int wavefronts(const Lines& lines, const std::vector<int>& steps, int access_bytes);
+// The passes that shared memory needs for one access of the first warp.
+int wavefronts(const Lines& lines, const Steps& steps, int access_bytes);
 
 }  // namespace einloom::detail::box

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cuda/driver.hpp"
+#include "cuda/gpu.hpp"
+
+namespace einloom::detail::cuda {
+
+std::unique_ptr<Timer> make_event_timer(CUcontext context);
+
+}  // namespace einloom::detail::cuda

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "einloom/plan_preference.hpp"
+#include "problem/task.hpp"
+
+namespace einloom::detail {
+
+// All that a plan depends on, beside its device. It compares by value.
+struct PlanRequest {
+  std::shared_ptr<const Task> task;
+  PlanPreference preference;
+  std::size_t workspace_limit;
+
+  bool operator==(const PlanRequest& other) const {
+    return preference == other.preference && workspace_limit == other.workspace_limit &&
+           (task == other.task || task->signature == other.task->signature);
+  }
+};
+
+// A plan's main kernel, as a file keeps it. Ranks may change between releases, so the text decides.
+struct KernelChoice {
+  int rank = 0;
+  std::string kernel;
+};
+
+}  // namespace einloom::detail
