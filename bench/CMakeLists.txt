@@ -3,3 +3,8 @@ target_link_libraries(einloom_sweep PRIVATE einloom_static einloom_bench_support
 
 add_executable(einloom_fit fit.cpp)
 target_link_libraries(einloom_fit PRIVATE einloom_planner)
+
+if(EINLOOM_HAS_CUDA)
+  add_executable(einloom_overheads overheads.cpp)
+  target_link_libraries(einloom_overheads PRIVATE einloom_static einloom_bench_support)
+endif()

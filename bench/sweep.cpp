@@ -84,7 +84,7 @@ Trials box_trials(const Problem& problem, const GpuRequest& request, int count) 
       stream_strategies(problem, request.device, kNoWorkspaceLimit, 200);
   for (const int order : sampled_ranks(strategies.size(), count)) {
     const auto candidates =
-        box::rank_with_order_of(std::get<Strategy::Streamed>(strategies[order].method).model, scope, request.effort());
+        box::rank_with_order_of(std::get<Strategy::Streamed>(strategies[order].method).model, scope);
     for (const int rank :
          sampled_ranks(candidates.size(), order == 0 ? (request.jit ? 3 : count) : 1)) {
       add(strategies[order], candidates, rank);

@@ -58,7 +58,7 @@ class StepWriter {
         // A split sum writes another D than the one that the strategy has planned for.
         return effort == Effort::Quick && streamed.model.splits() == 1
                    ? std::vector{streamed.builtin}
-                   : box::rank_with_order_of(streamed.model, scope, effort);
+                   : box::rank_with_order_of(streamed.model, scope);
       });
     };
     if (streamed.model.splits() == 1) {

@@ -6,6 +6,7 @@
 #include "planner/box/planner.hpp"
 #include "planner/cost_model.hpp"
 #include "planner/planner.hpp"
+#include "planner/smooth_maximum.hpp"
 #include "support/fail.hpp"
 
 namespace einloom::detail {
@@ -32,13 +33,23 @@ double memory_seconds(const Problem& problem, const DeviceModel& device, const C
   return bytes / device.dram_bytes_per_second;
 }
 
-// No kernel with this many multiply-adds per cycle and SM can be faster.
-double least_seconds(const Problem& problem, const DeviceModel& device, double rate) {
+// At this many multiply-adds per cycle and SM.
+double math_seconds(const Problem& problem, const DeviceModel& device, double rate) {
   const double products =
       static_cast<double>(problem.output_count()) * static_cast<double>(total_extent(problem.k)) *
       (is_complex(problem.type(kA)) ? 2 : 1) * (is_complex(problem.type(kB)) ? 2 : 1);
-  return std::max(memory_seconds(problem, device, {true, true, false, true}),
-                  products / (rate * device.sm_count * device.clock_hz));
+  return products / (rate * device.sm_count * device.clock_hz);
+}
+
+// Permutations differ so little in speed that no search is spent on one that may not be made.
+double copy_seconds(const Problem& map, const DeviceModel& device) {
+  const PerTensor<Alignment> alignments = alignments_of(map, true);
+  double slowdown = 1.2;
+  for (const Tensor tensor : {kA, kD}) {
+    slowdown += alignments[tensor].pitch * map.bytes_per_element(tensor) < 32 ? 0.12 : 0;
+  }
+  return kLaunchSeconds +
+         slowdown * memory_seconds(map, device, {map.tensors[kA].present, false, false, true});
 }
 
 struct TiledOption {
@@ -67,10 +78,7 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
                      false};
   for (const auto* passes : {&repacking.before, &repacking.after}) {
     for (const Piece& pass : *passes) {
-      const std::vector<box::Candidate> maps =
-          box::rank_candidates({pass.problem, device, true}, 0, Effort::Quick);
-      option.strategy.predicted_seconds +=
-          maps.empty() ? std::numeric_limits<double>::infinity() : maps[0].predicted_seconds;
+      option.strategy.predicted_seconds += copy_seconds(pass.problem, device);
     }
   }
   for (const int which : {0, 1}) {
@@ -112,19 +120,13 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
                          std::size_t workspace_limit) {
   TiledOption in_place = tiled(repack(problem, {}), {}, device, workspace_limit);
   Strategy best = std::move(in_place.strategy);
-  // Stream kernels multiply on the plain floating-point units, and feed them from shared memory.
   const double plain_rate =
       is_double(problem.compute_type()) ? std::min(device.fp64_rate(), 64.0) : device.fp32_rate();
-  if (least_seconds(problem, device, 0.7 * plain_rate) < best.predicted_seconds) {
-    for (Strategy& strategy : stream_strategies(problem, device, workspace_limit, 1)) {
-      if (strategy.predicted_seconds < best.predicted_seconds) {
-        best = std::move(strategy);
-      }
-    }
-  }
   const double tile_rate =
       is_16_bit(problem.type(kA)) ? 2048 : std::max(plain_rate, device.fp64_rate());
-  const double product_seconds = 1.1 * least_seconds(problem, device, tile_rate) + kLaunchSeconds;
+  const double moving_seconds = memory_seconds(problem, device, {true, true, false, true});
+  const double product_seconds =
+      1.1 * std::max(moving_seconds, math_seconds(problem, device, tile_rate)) + kLaunchSeconds;
   double to_beat = best.predicted_seconds / kLeastGainOfCopies;
   for (const Copied& copied : kCopyChoices) {
     const bool helps =
@@ -144,6 +146,17 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
     if (!option.wastes_sectors && option.strategy.predicted_seconds < to_beat) {
       to_beat = option.strategy.predicted_seconds;
       best = std::move(option.strategy);
+    }
+  }
+  // The search for a stream kernel takes long, and hardly ever finds one that beats this bound. It
+  // multiplies on the plain floating-point units, fed from shared memory.
+  const double stream_rate = std::min(plain_rate, 0.4 * (is_double(problem.compute_type()) ? 64 : 128));
+  to_beat = best.predicted_seconds * (makes_copies(best.algorithm) ? kLeastGainOfCopies : 1);
+  if (smooth_maximum({1.25 * moving_seconds, math_seconds(problem, device, stream_rate)}) + kLaunchSeconds < to_beat) {
+    for (Strategy& strategy : stream_strategies(problem, device, workspace_limit, 1)) {
+      if (strategy.predicted_seconds < to_beat) {
+        best = std::move(strategy);
+      }
     }
   }
   return best;
@@ -180,7 +193,7 @@ std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceMode
       break;
     }
     // Built-in kernels must be able to follow the order too.
-    if (const auto builtins = box::rank_with_order_of(model, builtin, Effort::Quick); !builtins.empty()) {
+    if (const auto builtins = box::rank_with_order_of(model, builtin); !builtins.empty()) {
       found.push_back({Strategy::Streamed{model, builtins[0]}, Algorithm::Gett, box::workspace_bytes(scope, model.splits()),
                        model.predicted_seconds});
     }

@@ -50,12 +50,12 @@ class SmallVector {
   T& back() { return data_[size_ - 1]; }
   const T& back() const { return data_[size_ - 1]; }
 
-  void push_back(T value) {
+  // Neither this value nor the range below may lie in this vector.
+  void push_back(const T& value) {
     reserve(size_ + 1);
     data_[size_++] = value;
   }
 
-  // The range must not lie in this vector.
   void append(const T* first, const T* last) {
     reserve(size_ + (last - first));
     for (; first != last; ++first) {

@@ -41,9 +41,10 @@ Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes) {
   Lines lines;
   for (const int mode : modes) {
     if (box[mode] > 1) {
-      const int64_t last =
-          scope.modes[mode].extent - (scope.boxes_along(box, mode) - 1) * box[mode];
-      lines.push_back({mode, static_cast<int>(box[mode]), static_cast<int>(last), {}});
+      lines.push_back({});
+      lines.back().mode = mode;
+      lines.back().count = static_cast<int>(box[mode]);
+      lines.back().last_count = static_cast<int>((scope.modes[mode].extent - 1) % box[mode] + 1);
     }
   }
   return lines;

@@ -100,6 +100,7 @@ std::size_t workspace_bytes(const Scope& scope, int64_t splits) {
 
 std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace_limit, Effort effort) {
   std::vector<Candidate> all;
+  all.reserve(16);
   const int64_t length = total_extent(scope.problem.k);
   const std::size_t affordable = workspace_limit / (workspace_bytes(scope, 2) / 2);
   const auto most_splits = length < kShortestSplitSum
@@ -127,8 +128,7 @@ std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace
   return fastest_first(std::move(all));
 }
 
-std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope, Effort effort) {
-  (void)effort;
+std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope) {
   std::vector<Candidate> all;
   int summed_lanes = 1;
   for (const Line& line : model.shape.products) {

@@ -11,7 +11,7 @@ namespace einloom::detail::box {
 std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace_limit, Effort effort);
 
 // The candidates that sum in the model's order, the fastest first. Empty if none fits.
-std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope, Effort effort);
+std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope);
 
 // The partial sums of all splits, packed.
 std::size_t workspace_bytes(const Scope& scope, int64_t splits);

@@ -14,9 +14,10 @@ namespace {
 struct Breadth {
   std::size_t beam_width;
   std::size_t offered_per_size;
+  std::size_t offered;
 };
 
-constexpr std::array<Breadth, 3> kBreadths = {{{1, 1}, {5, 3}, {12, 8}}};
+constexpr std::array<Breadth, 3> kBreadths = {{{2, 2, 5}, {5, 3, SIZE_MAX}, {12, 8, SIZE_MAX}}};
 constexpr double kLeastBytes = 4000;  // that a box moves, unless it is the whole problem
 constexpr double kMostSharedBytes = 72 * 1024;
 constexpr double kMostMapBytes = 40 * 1024;  // one that has no second stage relies on many blocks
@@ -107,22 +108,24 @@ class Search {
 
   std::vector<Box> run() {
     offer(Box(scope_.modes.size(), 1), 0);
-    std::vector<Box> found;
+    std::vector<Entry> found;
     Box largest;
     for (int size = 0; size < kSizes; ++size) {
       const std::vector<Entry> entries = std::move(by_size_[size]);
       for (std::size_t i = 0; i < entries.size(); ++i) {
         largest = i == 0 ? entries[i].box : largest;
         if (i < breadth_.offered_per_size && (entries[i].moved_bytes >= kLeastBytes || size >= kAmpleSize)) {
-          found.push_back(entries[i].box);
+          found.push_back(entries[i]);
         }
         grow(entries[i].box, size + 1);
       }
     }
-    if (found.empty()) {
-      found.push_back(largest);
+    sort_few(found, [](const Entry& entry) { return entry.cost; });
+    std::vector<Box> boxes(std::min(found.size(), breadth_.offered));
+    for (std::size_t i = 0; i < boxes.size(); ++i) {
+      boxes[i] = found[i].box;
     }
-    return found;
+    return boxes.empty() ? std::vector{largest} : boxes;
   }
 
  private:

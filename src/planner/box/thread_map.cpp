@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <limits>
+#include <utility>
 
 namespace einloom::detail::box {
 namespace {
@@ -81,32 +82,36 @@ int product_of(const Lines& lines, int Line::*factor) {
 }
 
 int wavefronts(const Lines& lines, const Steps& steps, int access_bytes) {
+  const int word_shift = std::countr_zero(static_cast<unsigned>(std::max(access_bytes, 4)));
+  const int banks = 128 >> word_shift;
   // Lanes that differ only along lines of step 0 read the same word, which costs nothing.
-  std::array<int, kWarpSize> offsets{};
+  std::array<int, kWarpSize> offsets;  // zeroing it would take as long as the rest
+  offsets[0] = 0;
   int distinct = 1;
   int lanes = 1;
   for (std::size_t i = 0; i < lines.size() && lanes < kWarpSize; ++i) {
     const int count = std::min(lines[i].lanes, parts(kWarpSize, lanes));
-    if (steps[i] != 0) {
+    if (steps[i] != 0 && count > 1) {
       const int filled = std::min(distinct * count, parts(kWarpSize * distinct, lanes));
-      for (int lane = distinct; lane < filled; ++lane) {
-        offsets[lane] = offsets[lane - distinct] + steps[i];
+      for (int lane = distinct, step = steps[i]; lane < filled; step += steps[i]) {
+        for (int first = 0; first < distinct && lane < filled; ++first) {
+          offsets[lane++] = offsets[first] + step;
+        }
       }
       distinct = filled;
     }
     lanes *= count;
   }
-  const int word_shift = std::countr_zero(static_cast<unsigned>(std::max(access_bytes, 4)));
-  const int banks = 128 >> word_shift;
-  std::array<int, kWarpSize> words{};
-  std::array<int, kWarpSize> last_word{};
-  for (int lane = 0; lane < distinct; ++lane) {
-    const int word = (offsets[lane] >> word_shift) + banks;
-    const int bank = word & (banks - 1);
-    words[bank] += last_word[bank] != word ? 1 : 0;
-    last_word[bank] = word;
+  // Only neighbouring 16-bit elements share a word.
+  std::array<std::uint8_t, kWarpSize> words{};
+  std::uint8_t most = 0;
+  for (int lane = 0, last_word = -1; lane < distinct; ++lane) {
+    const int word = offsets[lane] >> word_shift;
+    if (std::exchange(last_word, word) != word) {
+      most = std::max(most, ++words[word & (banks - 1)]);
+    }
   }
-  return *std::max_element(words.begin(), words.end());
+  return most;
 }
 
 }  // namespace einloom::detail::box
