@@ -79,14 +79,13 @@ std::vector<Operation> many_modes(DataType type) {
   };
   std::vector<Operation> operations;
   for (int shared = 1; shared <= 15; ++shared) {
-    operations.push_back(
-        Contraction(operand(0, 30), operand(30 - shared, 2 * shared), [&] {
-          Operand d = operand(0, 30);
-          for (std::int32_t& label : d.labels) {
-            label += label >= 30 - shared ? shared : 0;
-          }
-          return d;
-        }()));
+    operations.push_back(Contraction(operand(0, 30), operand(30 - shared, 2 * shared), [&] {
+      Operand d = operand(0, 30);
+      for (std::int32_t& label : d.labels) {
+        label += label >= 30 - shared ? shared : 0;
+      }
+      return d;
+    }()));
     operations.push_back(Permutation(operand(0, 30), operand(0, 30)));
   }
   return operations;
@@ -111,7 +110,8 @@ void report_compilation(const Context& context, const std::vector<Operation>& op
       }
     }
     cuda::precompile(plan_gpu_program(*task, request), request.device.arch);
-    reading.push_back(seconds_per_call(1, [&] { const Plan plan(context, operation, preference); }));
+    reading.push_back(
+        seconds_per_call(1, [&] { const Plan plan(context, operation, preference); }));
   }
   report("compiling a kernel", compiling);
   report("making a JIT plan whose kernels are on disk", reading);
@@ -136,9 +136,9 @@ void report_execution(const Context& context, DataType type) {
   };
   const Buffer input(context, 1 << 24);
   const Buffer output(context, 1 << 24);
-  for (const cli::Case& entry : {cli::Case("", "ab,bc->ac", "a=512,b=128,c=512"),
-                                 cli::Case("", "ab,ab->a", "a=4096,b=8"),
-                                 cli::Case("", "ab->ba", "a=64,b=64")}) {
+  for (const cli::Case& entry :
+       {cli::Case("", "ab,bc->ac", "a=512,b=128,c=512"), cli::Case("", "ab,ab->a", "a=4096,b=8"),
+        cli::Case("", "ab->ba", "a=64,b=64")}) {
     for (const JitMode jit : {JitMode::None, JitMode::Default}) {
       const Plan plan(context, entry.operation(type), PlanPreference().set_jit_mode(jit), 0);
       Times bare;
@@ -146,10 +146,12 @@ void report_execution(const Context& context, DataType type) {
       for (int round = 0; round < 201; ++round) {
         bare.push_back(batch([&] { driver.launch(&config, empty, nullptr, nullptr); }));
         extra.push_back(batch([&] {
-          return entry.is_unary()
-                     ? plan.reduce(1, input.data(), 0, nullptr, output.data())
-                     : plan.execute(1, input.data(), input.data(), 0, nullptr, output.data());
-        }) - bare.back());
+                          return entry.is_unary()
+                                     ? plan.reduce(1, input.data(), 0, nullptr, output.data())
+                                     : plan.execute(1, input.data(), input.data(), 0, nullptr,
+                                                    output.data());
+                        }) -
+                        bare.back());
       }
       const std::string kernel = plan.kernel();
       std::printf("executing a %s %s kernel: %.2f us over a bare launch of %.2f us\n",

@@ -83,8 +83,8 @@ Trials box_trials(const Problem& problem, const GpuRequest& request, int count) 
   const std::vector<Strategy> strategies =
       stream_strategies(problem, request.device, kNoWorkspaceLimit, 200);
   for (const int order : sampled_ranks(strategies.size(), count)) {
-    const auto candidates =
-        box::rank_with_order_of(std::get<Strategy::Streamed>(strategies[order].method).model, scope);
+    const auto candidates = box::rank_with_order_of(
+        std::get<Strategy::Streamed>(strategies[order].method).model, scope);
     for (const int rank :
          sampled_ranks(candidates.size(), order == 0 ? (request.jit ? 3 : count) : 1)) {
       add(strategies[order], candidates, rank);
@@ -126,7 +126,8 @@ void sweep(const std::vector<std::string>& arguments) {
   const auto type = from_name<DataType>(arguments[2]);
   const std::vector<cli::Case> cases = cli::read_cases(arguments[1], type);
   const Context context(Backend::Cuda);
-  const GpuRequest request{.device = cuda::open_gpu(0).model(), .jit = arguments.size() == 4, .tunes = true};
+  const GpuRequest request{
+      .device = cuda::open_gpu(0).model(), .jit = arguments.size() == 4, .tunes = true};
   Trials trials;
   for (const cli::Case& entry : cases) {
     const Operation operation = entry.operation(type);

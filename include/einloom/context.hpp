@@ -67,7 +67,8 @@ class EINLOOM_API Context {
   /// Writes the cached plans and all loaded entries. The file is replaced whole or not at all.
   void save_plan_cache(const std::filesystem::path& path) const;
 
-  /// Adds a file's entries, or throws and adds none. Plans made later skip the tuning that it holds.
+  /// Adds a file's entries, or throws and adds none. Plans made later skip the tuning that it
+  /// holds.
   void load_plan_cache(const std::filesystem::path& path) const;
 
  private:

@@ -47,10 +47,11 @@ struct OutputView {
 /// Plans and runs an expression of one or two inputs on the default stream, and waits for it. All
 /// pointers are on the context's device.
 ///
-/// With JitMode::Default, a problem starts at once on a built-in kernel. If it recurs in one context
-/// often enough, a specialized kernel is compiled in the background and takes over.
-EINLOOM_API void einsum(const Context& context, std::string_view subscripts,
-                        const std::vector<InputView>& inputs, const OutputView& output,
-                        const PlanPreference& preference = PlanPreference().set_jit_mode(JitMode::Default));
+/// With JitMode::Default, a problem starts at once on a built-in kernel. If it recurs in one
+/// context often enough, a specialized kernel is compiled in the background and takes over.
+EINLOOM_API void einsum(
+    const Context& context, std::string_view subscripts, const std::vector<InputView>& inputs,
+    const OutputView& output,
+    const PlanPreference& preference = PlanPreference().set_jit_mode(JitMode::Default));
 
 }  // namespace einloom

@@ -76,12 +76,9 @@ int compiler_version() {
 }
 
 std::vector<std::string> compiler_options(int arch) {
-  std::vector<std::string> options = {"--gpu-architecture=sm_" + target_name(arch),
-                                      "--std=c++20",
-                                      "--fmad=false",
-                                      "--device-as-default-execution-space",
-                                      "--no-source-include",
-                                      "--ptxas-options=-v"};
+  std::vector<std::string> options = {
+      "--gpu-architecture=sm_" + target_name(arch), "--std=c++20",         "--fmad=false",
+      "--device-as-default-execution-space",        "--no-source-include", "--ptxas-options=-v"};
 #if CUDA_VERSION >= 12090
   options.emplace_back("--no-cache");  // a hit in the driver's cache would come without a report
 #endif

@@ -158,13 +158,15 @@ std::size_t DiskCache::import_from(const fs::path& path) const {
     fail(Status::NotSupported, path.string(), " has a later format than this release reads");
   }
   const auto entries = unsealed(kArchiveHeading, bytes);
-  if (!entries || !std::all_of(entries->begin(), entries->end(),
-                               [](std::string_view entry) { return parse_entry(entry).has_value(); })) {
+  if (!entries || !std::all_of(entries->begin(), entries->end(), [](std::string_view entry) {
+        return parse_entry(entry).has_value();
+      })) {
     fail(Status::IoError, path.string(), " is damaged or incomplete");
   }
   if (directory_.empty()) {
-    fail(Status::NotSupported, "the kernel cache is off; set EINLOOM_KERNEL_CACHE_DIR, and "
-                               "EINLOOM_KERNEL_CACHE_BYTES above 0");
+    fail(Status::NotSupported,
+         "the kernel cache is off; set EINLOOM_KERNEL_CACHE_DIR, and "
+         "EINLOOM_KERNEL_CACHE_BYTES above 0");
   }
   std::uintmax_t needed = 0;
   for (const std::string_view entry : *entries) {

@@ -127,7 +127,8 @@ class Launcher final : public LoadedProgram {
 
 }  // namespace
 
-std::unique_ptr<LoadedProgram> make_launcher(const LaunchTarget& target, LoadedKernels& kernels, GpuProgram program, int arch) {
+std::unique_ptr<LoadedProgram> make_launcher(const LaunchTarget& target, LoadedKernels& kernels,
+                                             GpuProgram program, int arch) {
   return std::make_unique<Launcher>(target, kernels, std::move(program), arch);
 }
 

@@ -51,7 +51,8 @@ using detail::Form;
 
 Plan::Plan(const Context& context, const Operation& operation, const PlanPreference& preference,
            std::size_t workspace_limit)
-    : state_(detail::Access::plans(context).find_or_make({detail::Access::task(operation), preference, workspace_limit})) {}
+    : state_(detail::Access::plans(context).find_or_make(
+          {detail::Access::task(operation), preference, workspace_limit})) {}
 
 Plan::Plan(const Context& context, const Contraction& contraction, const PlanPreference& preference,
            std::size_t workspace_limit)

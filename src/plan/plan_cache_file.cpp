@@ -105,14 +105,15 @@ std::vector<StoredPlan> read_plans(const std::filesystem::path& path) {
     }
   } catch (const Json::exception& error) {
     const std::string_view reason = error.what();
-    fail(Status::IoError, path.string(), place, " is damaged or no plan cache: ",
-         reason.substr(reason.find(' ') + 1, 200));
+    fail(Status::IoError, path.string(), place,
+         " is damaged or no plan cache: ", reason.substr(reason.find(' ') + 1, 200));
   }
   return plans;
 }
 
 void write_plans(const std::filesystem::path& path, const std::vector<StoredPlan>& plans) {
-  std::string text = concat(R"({"format": ")", kFormat, R"(", "version": )", kVersion, R"(, "entries": [)");
+  std::string text =
+      concat(R"({"format": ")", kFormat, R"(", "version": )", kVersion, R"(, "entries": [)");
   for (const StoredPlan& plan : plans) {
     append_all(text, &plan == plans.data() ? "\n" : ",\n", plan.text);
   }

@@ -16,7 +16,8 @@ void require(const char* what, Value value, std::initializer_list<Value> support
     names += detail::concat(names.empty() ? "" : ", ", other);
   }
   // Printing an enum value that has no name throws an error of its own, which lists the names.
-  detail::fail(Status::NotSupported, what, ' ', value, " is not supported by this release; use ", names);
+  detail::fail(Status::NotSupported, what, ' ', value, " is not supported by this release; use ",
+               names);
 }
 
 void check(PlanPreferenceAttribute attribute, std::int32_t value) {

@@ -126,8 +126,9 @@ void plan_for_gpu(const cuda::Gpu* gpu, const GpuRequest& request,
     }
     return;
   }
-  state.gpu = std::make_unique<Tuner>(*gpu, load_candidates(*gpu, state, request, std::move(program)),
-                                      request.tunes ? task.signature : "");
+  state.gpu =
+      std::make_unique<Tuner>(*gpu, load_candidates(*gpu, state, request, std::move(program)),
+                              request.tunes ? task.signature : "");
   if (makes_copies(state.algorithm) && !makes_copies(request.algorithm)) {
     const GpuRequest in_place{
         .device = request.device, .algorithm = Algorithm::Gett, .workspace_limit = 0};

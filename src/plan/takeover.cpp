@@ -76,8 +76,9 @@ Plan plan_at_once(const Context& context, const Operation& operation,
   PlanCache::State builtin = cache.find_or_make(plain);
   const auto calls = static_cast<double>(++builtin->einsum_calls);
   thread_local Background background;
-  if (builtin->gpu && calls >= kLeastCalls && calls * builtin->predicted_seconds >= kSecondsToRepay &&
-      !background.is_busy() && !builtin->is_handed_over.exchange(true)) {
+  if (builtin->gpu && calls >= kLeastCalls &&
+      calls * builtin->predicted_seconds >= kSecondsToRepay && !background.is_busy() &&
+      !builtin->is_handed_over.exchange(true)) {
     try {
       background.start([=] { specialize(context, request, *builtin); });
     } catch (const std::system_error& error) {

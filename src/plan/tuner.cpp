@@ -68,7 +68,8 @@ void Tuner::collect() {
   for (Trial& trial : trials_) {
     if (const auto seconds = trial.score != nullptr ? trial.timer->seconds() : std::nullopt) {
       Score& score = *std::exchange(trial.score, nullptr);
-      score.least_seconds = score.finished++ == 0 ? *seconds : std::min(score.least_seconds, *seconds);
+      score.least_seconds =
+          score.finished++ == 0 ? *seconds : std::min(score.least_seconds, *seconds);
     }
   }
   const Scores& scores = fuller_scores();

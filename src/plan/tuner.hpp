@@ -52,7 +52,7 @@ class Tuner {
   std::string subject_;
   std::atomic<std::size_t> fastest_ = 0;
   std::atomic<bool> is_tuning_;
-  std::recursive_mutex mutex_;  // a log callback may ask about the plan
+  std::recursive_mutex mutex_;    // a log callback may ask about the plan
   std::array<Scores, 2> scores_;  // without and with C
   std::vector<Trial> trials_;
 };

@@ -101,7 +101,9 @@ class StepWriter {
   // `search` ranks candidates with a given effort. A quick search finds only the first rank, so the
   // later ones are those of a thorough search that are no faster.
   template <class Search, class Describe>
-  std::ranges::range_value_t<std::invoke_result_t<Search, Effort>> choose(bool is_main, Search search, Describe describe) {
+  std::ranges::range_value_t<std::invoke_result_t<Search, Effort>> choose(bool is_main,
+                                                                          Search search,
+                                                                          Describe describe) {
     auto candidates = search(request_.effort());
     if (candidates.empty()) {
       fail(Status::NotSupported,
@@ -137,8 +139,9 @@ class StepWriter {
   template <class Search>
   void add_box(const box::Scope& scope, const Binding& binding, bool is_main, bool mention,
                Search search) {
-    const box::Candidate chosen = choose(
-        is_main, search, [&](const box::Candidate& candidate) { return candidate.describe(scope); });
+    const box::Candidate chosen = choose(is_main, search, [&](const box::Candidate& candidate) {
+      return candidate.describe(scope);
+    });
     program_.steps.push_back(
         {piece_.binding, {scope.problem, binding}, scope.jit, box::make_launch(scope, chosen)});
     if (mention) {

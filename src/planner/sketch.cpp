@@ -26,8 +26,8 @@ Sketch::Sketch(const PlanningScope& scope) : scope_(scope), extents_(), vectors_
       }
     }
     const int64_t leading = stretches_[tensor].empty() ? 1 : stretches_[tensor][0].extent;
-    vectors_[tensor] =
-        static_cast<int>(std::min<int64_t>(scope.alignments[tensor].max_vector, leading & -leading));
+    vectors_[tensor] = static_cast<int>(
+        std::min<int64_t>(scope.alignments[tensor].max_vector, leading & -leading));
   }
 }
 
@@ -83,7 +83,8 @@ double Sketch::seconds(const Variant& variant, Tensor row_input, int64_t length,
     load.step_stage_bytes += bytes;
     load.step_sector_bytes += bytes * std::max(1.0, 32 / run);
     load.step_lines += bytes / std::min(run, 128.0);
-    load.step_async_accesses += std::ceil(bytes / element / vectors_[input] / kernels::kLoaderThreads);
+    load.step_async_accesses +=
+        std::ceil(bytes / element / vectors_[input] / kernels::kLoaderThreads);
   }
   load.step_gathered_lines = load.step_lines;
 
@@ -104,7 +105,8 @@ double Sketch::seconds(const Variant& variant, Tensor row_input, int64_t length,
   }
   const double beside_staging = (room - resident - load.tile_staged_bytes) / stage;
   load.overlays = beside_staging < (load.steps > 16 ? 3 : 2) ? 1 : 0;
-  load.stages = std::clamp(std::floor(load.overlays != 0 ? (room - resident) / stage : beside_staging), 1.0, 8.0);
+  load.stages = std::clamp(
+      std::floor(load.overlays != 0 ? (room - resident) / stage : beside_staging), 1.0, 8.0);
   return predict_cycles(load, fitted_costs(scope_.jit)) / device.clock_hz;
 }
 

@@ -150,9 +150,12 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
   }
   // The search for a stream kernel takes long, and hardly ever finds one that beats this bound. It
   // multiplies on the plain floating-point units, fed from shared memory.
-  const double stream_rate = std::min(plain_rate, 0.4 * (is_double(problem.compute_type()) ? 64 : 128));
+  const double stream_rate =
+      std::min(plain_rate, 0.4 * (is_double(problem.compute_type()) ? 64 : 128));
   to_beat = best.predicted_seconds * (makes_copies(best.algorithm) ? kLeastGainOfCopies : 1);
-  if (smooth_maximum({1.25 * moving_seconds, math_seconds(problem, device, stream_rate)}) + kLaunchSeconds < to_beat) {
+  if (smooth_maximum({1.25 * moving_seconds, math_seconds(problem, device, stream_rate)}) +
+          kLaunchSeconds <
+      to_beat) {
     for (Strategy& strategy : stream_strategies(problem, device, workspace_limit, 1)) {
       if (strategy.predicted_seconds < to_beat) {
         best = std::move(strategy);
@@ -188,14 +191,15 @@ std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceMode
   const box::Scope scope(problem, device, true);
   const box::Scope builtin(problem, device, false);
   std::vector<Strategy> found;
-  for (const box::Candidate& model : box::rank_candidates(scope, workspace_limit, Effort::Thorough)) {
+  for (const box::Candidate& model :
+       box::rank_candidates(scope, workspace_limit, Effort::Thorough)) {
     if (found.size() == most) {
       break;
     }
     // Built-in kernels must be able to follow the order too.
     if (const auto builtins = box::rank_with_order_of(model, builtin); !builtins.empty()) {
-      found.push_back({Strategy::Streamed{model, builtins[0]}, Algorithm::Gett, box::workspace_bytes(scope, model.splits()),
-                       model.predicted_seconds});
+      found.push_back({Strategy::Streamed{model, builtins[0]}, Algorithm::Gett,
+                       box::workspace_bytes(scope, model.splits()), model.predicted_seconds});
     }
   }
   return found;

@@ -172,8 +172,7 @@ Tiling FreeSide::two_axes(int inner_box, int capacity) const {
   const int room = capacity / inner_box;
   const int outer_box = room > output_vector ? room / output_vector * output_vector : room;
   Tiling best = splitter_.split(inner_box, outer_box, input_is_larger_);
-  const int64_t to_beat =
-      best.outer.modes.empty() ? INT64_MAX : best.tiles() - best.tiles() / 32;
+  const int64_t to_beat = best.outer.modes.empty() ? INT64_MAX : best.tiles() - best.tiles() / 32;
   if (ceil_div(total_extent(by_input_), int64_t{inner_box} * outer_box) < to_beat) {
     const Tiling other = splitter_.split(inner_box, outer_box, !input_is_larger_);
     if (!other.outer.modes.empty() && other.tiles() < to_beat) {

@@ -55,8 +55,8 @@ class AxisSplitter {
  public:
   AxisSplitter(const Modes& modes, Tensor inner_tensor, Tensor outer_tensor);
 
-  // One axis gets just enough modes to fill its box, and leads. The outer axis is empty if the modes
-  // do not suffice.
+  // One axis gets just enough modes to fill its box, and leads. The outer axis is empty if the
+  // modes do not suffice.
   Tiling split(int inner_box, int outer_box, bool outer_is_short) const;
 
  private:

@@ -52,8 +52,9 @@ void check_pointer(const Task& task, const Call& call, Tensor tensor) {
     refuse_overlap(
         overlap(call.pointers[kD], task.tensors[kD].footprint, pointer, memory.footprint),
         "the output D", tensor,
-        tensor == kC || !sums(task.form) ? "; to update in place, give both one pointer, type and layout"
-                              : "");
+        tensor == kC || !sums(task.form)
+            ? "; to update in place, give both one pointer, type and layout"
+            : "");
   }
 }
 

@@ -37,7 +37,7 @@ void host_kernel(const BoxLayout& layout, const Arguments& arguments) {
   if constexpr (V.engine == Engine::Map) {
     run_map_kernel<V>(layout, arguments);
   } else {
-    StreamKernel<V, V.shape.fragments_m < kMaxRegisterSide>(layout, arguments).run();
+    StreamKernel < V, V.shape.fragments_m<kMaxRegisterSide>(layout, arguments).run();
   }
 }
 
@@ -55,7 +55,8 @@ void launch(const detail::box::Launch& box, const Arguments& arguments) {
   const Variant* found =
       std::find_if(kVariants.begin(), kVariants.end(), [&](const Variant& variant) {
         const bool for_jit = variant.shape.fragments_m == kMaxRegisterSide;
-        return variant.engine == wanted.engine && (wanted.engine == Engine::Map || for_jit != persistent) &&
+        return variant.engine == wanted.engine &&
+               (wanted.engine == Engine::Map || for_jit != persistent) &&
                (variant == wanted || variant.a == ElementType::Any) && variant.d == wanted.d &&
                variant.shape.fragments_m >= wanted.shape.fragments_m &&
                variant.shape.fragments_n >= wanted.shape.fragments_n;

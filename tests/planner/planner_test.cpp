@@ -13,7 +13,8 @@ Candidate best_for(const TestCase& tested, int arch) {
   const Problem problem = Access::task(tested.operation())->pieces[0].problem;
   const DeviceModel device = typical_device(arch);
   const PlanningScope scope(problem, device, true, true);
-  return rank_candidates(scope, choose_summation_order(scope, kNoWorkspaceLimit), Effort::Thorough)[0];
+  return rank_candidates(scope, choose_summation_order(scope, kNoWorkspaceLimit),
+                         Effort::Thorough)[0];
 }
 
 TEST(Planner, RanksCandidatesThatFitEveryArchitecture) {
@@ -28,7 +29,8 @@ TEST(Planner, RanksCandidatesThatFitEveryArchitecture) {
     const SummationOrder order = choose_summation_order(scope, tested.workspace_limit);
     ASSERT_LE(workspace_bytes(problem, scope.arithmetic, order.splits), tested.workspace_limit);
     double previous = 0;
-    for (const Candidate& candidate : rank_candidates(scope, order, static_cast<Effort>(seed / 6 % 3))) {
+    for (const Candidate& candidate :
+         rank_candidates(scope, order, static_cast<Effort>(seed / 6 % 3))) {
       ASSERT_GE(candidate.predicted_seconds, std::exchange(previous, candidate.predicted_seconds));
       ASSERT_LE((candidate.shared_bytes + 1024) * candidate.blocks_per_sm,
                 device.shared_bytes_per_sm);

@@ -98,7 +98,8 @@ std::size_t workspace_bytes(const Scope& scope, int64_t splits) {
   return splits > 1 ? splits * scope.problem.output_count() * scope.sum_bytes : 0;
 }
 
-std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace_limit, Effort effort) {
+std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace_limit,
+                                       Effort effort) {
   std::vector<Candidate> all;
   all.reserve(16);
   const int64_t length = total_extent(scope.problem.k);

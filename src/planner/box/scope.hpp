@@ -38,8 +38,8 @@ struct Scope {
   // The modes that each tensor has, in its memory order. The four lists above follow the larger
   // input.
   PerTensor<ModeList> order;
-  ModeList lane_order;               // all modes, likewise
-  SmallVector<Tensor, 3> copied;      // to shared memory
+  ModeList lane_order;                  // all modes, likewise
+  SmallVector<Tensor, 3> copied;        // to shared memory
   SmallVector<Tensor, 3> usual_inputs;  // those of them that most calls read
   PerTensor<double> bytes;
   int sum_bytes;

@@ -114,7 +114,8 @@ class Search {
       const std::vector<Entry> entries = std::move(by_size_[size]);
       for (std::size_t i = 0; i < entries.size(); ++i) {
         largest = i == 0 ? entries[i].box : largest;
-        if (i < breadth_.offered_per_size && (entries[i].moved_bytes >= kLeastBytes || size >= kAmpleSize)) {
+        if (i < breadth_.offered_per_size &&
+            (entries[i].moved_bytes >= kLeastBytes || size >= kAmpleSize)) {
           found.push_back(entries[i]);
         }
         grow(entries[i].box, size + 1);
