@@ -2,6 +2,7 @@ JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 SOURCES = $(shell find bench cli examples include src tests -name '*.[ch]pp' -o -name '*.cuh')
 TOOLS = .venv/bin
+FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 .PHONY: run build test lint format test-build test-without-cuda sanitize-gpu
 
@@ -22,10 +23,13 @@ test-build:
 	cmake -S . -B build -G Ninja -DEINLOOM_BUILD_TESTS=ON -DEINLOOM_STRICT=ON $(CMAKE_FLAGS)
 	cmake --build build -j $(JOBS)
 
+# Under ThreadSanitizer, which cannot see into OpenMP and needs fixed addresses.
 test-without-cuda: test-build
-	cmake -S . -B build-cpu -G Ninja -DEINLOOM_CUDA=OFF -DEINLOOM_STRICT=ON -DCMAKE_BUILD_TYPE=Debug
-	cmake --build build-cpu -j $(JOBS)
-	build-cpu/bin/contract
+	cmake -S . -B build-cpu -G Ninja -DEINLOOM_CUDA=OFF -DEINLOOM_STRICT=ON -DEINLOOM_BUILD_TESTS=ON \
+		-DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS=-fsanitize=thread
+	cmake --build build-cpu -j $(JOBS) --target einloom_cli contract einloom_host_tests
+	OMP_NUM_THREADS=1 $(FIXED_ADDRESSES) build-cpu/bin/contract
+	$(FIXED_ADDRESSES) build-cpu/bin/einloom_host_tests --gtest_brief=1
 
 $(TOOLS)/ruff: requirements-dev.txt | test-build
 	python3 -m venv .venv

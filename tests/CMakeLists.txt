@@ -1,11 +1,23 @@
 find_package(GTest REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context)
 
-add_library(einloom_test_suite OBJECT
-  suite/known_faults_test.cpp suite/operation_faults_test.cpp suite/random_test.cpp
+add_library(einloom_test_support STATIC
   support/random_case.cpp support/reference.cpp support/test_case.cpp)
-target_include_directories(einloom_test_suite PUBLIC .)
-target_link_libraries(einloom_test_suite PUBLIC einloom_static GTest::gtest_main)
+target_include_directories(einloom_test_support PUBLIC .)
+target_link_libraries(einloom_test_support PUBLIC einloom_static GTest::gtest_main)
+
+add_library(einloom_test_suite OBJECT
+  suite/known_faults_test.cpp suite/operation_faults_test.cpp suite/random_test.cpp)
+target_link_libraries(einloom_test_suite PUBLIC einloom_test_support)
+
+# Caches, tuning and logging, on a fake GPU. A program of its own, for ThreadSanitizer.
+add_executable(einloom_host_tests
+  host/disk_cache_test.cpp host/log_test.cpp host/plan_cache_test.cpp host/takeover_test.cpp
+  host/tuner_test.cpp)
+target_link_libraries(einloom_host_tests PRIVATE einloom_test_support)
+target_compile_definitions(einloom_host_tests PRIVATE
+  EINLOOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
+add_test(NAME host COMMAND einloom_host_tests)
 
 add_executable(einloom_tests
   cpu/contraction_test.cpp
@@ -23,13 +35,14 @@ add_executable(einloom_tests
 target_link_libraries(einloom_tests PRIVATE einloom_test_suite einloom_bench_support)
 if(EINLOOM_HAS_CUDA)
   target_sources(einloom_tests PRIVATE
-    cuda/compiler_test.cpp cuda/launcher_test.cpp cuda/tensor_map_test.cpp)
+    cuda/compiler_test.cpp cuda/launcher_test.cpp cuda/tensor_map_test.cpp cuda/tuning_test.cpp)
   target_compile_definitions(einloom_tests PRIVATE
     EINLOOM_CASES_DIR="${PROJECT_SOURCE_DIR}/bench/cases")
 endif()
 add_test(NAME library COMMAND einloom_tests)
 # The tests run plans from several threads, whose OpenMP teams must not spin against each other.
-set_tests_properties(library PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive)
+set_tests_properties(library PROPERTIES ENVIRONMENT
+  "OMP_WAIT_POLICY=passive;EINLOOM_KERNEL_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/kernels")
 
 add_test(NAME install COMMAND "${CMAKE_COMMAND}" "-DBUILD=${PROJECT_BINARY_DIR}"
   "-DSOURCE=${PROJECT_SOURCE_DIR}" -P "${CMAKE_CURRENT_SOURCE_DIR}/install_test.cmake")

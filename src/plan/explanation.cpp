@@ -32,6 +32,7 @@ std::string Plan::explain() const {
   }
   const char* tuning = state_->tuned_choice() ? "done" : "none";
   text << "tile: " << all[in_use].tile << "\nloader: " << all[in_use].loader
+       << "\njit: " << (state_->request.preference.jit_mode() == JitMode::Default ? "on" : "off")
        << "\ntuning: " << (is_tuning() ? "under way" : tuning) << "\ncandidates: " << all.size()
        << "\n   rank  predicted us   measured us  kernel\n";
   for (int rank = 0; rank < std::ssize(all); ++rank) {

@@ -7,6 +7,11 @@ import pytest
 PROGRAM = Path(os.environ.get("EINLOOM_PROGRAM", Path(__file__).parents[2] / "build/bin/einloom"))
 
 
+@pytest.fixture(autouse=True)
+def _empty_kernel_cache(tmp_path_factory, monkeypatch):
+    monkeypatch.setenv("EINLOOM_KERNEL_CACHE_DIR", str(tmp_path_factory.mktemp("kernels")))
+
+
 @pytest.fixture
 def einloom(tmp_path):
     """Runs the program in an empty folder and checks its exit code."""

@@ -25,7 +25,8 @@ def test_plan_needs_no_gpu(einloom, arch):
     ("arguments", "message"),
     [
         ((*PLAN[:-1], "f8"), "f32 (0), f64 (1)"),
-        ((*PLAN, "--algorithm", "default_patient"), "not supported"),
+        ((*PLAN, "--arch", "90", "--kernel-rank", "9999"), "ranks 0 to"),
+        ((*PLAN, "--incremental-count", "0"), "count"),
         ((*PLAN, "--algorithm", "ttgt", "--device", "cpu"), "only to contractions on a GPU"),
         ((*PLAN[:3], "a=1,b=2"), "mode 'c' has no extent"),
         ((*PLAN[:3], "a=1,b=2,c=x"), '"c=x" is no extent'),

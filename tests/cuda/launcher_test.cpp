@@ -1,7 +1,6 @@
-#include <cuda_runtime_api.h>
-
 #include <numeric>
 
+#include "cuda/handles.hpp"
 #include "support/runner.hpp"
 #include "support/strategies.hpp"
 
@@ -20,26 +19,19 @@ TEST(Launcher, ChainsUpdatesInACapturedGraph) {
     const Buffer d = upload(context, tested.d.storage);
     const Buffer workspace(context, plan.required_workspace());
     char* output = static_cast<char*>(d.data()) + tested.d.origin;
-    cudaStream_t stream = nullptr;
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t runnable = nullptr;
-    ASSERT_EQ(cudaStreamCreate(&stream), cudaSuccess);
-    ASSERT_EQ(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal), cudaSuccess);
-    for (int i = 0; i < 8; ++i) {
-      plan.execute(1, a.data(), b.data(), i == 0 ? 0 : 1, output, output,
-                   {workspace.data(), workspace.size()}, stream);
-    }
-    ASSERT_EQ(cudaStreamEndCapture(stream, &graph), cudaSuccess);
-    ASSERT_EQ(cudaGraphInstantiate(&runnable, graph, 0), cudaSuccess);
-    ASSERT_EQ(cudaGraphLaunch(runnable, stream), cudaSuccess);
-    context.synchronize(stream);
+    const OwnedStream stream = new_stream();
+    const OwnedGraph graph = capture(stream.get(), [&] {
+      for (int i = 0; i < 8; ++i) {
+        plan.execute(1, a.data(), b.data(), i == 0 ? 0 : 1, output, output,
+                     {workspace.data(), workspace.size()}, stream.get());
+      }
+    });
+    ASSERT_EQ(cudaGraphLaunch(graph.get(), stream.get()), cudaSuccess);
+    context.synchronize(stream.get());
     TestTensor result = tested.d;
     d.copy_to_host(result.storage.data(), d.size());
     tested.alpha = 8;
     EXPECT_TRUE(matches_reference(tested, result));
-    cudaGraphExecDestroy(runnable);
-    cudaGraphDestroy(graph);
-    cudaStreamDestroy(stream);
   }
 }
 

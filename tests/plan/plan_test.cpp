@@ -17,10 +17,6 @@ TEST(PlanPreference, RefusesWhatHasNoEffect) {
   const auto refuses = [](const std::function<void()>& set) {
     return throws(Status::NotSupported, "not supported", set);
   };
-  EXPECT_TRUE(refuses([&] { preference.set_autotune_mode(AutotuneMode::Incremental); }));
-  EXPECT_TRUE(refuses([&] { preference.set_cache_mode(CacheMode::None); }));
-  EXPECT_TRUE(refuses([&] { preference.set_incremental_count(7); }));
-  EXPECT_TRUE(refuses([&] { preference.set_algorithm(Algorithm::DefaultPatient); }));
   EXPECT_TRUE(refuses([&] { preference.set_math_mode(MathMode::Tf32TensorOp); }));
   EXPECT_TRUE(refuses(
       [&] { preference.set_deterministic_mode(DeterministicMode::AllowNonDeterministic); }));
@@ -29,6 +25,28 @@ TEST(PlanPreference, RefusesWhatHasNoEffect) {
                      [&] { preference.set(PlanPreferenceAttribute::JitMode, 2); }));
   EXPECT_EQ(preference, PlanPreference());
   EXPECT_EQ(preference.set_kernel_rank(3).get(PlanPreferenceAttribute::KernelRank), 3);
+}
+
+TEST(PlanPreference, TypedMethodsAndAttributesAgree) {
+  using Key = PlanPreferenceAttribute;
+  const PlanPreference typed = PlanPreference()
+                                   .set_autotune_mode(AutotuneMode::Incremental)
+                                   .set_cache_mode(CacheMode::None)
+                                   .set_incremental_count(7)
+                                   .set_algorithm(Algorithm::DefaultPatient)
+                                   .set_kernel_rank(3)
+                                   .set_jit_mode(JitMode::Default)
+                                   .set_gpu_arch(100);
+  const std::map<Key, int> values = {
+      {Key::AutotuneMode, 1}, {Key::CacheMode, 0}, {Key::IncrementalCount, 7}, {Key::Algorithm, -6},
+      {Key::KernelRank, 3},   {Key::JitMode, 1},   {Key::GpuArch, 100}};
+  PlanPreference numbered;
+  for (const auto& [key, value] : values) {
+    EXPECT_EQ(typed.get(key), value);
+    numbered.set(key, value);
+  }
+  EXPECT_EQ(numbered, typed);
+  EXPECT_EQ(numbered.incremental_count(), 7);
 }
 
 TEST(Plan, ForAnArchitectureNeedsNoGpuButDoesNotRun) {

@@ -113,7 +113,10 @@ std::vector<Runner> runners() {
                               }},
                              gpu_runner("gpu", 100, 0, JitMode::None),
                              gpu_runner("gpu_jit", 6, 0, JitMode::Default),
-                             gpu_runner("gpu_sm80", 25, 80, JitMode::None)};
+                             gpu_runner("gpu_sm80", 25, 80, JitMode::None),
+                             // The same code, with 99 KB of shared memory.
+                             gpu_runner("gpu_sm86", 25, 86, JitMode::None),
+                             gpu_runner("gpu_sm86_jit", 2, 86, JitMode::Default)};
   const auto& sets = detail::cpu::instruction_sets();
   std::transform(sets.begin() + 1, sets.end(), std::back_inserter(all), cpu_runner);
   return all;
