@@ -88,7 +88,7 @@ EINLOOM_DEVICE void walk_output(const OutputWalk& walk, const OutputTables& tabl
       for (OutputVector& vector : vectors) {
         vector = {staying + *moving, staged, ((own.position >> 16) + columns_past_own % 8) % 8};
         moving += row_step + column_step;
-        staged += run.staging_step * run.lanes.value;
+        staged += static_cast<int>(run.staging_step * run.lanes.value);
         columns_past_own += column_step;
       }
       visit(vectors);

@@ -128,7 +128,7 @@ class TileWriter {
     const auto offsets_of = [&](const Side& side, const StagingSide& steps, Twist name) {
       const int key =
           sizeof(D) <= 4 && twist == name ? static_cast<int>(twist_of(2 * thread_.member())) : 0;
-      return [&side, &steps, key](u32 first, u32 offset) {
+      return [=, &side, &steps](u32 first, u32 offset) {
         // Signed, so that the compiler may fold constant parts into the instructions.
         if constexpr (!kSpecialized) {
           return static_cast<int>(staging_offset(side, steps, first + offset)) ^ key;

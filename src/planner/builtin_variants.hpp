@@ -36,6 +36,8 @@ constexpr TileShape k192x96 = {4, 2, 3, 6, 1};
 constexpr TileShape k256x16 = {4, 1, 4, 2, 2};
 constexpr TileShape k256x24 = {4, 1, 4, 3, 2};
 constexpr TileShape k256x32 = {4, 1, 4, 4, 2};
+constexpr TileShape k256x48 = {4, 1, 4, 6, 2};
+constexpr TileShape k512x24 = {8, 1, 4, 3, 1};
 constexpr TileShape kHopper64x128 = {4, 1, 1, 16, 2};
 constexpr TileShape kHopper128x128 = {8, 1, 1, 16, 1};
 constexpr TileShape kHopper128x160 = {8, 1, 1, 20, 1};
@@ -86,7 +88,7 @@ constexpr VariantList builtin_variants() {
     }
   };
   for (const Type half : {Type::F16, Type::BF16}) {
-    add(Engine::HalfMma, half, half, half, {k128x32, k256x32, k128x80, k128x128});
+    add(Engine::HalfMma, half, half, half, {k128x32, k256x32, k256x48, k512x24, k128x80, k128x128});
     add(Engine::HalfMma, half, half, Type::F32, {k128x32, k128x128});
     add(Engine::Wgmma, half, half, half,
         {kHopper64x128, kHopper128x128, kHopper128x160, kHopper128x256});

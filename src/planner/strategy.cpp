@@ -119,7 +119,7 @@ Strategy with_copies(const Problem& problem, const DeviceModel& device, Algorith
 Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool may_copy,
                          std::size_t workspace_limit) {
   TiledOption in_place = tiled(repack(problem, {}), {}, device, workspace_limit);
-  Strategy best = std::move(in_place.strategy);
+  Strategy best = in_place.strategy;
   const double plain_rate =
       is_double(problem.compute_type()) ? std::min(device.fp64_rate(), 64.0) : device.fp32_rate();
   const double tile_rate =
@@ -148,14 +148,29 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
       best = std::move(option.strategy);
     }
   }
+  const int64_t width = std::min(total_extent(problem.m), total_extent(problem.n));
+  // For a slim product the JIT has tall tiles that no built-in shape stands for.
+  if (makes_copies(best.algorithm) && width <= 64) {
+    const SummationOrder& order = std::get<Strategy::Tiled>(in_place.strategy.method).order;
+    in_place.strategy.predicted_seconds =
+        rank_candidates({problem, device, true, true}, order, Effort::Thorough)[0]
+            .predicted_seconds;
+    if (in_place.strategy.predicted_seconds < kLeastGainOfCopies * best.predicted_seconds) {
+      best = std::move(in_place.strategy);
+    }
+  }
   // The search for a stream kernel takes long, and hardly ever finds one that beats this bound. It
   // multiplies on the plain floating-point units, fed from shared memory.
   const double stream_rate =
       std::min(plain_rate, 0.4 * (is_double(problem.compute_type()) ? 64 : 128));
-  to_beat = best.predicted_seconds * (makes_copies(best.algorithm) ? kLeastGainOfCopies : 1);
-  if (smooth_maximum({1.25 * moving_seconds, math_seconds(problem, device, stream_rate)}) +
-          kLaunchSeconds <
-      to_beat) {
+  // A product that is narrow leaves most of a tile empty, whichever shape the JIT gives it.
+  const bool is_narrow = width <= 4 || (width <= 16 && total_extent(problem.k) <= 16);
+  to_beat = best.predicted_seconds * (makes_copies(best.algorithm) ? kLeastGainOfCopies : 1) *
+            (is_narrow ? kGainOfJitShapes : 1);
+  if (is_narrow ||
+      smooth_maximum({1.25 * moving_seconds, math_seconds(problem, device, stream_rate)}) +
+              kLaunchSeconds <
+          to_beat) {
     for (Strategy& strategy : stream_strategies(problem, device, workspace_limit, 1)) {
       if (strategy.predicted_seconds < to_beat) {
         best = std::move(strategy);

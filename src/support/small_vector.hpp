@@ -8,6 +8,7 @@
 #include <iterator>
 #include <memory>
 #include <type_traits>
+#include <utility>
 
 namespace einloom::detail {
 
@@ -30,6 +31,17 @@ class SmallVector {
     if (this != &other) {
       size_ = 0;
       append(other.begin(), other.end());
+    }
+    return *this;
+  }
+
+  // A move allocates nothing, so that what holds a SmallVector moves without throwing.
+  SmallVector(SmallVector&& other) noexcept { take(other); }
+
+  SmallVector& operator=(SmallVector&& other) noexcept {
+    if (this != &other) {
+      release();
+      take(other);
     }
     return *this;
   }
@@ -92,6 +104,18 @@ class SmallVector {
     release();
     data_ = larger;
     capacity_ = capacity;
+  }
+
+  void take(SmallVector& other) noexcept {
+    const bool is_inline = other.capacity_ == Room;
+    data_ = reinterpret_cast<T*>(room_);
+    size_ = std::exchange(other.size_, 0);
+    capacity_ = std::exchange(other.capacity_, Room);
+    if (is_inline) {
+      std::copy_n(other.data_, size_, data_);
+    } else {
+      data_ = std::exchange(other.data_, reinterpret_cast<T*>(other.room_));
+    }
   }
 
   void release() {
