@@ -41,7 +41,7 @@ lint: $(TOOLS)/ruff
 	$(TOOLS)/ruff check .
 	$(TOOLS)/ruff format --check .
 	$(TOOLS)/mypy
-	run-clang-tidy-14 -quiet -j $(JOBS) -p build '^$(CURDIR)/(bench|cli|examples|src|tests)/' \
+	run-clang-tidy-14 -quiet -j $(JOBS) -p build '/Unity/|^$(CURDIR)/(bench|cli|examples|src|tests)/' \
 		> build/clang-tidy.log 2>&1 || { grep -A3 'error:' build/clang-tidy.log; exit 1; }
 
 format: $(TOOLS)/ruff

@@ -42,7 +42,7 @@ Report measure(const Options& options, const std::vector<Case>& cases) {
     const Case& entry = cases[i];
     show_progress(i, cases.size(), entry.name);
     bed.tune(entry, plans[i]);
-    bed.check(entry, plans[i]);
+    bed.check(entry, plans[i], options.preference());
     report.timings.push_back(
         {bed.seconds(entry, plans[i]),
          report.ceilings.floor_seconds(entry.flops(options.type()), entry.bytes(options.type())),

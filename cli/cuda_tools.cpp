@@ -63,7 +63,8 @@ void fill_on_gpu(void* target, int byte, std::size_t bytes) {
   check(cudaMemsetAsync(target, byte, bytes));
 }
 
-std::function<void()> cublas_gemm(DataType type, int size, const void* a, const void* b, void* d) {
+std::function<void()> cublas_gemm(DataType type, int size, const void* a, const void* b, void* d,
+                                  bool tf32) {
   const std::string name = "libcublas.so." + std::to_string(CUBLAS_VER_MAJOR);
   void* library = dlopen(name.c_str(), RTLD_NOW);
   if (library == nullptr) {
@@ -86,10 +87,12 @@ std::function<void()> cublas_gemm(DataType type, int size, const void* a, const 
     static constexpr std::array<double, 2> kZero = {0, 0};
     const bool fp64 = type == DataType::F64 || type == DataType::C128;
     const auto data = static_cast<cudaDataType>(type);
-    check(gemm(handle.get(), CUBLAS_OP_N, CUBLAS_OP_N, size, size, size,
-               fp64 ? static_cast<const void*>(kOneF64.data()) : kOneF32.data(), b, data, size, a,
-               data, size, kZero.data(), d, data, size,
-               fp64 ? CUBLAS_COMPUTE_64F : CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT));
+    check(
+        gemm(handle.get(), CUBLAS_OP_N, CUBLAS_OP_N, size, size, size,
+             fp64 ? static_cast<const void*>(kOneF64.data()) : kOneF32.data(), b, data, size, a,
+             data, size, kZero.data(), d, data, size,
+             fp64 ? CUBLAS_COMPUTE_64F : (tf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F),
+             CUBLAS_GEMM_DEFAULT));
   };
 }
 
@@ -106,7 +109,9 @@ namespace {
 double time_on_gpu(const std::function<void()>&, int) { no_cuda(); }
 void copy_on_gpu(void*, const void*, std::size_t) { no_cuda(); }
 void fill_on_gpu(void*, int, std::size_t) { no_cuda(); }
-std::function<void()> cublas_gemm(DataType, int, const void*, const void*, void*) { no_cuda(); }
+std::function<void()> cublas_gemm(DataType, int, const void*, const void*, void*, bool) {
+  no_cuda();
+}
 
 }  // namespace einloom::cli
 

@@ -14,7 +14,9 @@ double time_on_gpu(const std::function<void()>& work, int calls);
 void copy_on_gpu(void* target, const void* source, std::size_t bytes);
 void fill_on_gpu(void* target, int byte, std::size_t bytes);
 
-// A product of square matrices in the type's plain arithmetic; empty if cuBLAS does not load.
-std::function<void()> cublas_gemm(DataType type, int size, const void* a, const void* b, void* d);
+// A product of square matrices in the type's plain arithmetic or in TF32; empty if cuBLAS does not
+// load.
+std::function<void()> cublas_gemm(DataType type, int size, const void* a, const void* b, void* d,
+                                  bool tf32 = false);
 
 }  // namespace einloom::cli

@@ -17,7 +17,14 @@ void add_plan_options(CLI::App& command, Options& options) {
   const auto add = [&](const char* name, auto& value, const char* help) {
     return command.add_option(name, value, help)->group("Preferences");
   };
-  add("--math", options.math, "The math mode")->capture_default_str();
+  add("--math", options.math,
+      "default, pedantic, tensor_op, tf32_tensor_op, fp32_emulated_bf16x9 or "
+      "fp64_emulated_fixed_point");
+  add("--emulation-strategy", options.emulation_strategy,
+      "performant, or eager to force the math mode's method");
+  add("--mantissa-bits", options.mantissa_bits, "For fixed point; 0 chooses them from the data");
+  add("--deterministic-mode", options.deterministic_mode,
+      "deterministic or allow_non_deterministic");
   add("--algorithm", options.algorithm, "default, default_patient, gett, tgett or ttgt");
   add("--kernel-rank", options.kernel_rank, "0 is the best kernel, 1 the next");
   add("--arch,--gpu-arch", options.arch, "Plan for this GPU architecture, such as 90");

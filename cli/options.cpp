@@ -19,6 +19,9 @@ PlanPreference Options::preference() const {
   const char* implied_mode = plan_cache.empty() ? "none" : "incremental";
   return PlanPreference()
       .set_math_mode(from_name<MathMode>(math))
+      .set_deterministic_mode(from_name<DeterministicMode>(deterministic_mode))
+      .set_emulation_strategy(from_name<EmulationStrategy>(emulation_strategy))
+      .set_mantissa_bits(mantissa_bits)
       .set_algorithm(from_name<Algorithm>(algorithm))
       .set_autotune_mode(
           from_name<AutotuneMode>(autotune_mode.empty() ? implied_mode : autotune_mode))

@@ -17,12 +17,15 @@ struct Options {
   std::string dtype = "f64";
   std::string device;  // empty: a GPU if there is one
   std::string math = "default";
+  std::string deterministic_mode = "deterministic";
+  std::string emulation_strategy = "default";
   std::string algorithm = "default";
   std::string autotune_mode;  // empty: incremental if there is a plan cache
   std::string cache_mode = "pedantic";
   std::string workspace_limit;
   std::string plan_cache;
   int incremental_count = PlanPreference().incremental_count();
+  int mantissa_bits = 0;
   int arch = 0;
   int kernel_rank = 0;
   bool jit = false;

@@ -29,7 +29,11 @@ Json fields_of(const PlanPreference& preference) {
           {"algorithm", to_string(preference.algorithm())},
           {"kernel_rank", preference.kernel_rank()},
           {"jit_mode", to_string(preference.jit_mode())},
-          {"gpu_arch", preference.gpu_arch()}};
+          {"gpu_arch", preference.gpu_arch()},
+          {"math_mode", to_string(preference.math_mode())},
+          {"deterministic_mode", to_string(preference.deterministic_mode())},
+          {"emulation_strategy", to_string(preference.emulation_strategy())},
+          {"mantissa_bits", preference.mantissa_bits()}};
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <random>
 #include <sstream>
 
+#include "cuda_tools.hpp"
+
 namespace einloom::cli {
 namespace {
 
@@ -52,6 +54,19 @@ double epsilon_of(DataType type) {
     default:
       return 0x1p-52;
   }
+}
+
+// Relative to |A||B|, on normal data.
+double input_rounding(DataType type, const PlanPreference& preference) {
+  const MathMode mode = preference.math_mode() | MathMode::DisallowReducedPrecisionReduction;
+  const auto is = [&](MathMode plain) {
+    return mode == (plain | MathMode::DisallowReducedPrecisionReduction);
+  };
+  if (epsilon_of(type) == epsilon_of(DataType::F64)) {
+    const bool fixed = (mode | MathMode::Fp64EmulatedFixedPoint) == mode;
+    return fixed && preference.mantissa_bits() != 0 ? std::exp2(8 - preference.mantissa_bits()) : 0;
+  }
+  return is(MathMode::TensorOp) || is(MathMode::Tf32TensorOp) ? 0x1p-10 : 0;
 }
 
 struct Loop {
@@ -151,7 +166,7 @@ void TestBed::run(const Case& entry, const Plan& plan, const Buffer& workspace) 
   }
 }
 
-void TestBed::check(const Case& tested, const Plan& plan) const {
+void TestBed::check(const Case& tested, const Plan& plan, const PlanPreference& preference) const {
   const TensorDescriptor output = tested.output(type_);
   const std::int64_t count = output.element_count();
   const Buffer workspace(context_, plan.required_workspace());
@@ -170,7 +185,8 @@ void TestBed::check(const Case& tested, const Plan& plan) const {
       count, std::clamp<std::int64_t>((std::int64_t{1} << 23) / reference.terms(), 4, 2048));
   // On random data, rounding errors grow with the square root of the number of terms.
   const double sum_error = std::min(epsilon_of(type_), epsilon_of(DataType::F32)) *
-                           (8 + 2 * std::sqrt(static_cast<double>(reference.terms())));
+                               (8 + 2 * std::sqrt(static_cast<double>(reference.terms()))) +
+                           input_rounding(type_, preference);
 #pragma omp parallel for reduction(min : wrong)
   for (std::int64_t sample = 0; sample < samples; ++sample) {
     const std::uint64_t scattered = (sample * 0x9E3779B97F4A7C15U >> 8) % count;
@@ -204,6 +220,16 @@ double TestBed::seconds(const Case& timed, const Plan& plan, double budget_secon
   const Buffer workspace(context_, plan.required_workspace());
   return measure_seconds(
       context_, [&] { run(timed, plan, workspace); }, budget_seconds);
+}
+
+double TestBed::cublas_seconds(std::int64_t size, bool tf32, double budget_seconds) const {
+  const std::function<void()> gemm =
+      cublas_gemm(type_, static_cast<int>(size), a_.data(), b_.data(), d_.data(), tf32);
+  if (!gemm) {
+    return std::nan("");
+  }
+  gemm();  // cuBLAS loads its kernel in the first call
+  return measure_seconds(context_, gemm, budget_seconds);
 }
 
 std::vector<Plan> make_plans(std::size_t count, const std::function<Plan(std::size_t)>& make) {

@@ -14,17 +14,21 @@ class TestBed {
 
   Ceilings ceilings() const { return measure_ceilings(context_, type_, a_, b_, d_); }
 
-  // Throws unless the plan writes every output and a sample of them matches a long double sum.
-  void check(const Case& tested, const Plan& plan) const;
+  // Throws unless the plan writes every output and a sample of them matches a long double sum,
+  // as closely as its math mode promises.
+  void check(const Case& tested, const Plan& plan, const PlanPreference& preference = {}) const;
 
   // Runs the plan until its autotuning has ended.
   void tune(const Case& tuned, const Plan& plan) const;
 
   double seconds(const Case& timed, const Plan& plan, double budget_seconds = 0.05) const;
 
- private:
+  // Of a square product; NaN if cuBLAS does not load.
+  double cublas_seconds(std::int64_t size, bool tf32, double budget_seconds) const;
+
   void run(const Case& entry, const Plan& plan, const Buffer& workspace) const;
 
+ private:
   Context context_;
   DataType type_;
   HostArray host_a_;

@@ -54,7 +54,7 @@ void tune_command(Options options) {
     if (plans[i].is_tuning()) {
       const TestBed& operands = bed ? *bed : bed.emplace(context, options.type(), cases);
       operands.tune(cases[i], plans[i]);
-      operands.check(cases[i], plans[i]);
+      operands.check(cases[i], plans[i], preference);
       // An interrupted run keeps what it has found, and the next one goes on from there.
       context.save_plan_cache(path);
     }

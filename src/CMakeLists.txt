@@ -3,8 +3,11 @@ target_include_directories(einloom_internal_headers INTERFACE . "${PROJECT_SOURC
 
 add_library(einloom_planner OBJECT
   support/enums.cpp
+  support/files.cpp
   support/log.cpp
+  cuda/disk_cache.cpp
   problem/call.cpp
+  problem/chained_task.cpp
   problem/check_call.cpp
   problem/labelled_modes.cpp
   problem/operations.cpp
@@ -25,6 +28,7 @@ add_library(einloom_planner OBJECT
   planner/box/search.cpp
   planner/box/thread_map.cpp
   planner/candidate.cpp
+  planner/chain_launch.cpp
   planner/cost_model.cpp
   planner/device_model.cpp
   planner/fitted_costs.cpp
@@ -33,6 +37,10 @@ add_library(einloom_planner OBJECT
   planner/planner.cpp
   planner/repacking.cpp
   planner/sketch.cpp
+  planner/sliced/cost_model.cpp
+  planner/sliced/launches.cpp
+  planner/sliced/method.cpp
+  planner/sliced/scheme.cpp
   planner/strategy.cpp
   planner/summation_order.cpp
   planner/tile_program.cpp
@@ -51,12 +59,12 @@ add_library(einloom_runtime OBJECT
   cpu/packed.cpp
   cpu/program.cpp
   cpu/reduction.cpp
-  cuda/disk_cache.cpp
   network/einsum.cpp
   network/expression.cpp
   plan/context.cpp
   plan/explanation.cpp
   plan/kernel_cache.cpp
+  plan/math_settings.cpp
   plan/plan.cpp
   plan/plan_cache.cpp
   plan/plan_cache_file.cpp
@@ -64,7 +72,6 @@ add_library(einloom_runtime OBJECT
   plan/plan_state.cpp
   plan/takeover.cpp
   plan/tuner.cpp
-  support/files.cpp
   tensor_map/encode.cpp)
 target_link_libraries(einloom_runtime PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX
   PRIVATE nlohmann_json::nlohmann_json)

@@ -2,12 +2,13 @@ find_package(GTest REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context)
 
 add_library(einloom_test_support STATIC
-  support/random_case.cpp support/reference.cpp support/test_case.cpp)
+  support/fma_loop.cpp support/random_case.cpp support/reference.cpp support/test_case.cpp)
 target_include_directories(einloom_test_support PUBLIC .)
 target_link_libraries(einloom_test_support PUBLIC einloom_static GTest::gtest_main)
 
 add_library(einloom_test_suite OBJECT
-  suite/known_faults_test.cpp suite/operation_faults_test.cpp suite/random_test.cpp)
+  suite/accuracy_test.cpp suite/known_faults_test.cpp suite/math_modes_test.cpp
+  suite/operation_faults_test.cpp suite/random_test.cpp)
 target_link_libraries(einloom_test_suite PUBLIC einloom_test_support)
 
 # Caches, tuning and logging, on a fake GPU. A program of its own, for ThreadSanitizer.
@@ -23,6 +24,7 @@ add_executable(einloom_tests
   cpu/contraction_test.cpp
   network/einsum_test.cpp
   plan/algorithms_test.cpp
+  plan/math_settings_test.cpp
   plan/plan_test.cpp
   planner/launches_test.cpp
   planner/planner_test.cpp
@@ -53,7 +55,8 @@ target_include_directories(einloom_fibers PRIVATE .)
 target_link_libraries(einloom_fibers PUBLIC Boost::context)
 add_executable(einloom_emulation_tests
   emulation/emulated_runners.cpp emulation/host_box_kernels.cpp emulation/host_kernels.cpp
-  emulation/host_memory.cpp emulation/host_mma.cpp)
+  emulation/host_memory.cpp emulation/host_mma.cpp emulation/host_sliced_kernels.cpp)
+set_target_properties(einloom_emulation_tests PROPERTIES UNITY_BUILD OFF)
 set(sanitizers -fsanitize=address,alignment -fno-sanitize-recover=all)
 target_compile_options(einloom_emulation_tests PRIVATE
   ${sanitizers} -O1 -fno-strict-aliasing -ffp-contract=off)

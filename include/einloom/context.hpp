@@ -23,6 +23,7 @@ class Gpu;
 }
 class PlanCache;
 struct Access;
+struct MathSettings;
 }  // namespace detail
 
 /// The release, as "major.minor.patch".
@@ -37,8 +38,8 @@ struct PlanCacheInfo {
   std::uint64_t misses = 0;
 };
 
-/// A device to compute on, and a cache of plans. It is cheap to copy, copies share the cache,
-/// threads may use it at once, and plans and buffers may outlive it.
+/// A device to compute on, its math settings, and a cache of plans. It is cheap to copy, copies
+/// share both, threads may use it at once, and plans and buffers may outlive it.
 class EINLOOM_API Context {
  public:
   /// The first GPU if it is usable, else the CPU.
@@ -60,6 +61,17 @@ class EINLOOM_API Context {
   /// Waits for the work queued on `stream`.
   void synchronize(Stream stream = nullptr) const;
 
+  /// For later plans whose PlanPreference does not set its own. docs/math.md has the effects.
+  void set_math_mode(MathMode mode) const;
+  void set_deterministic_mode(DeterministicMode mode) const;
+  void set_emulation_strategy(EmulationStrategy strategy) const;
+  void set_mantissa_bits(int bits) const;
+
+  MathMode math_mode() const;
+  DeterministicMode deterministic_mode() const;
+  EmulationStrategy emulation_strategy() const;
+  int mantissa_bits() const;
+
   /// The cache starts with room for 1024 plans, and drops the least recently used. 0 turns it off.
   void resize_plan_cache(std::size_t capacity) const;
   PlanCacheInfo plan_cache_info() const;
@@ -77,6 +89,7 @@ class EINLOOM_API Context {
 
   const detail::cuda::Gpu* gpu_;
   std::shared_ptr<detail::PlanCache> plans_;
+  std::shared_ptr<detail::MathSettings> math_;
 };
 
 /// Uninitialized memory on a context's device, for programs that have no allocator of their own.

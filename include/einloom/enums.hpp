@@ -162,7 +162,8 @@ enum class MathMode : std::uint32_t {
   DisallowReducedPrecisionReduction = 16,
 };
 
-/// Default means Performant.
+/// Performant uses the method that a math mode permits where it is predicted to be faster, and
+/// Eager wherever it applies. Default means Performant.
 enum class EmulationStrategy : std::uint32_t { Default = 0, Performant = 1, Eager = 2 };
 
 /// Deterministic: the same problem, math mode, workspace limit, device model and release give the

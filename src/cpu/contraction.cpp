@@ -55,6 +55,10 @@ Tensor choose_row_input(const Problem& problem) {
   if (is_complex(problem.type(kA)) != is_complex(problem.type(kB))) {
     return is_complex(problem.type(kA)) ? kA : kB;
   }
+  // This order of a complex product's parts is the GPU's.
+  if (problem.formula.is_chained && is_complex(problem.type(kA))) {
+    return kB;
+  }
   // Rows come in whole vectors, so they should be many; else they follow D, for its stores.
   const int64_t m = total_extent(problem.m);
   const int64_t n = total_extent(problem.n);
@@ -70,7 +74,9 @@ LoopOrder choose_order(const Problem& problem) {
   const Tensor larger = total_extent(problem.m) >= total_extent(problem.n) ? kA : kB;
   return {row_input, interleaved(problem, problem.free_modes(row_input), kD, row_input),
           interleaved(problem, problem.free_modes(column_input), kD, column_input),
-          interleaved(problem, problem.k, larger, other_input(larger)), problem.output_modes()};
+          problem.formula.is_chained ? problem.k
+                                     : interleaved(problem, problem.k, larger, other_input(larger)),
+          problem.output_modes()};
 }
 
 }  // namespace
@@ -80,7 +86,8 @@ Contraction::Contraction(const Problem& problem, const InstructionSet& instructi
       instructions_(instructions),
       order_(choose_order(problem)),
       packs_(std::min(total_extent(problem.m), total_extent(problem.n)) > 1 &&
-             total_extent(problem.m) * total_extent(problem.n) >= 32) {}
+             total_extent(problem.m) * total_extent(problem.n) >= 32 &&
+             (instructions.fuses || !problem.formula.is_chained)) {}
 
 void Contraction::run(const Call& call) const {
   if (packs_ && call.touches(kA)) {
@@ -96,7 +103,9 @@ std::string Contraction::kernel() const {
 }
 
 std::string Contraction::arithmetic() const {
-  return is_double(problem_.type(kD)) ? "fp64 multiply-adds" : "fp32 multiply-adds";
+  return concat(is_double(problem_.type(kD)) ? "fp64 " : "fp32 ",
+                problem_.formula.is_chained ? concat("fused multiply-adds", kInPedanticOrder)
+                                            : "multiply-adds");
 }
 
 std::string describe_processor() {

@@ -17,7 +17,8 @@ struct LoopOrder {
   Modes outputs;  // all of D's modes, for the direct loop
 };
 
-// Each output is summed by one thread in a fixed order, so the thread count changes no bit.
+// Each output is summed by one thread in a fixed order, so the thread count changes no bit. It also
+// runs chained reductions, whose B is 1.
 class Contraction {
  public:
   // `problem` must outlive this object.

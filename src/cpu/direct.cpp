@@ -8,9 +8,6 @@
 namespace einloom::detail::cpu {
 namespace {
 
-constexpr int64_t kBlock = 256;
-constexpr int64_t kLeastParallelWork = int64_t{1} << 16;
-
 using Table = std::array<int64_t, kBlock>;
 
 template <class T>
@@ -33,7 +30,7 @@ auto multiply(A a, B b) {
   }
 }
 
-template <class A, class B, class D>
+template <class A, class B, class D, bool Chained>
 void sum_block(const Problem& problem, const LoopOrder& order, const Call& call, int64_t first,
                int64_t count) {
   using Writer = OutputWriter<D>;
@@ -44,7 +41,8 @@ void sum_block(const Problem& problem, const LoopOrder& order, const Call& call,
     fill_offsets(order.outputs, tensor, first, count, outputs[tensor].data());
   }
   const auto* a = reinterpret_cast<const A*>(call.origin(problem, kA));
-  const auto* b = reinterpret_cast<const B*>(call.origin(problem, kB));
+  const B one(1.0F);
+  const auto* b = call.touches(kB) ? reinterpret_cast<const B*>(call.origin(problem, kB)) : &one;
   const bool conjugate_a = problem.tensors[kA].conjugate();
   const bool conjugate_b = problem.tensors[kB].conjugate();
   const int64_t length = call.touches(kA) ? total_extent(order.depth) : 0;
@@ -55,29 +53,29 @@ void sum_block(const Problem& problem, const LoopOrder& order, const Call& call,
     const int64_t depth = std::min(kBlock, length - start);
     fill_offsets(order.depth, kA, start, depth, depth_a.data());
     fill_offsets(order.depth, kB, start, depth, depth_b.data());
-    const auto product = [&](int64_t i, int64_t k) {
-      return multiply(factor_of(a[outputs[kA][i] + depth_a[k]], conjugate_a, kPrecision),
-                      factor_of(b[outputs[kB][i] + depth_b[k]], conjugate_b, kPrecision));
+    // Unless they are chained, a block's terms are added up first, which errs less.
+    const auto add_terms = [&]<std::size_t Count>(int64_t i, std::array<Value, Count> partial) {
+      if constexpr (Chained) {
+        std::copy_n(&sums[i], Count, partial.begin());
+      }
+      for (int64_t k = 0; k < depth; ++k) {
+        for (std::size_t j = 0; j < Count; ++j) {
+          const auto x = factor_of(a[outputs[kA][i + j] + depth_a[k]], conjugate_a, kPrecision);
+          const auto y = factor_of(b[outputs[kB][i + j] + depth_b[k]], conjugate_b, kPrecision);
+          partial[j] = Chained ? multiply_add(x, y, partial[j]) : partial[j] + multiply(x, y);
+        }
+      }
+      for (std::size_t j = 0; j < Count; ++j) {
+        sums[i + j] = Chained ? partial[j] : sums[i + j] + partial[j];
+      }
     };
     // Four outputs at a time, since one sum's additions cannot overlap.
     int64_t i = 0;
     for (; i + 4 <= count; i += 4) {
-      std::array<Value, 4> partial{};
-      for (int64_t k = 0; k < depth; ++k) {
-        for (int j = 0; j < 4; ++j) {
-          partial[j] += product(i + j, k);
-        }
-      }
-      for (int j = 0; j < 4; ++j) {
-        sums[i + j] += partial[j];
-      }
+      add_terms(i, std::array<Value, 4>{});
     }
     for (; i < count; ++i) {
-      Value partial{};
-      for (int64_t k = 0; k < depth; ++k) {
-        partial += product(i, k);
-      }
-      sums[i] += partial;
+      add_terms(i, std::array<Value, 1>{});
     }
   }
   const Writer writer(problem, call);
@@ -96,12 +94,15 @@ constexpr DataType kTypeOf = std::is_same_v<T, Float16> ? DataType::F16
 }  // namespace
 
 void run_direct(const Problem& problem, const LoopOrder& order, const Call& call) {
-  decltype(&sum_block<float, float, float>) function = nullptr;
-  with_element_type(problem.type(kA), [&]<class A>(A) {
-    with_element_type(problem.type(kB), [&]<class B>(B) {
+  decltype(&sum_block<float, float, float, false>) function = nullptr;
+  const DataType a_type = problem.type(kA);
+  const DataType one_type = is_complex(a_type) ? make_type(false, is_double(a_type)) : a_type;
+  with_element_type(a_type, [&]<class A>(A) {
+    with_element_type(problem.tensors[kB].present ? problem.type(kB) : one_type, [&]<class B>(B) {
       with_element_type(problem.type(kD), [&]<class D>(D) {
         if constexpr (can_contract(kTypeOf<A>, kTypeOf<B>, kTypeOf<D>)) {
-          function = sum_block<A, B, D>;
+          function =
+              problem.formula.is_chained ? sum_block<A, B, D, true> : sum_block<A, B, D, false>;
         }
       });
     });

@@ -1,6 +1,7 @@
 // Reading, scaling and writing single elements on the host.
 #pragma once
 
+#include <cmath>
 #include <complex>
 
 #include "einloom/float16.hpp"
@@ -54,6 +55,21 @@ Value as_value(std::complex<Real> value) {
   }
 }
 
+// a * b + sum, rounded as kernels::multiply_add does it.
+template <class A, class B, class Sum>
+Sum multiply_add(A a, B b, Sum sum) {
+  if constexpr (kIsComplex<A> && kIsComplex<B>) {
+    return {std::fma(-a.imag(), b.imag(), std::fma(a.real(), b.real(), sum.real())),
+            std::fma(a.imag(), b.real(), std::fma(a.real(), b.imag(), sum.imag()))};
+  } else if constexpr (kIsComplex<A>) {
+    return {std::fma(a.real(), b, sum.real()), std::fma(a.imag(), b, sum.imag())};
+  } else if constexpr (kIsComplex<B>) {
+    return multiply_add(b, a, sum);
+  } else {
+    return std::fma(a, b, sum);
+  }
+}
+
 // The precision in which an output of type T is summed.
 template <class T>
 using SumPrecision =
@@ -71,12 +87,14 @@ class OutputWriter {
         beta_(call.beta),
         c_(reinterpret_cast<const T*>(call.origin(problem, kC))),
         d_(reinterpret_cast<T*>(call.origin(problem, kD))),
-        conjugate_c_(problem.tensors[kC].conjugate()) {}
+        conjugate_c_(problem.tensors[kC].conjugate()),
+        fuses_(problem.formula.is_chained) {}
 
   void write(Value sum, int64_t c_offset, int64_t d_offset) const {
-    Value result = scale(alpha_, sum);
+    Value result = fuses_ ? fuse(alpha_, sum, {}) : scale(alpha_, sum);
     if (c_ != nullptr) {
-      result += scale(beta_, as_value<Value>(widen<Real>(c_[c_offset], conjugate_c_)));
+      const auto c = as_value<Value>(widen<Real>(c_[c_offset], conjugate_c_));
+      result = fuses_ ? fuse(beta_, c, result) : result + scale(beta_, c);
     }
     d_[d_offset] = static_cast<T>(result);
   }
@@ -92,11 +110,21 @@ class OutputWriter {
     return factor.real() * value;
   }
 
+  static Value fuse(std::complex<Real> factor, Value value, Value addend) {
+    if constexpr (kIsComplex<T>) {
+      if (factor.imag() != 0) {
+        return multiply_add(value, factor, addend);
+      }
+    }
+    return multiply_add(value, factor.real(), addend);
+  }
+
   std::complex<Real> alpha_;
   std::complex<Real> beta_;
   const T* c_;
   T* d_;
   bool conjugate_c_;
+  bool fuses_;
 };
 
 }  // namespace einloom::detail::cpu

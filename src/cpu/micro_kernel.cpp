@@ -1,5 +1,8 @@
 #include "cpu/micro_kernel.hpp"
 
+#include <algorithm>
+#include <limits>
+
 namespace einloom::detail::cpu {
 namespace {
 
@@ -69,11 +72,23 @@ struct Baseline : Tile<Real, 16, kBaselineVectors, 4> {
   }
 };
 
+// The compiler decides this, so it is tried. (1 + e)(1 - e) - 1 is 0 unless it is fused.
+template <class Real>
+bool fuses(const MicroKernel<Real>& kernel) {
+  constexpr Real kStep = std::numeric_limits<Real>::epsilon();
+  const std::vector<Real> a(kernel.rows, 1 + kStep);
+  const std::vector<Real> b(kernel.columns, 1 - kStep);
+  std::vector<Real> sums(a.size() * b.size(), -1);
+  kernel.multiply(1, a.data(), b.data(), sums.data());
+  return std::count(sums.begin(), sums.end(), 0) == 0;
+}
+
 template <template <class> class Kernel>
 InstructionSet make_set(const char* name) {
-  return {name,
-          {Kernel<float>::kRows, Kernel<float>::kColumns, Kernel<float>::run},
-          {Kernel<double>::kRows, Kernel<double>::kColumns, Kernel<double>::run}};
+  const MicroKernel<float> f32{Kernel<float>::kRows, Kernel<float>::kColumns, Kernel<float>::run};
+  const MicroKernel<double> f64{Kernel<double>::kRows, Kernel<double>::kColumns,
+                                Kernel<double>::run};
+  return {name, f32, f64, fuses(f32) && fuses(f64)};
 }
 
 }  // namespace

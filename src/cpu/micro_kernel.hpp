@@ -19,6 +19,7 @@ struct InstructionSet {
   const char* name;
   MicroKernel<float> f32;
   MicroKernel<double> f64;
+  bool fuses;  // each multiply-add rounds once
 
   template <class Real>
   const MicroKernel<Real>& kernel() const {

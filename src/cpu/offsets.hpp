@@ -5,6 +5,11 @@
 
 namespace einloom::detail::cpu {
 
+// For the loops that sum where the inputs lie: their outputs or terms at a time, and the terms that
+// repay a team of threads.
+constexpr int64_t kBlock = 256;
+constexpr int64_t kLeastParallelWork = int64_t{1} << 16;
+
 inline int64_t offset_of(const Modes& modes, Tensor tensor, int64_t index) {
   int64_t offset = 0;
   for (const Mode& mode : modes) {

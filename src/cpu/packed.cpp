@@ -18,7 +18,7 @@ namespace {
 // The side is a multiple of every micro-kernel's rows and columns.
 constexpr int64_t kBlockSide = 480;
 constexpr int64_t kBlockDepth = 192;
-constexpr int64_t kLeastParallelWork = int64_t{1} << 18;
+constexpr int64_t kLeastParallelProducts = int64_t{1} << 18;
 
 struct alignas(64) Scratch {
   std::array<std::byte, kBlockSide * kBlockDepth * sizeof(double)> rows;
@@ -78,7 +78,7 @@ class PackedRun {
   void run() {
     const int64_t batches = total_extent(problem_.batch);
     const int64_t work = rows_.extent * columns_.extent * batches * total_extent(order_.depth);
-    const int threads = work >= kLeastParallelWork ? omp_get_max_threads() : 1;
+    const int threads = work >= kLeastParallelProducts ? omp_get_max_threads() : 1;
     cut_blocks(ceil_div(threads, batches));
     const int64_t per_batch = rows_.blocks() * columns_.blocks();
     std::atomic<bool> out_of_memory = false;

@@ -4,7 +4,8 @@ namespace einloom::detail::cpu {
 
 Program::Program(const Task& task, const InstructionSet& instructions) : task_(task) {
   for (const Piece& piece : task.pieces) {
-    switch (piece.problem.formula.kind) {
+    const Formula& formula = piece.problem.formula;
+    switch (formula.is_chained ? Kind::Contraction : formula.kind) {
       case Kind::Contraction:
         loops_.emplace_back(Contraction(piece.problem, instructions));
         break;

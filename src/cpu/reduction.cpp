@@ -8,8 +8,6 @@
 namespace einloom::detail::cpu {
 namespace {
 
-constexpr int64_t kBlock = 256;
-constexpr int64_t kLeastParallelWork = int64_t{1} << 16;
 constexpr int64_t kMostParts = 16;
 
 using Table = std::array<int64_t, kBlock>;

@@ -15,9 +15,11 @@
 
 #include "cuda/builtin_images.hpp"
 #include "cuda/compiler.hpp"
+#include "cuda/disk_cache.hpp"
 #include "cuda/kernel_source.hpp"
 #include "planner/variants.hpp"
 #include "support/fail.hpp"
+#include "support/files.hpp"
 
 namespace {
 
@@ -32,7 +34,42 @@ struct Job {
   std::string error;
 };
 
-std::vector<Job> compile_all(const std::vector<std::string>& archs) {
+// The source and all headers that it reaches.
+std::string with_headers(std::string text) {
+  std::vector<cuda::EmbeddedHeader> left(cuda::embedded_headers().begin(),
+                                         cuda::embedded_headers().end());
+  const auto is_included = [&](const cuda::EmbeddedHeader& header) {
+    return text.find(concat("#include \"", header.name, '"')) != std::string::npos;
+  };
+  for (auto next = left.begin();
+       (next = std::find_if(left.begin(), left.end(), is_included)) != left.end();
+       left.erase(next)) {
+    text += next->text;
+  }
+  return text;
+}
+
+// An edit to one family then compiles no other again.
+cuda::CompiledKernel compile_once(const cuda::DiskCache& cache, const Job& job) {
+  const std::string source = cuda::general_source(job.variant);
+  std::string key = concat(cuda::compiler_version(), ' ', digest(with_headers(source)));
+  for (const std::string& option : cuda::compiler_options(job.arch)) {
+    key += option;
+  }
+  const auto cubin = cache.find(key + "cubin");
+  const auto ptx = cache.find(key + "ptx");
+  const auto report = cache.find(key + "report");
+  if (cubin && ptx && report) {
+    return {*cubin, *ptx, *report};
+  }
+  cuda::CompiledKernel kernel = cuda::compile(source, job.arch);
+  cache.store(key + "cubin", kernel.cubin);
+  cache.store(key + "ptx", kernel.ptx);
+  cache.store(key + "report", kernel.report);
+  return kernel;
+}
+
+std::vector<Job> compile_all(const std::vector<std::string>& archs, const cuda::DiskCache& cache) {
   const VariantList variants = builtin_variants();
   std::vector<Job> jobs;
   for (const std::string& arch : archs) {
@@ -45,7 +82,7 @@ std::vector<Job> compile_all(const std::vector<std::string>& archs) {
 #pragma omp parallel for schedule(dynamic)
   for (Job& job : jobs) {
     try {
-      job.kernel = cuda::compile(cuda::general_source(job.variant), job.arch);
+      job.kernel = compile_once(cache, job);
     } catch (const std::exception& error) {
       job.error = error.what();
     }
@@ -58,6 +95,9 @@ void check(const std::vector<Job>& jobs, bool fail_on_spill) {
   for (const Job& job : jobs) {
     if (!job.error.empty()) {
       fail(Status::InternalError, job.error);
+    }
+    if (job.kernel.report.find("Performance Loss") != std::string::npos) {
+      std::cerr << "built-in kernel " << job.index << ": " << job.kernel.report.c_str();
     }
     if (const int bytes = job.kernel.spilled_bytes(); bytes != 0) {
       spilled = true;
@@ -134,7 +174,8 @@ int main(int argc, char** argv) try {
   if (arguments.size() < 4) {
     reject("usage: build_images FATBINARY STEM fail-on-spill|allow-spill ARCH...");
   }
-  const std::vector<Job> jobs = compile_all({arguments.begin() + 3, arguments.end()});
+  const std::vector<Job> jobs = compile_all({arguments.begin() + 3, arguments.end()},
+                                            {arguments[1] + ".cache", std::uintmax_t{1} << 30});
   check(jobs, arguments[2] == "fail-on-spill");
   write(jobs, arguments[0], arguments[1]);
   return 0;

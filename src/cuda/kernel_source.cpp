@@ -27,26 +27,44 @@ std::string definition(const char* declaration, const char* type, const Value& v
                 "}}));\n");
 }
 
-const char* family_of(kernels::Engine engine) {
+// The macro that selects a family's entry point, and the header that has its code.
+struct Family {
+  const char* macro;
+  const char* header;
+};
+
+Family family_of(kernels::Engine engine) {
+  using kernels::Engine;
   switch (engine) {
-    case kernels::Engine::Finish:
-      return "FINISH";
-    case kernels::Engine::Map:
-      return "MAP";
-    case kernels::Engine::Stream:
-      return "STREAM";
+    case Engine::Finish:
+      return {"FINISH", "finish_kernel.cuh"};
+    case Engine::Map:
+      return {"MAP", "map_kernel.cuh"};
+    case Engine::Stream:
+      return {"STREAM", "stream_kernel.cuh"};
+    case Engine::Chain:
+      return {"CHAIN", "chain_kernel.cuh"};
+    case Engine::Survey:
+    case Engine::Tally:
+    case Engine::Split:
+      return {"SLICE", "sliced_kernels.cuh"};
+    case Engine::PanelMma:
+    case Engine::PanelWgmma:
+    case Engine::Rebuild:
+      return {"PRODUCT", "sliced_kernels.cuh"};
     default:
-      return "TILE";
+      return {"TILE", "tile_kernel.cuh"};
   }
 }
 
 std::string source(const kernels::Variant& variant, const std::string& layout) {
-  return concat("#define EINLOOM_", family_of(variant.engine),
+  const Family family = family_of(variant.engine);
+  return concat("#define EINLOOM_", family.macro,
                 layout.empty() ? "" : "\n#define EINLOOM_SPECIALIZED",
                 "\n#include \"box_layout.hpp\"\nnamespace einloom::kernels {\n"
                 "template <u32 Count> struct Words { u32 words[Count]; };\n",
                 definition("constexpr Variant kVariant", "Variant", variant), layout,
-                "}\n#include \"entry.cuh\"\n");
+                "}\n#include \"", family.header, "\"\n#include \"entry.cuh\"\n");
 }
 
 }  // namespace

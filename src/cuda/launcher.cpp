@@ -13,16 +13,14 @@ class Launcher final : public LoadedProgram {
   Launcher(const LaunchTarget& target, LoadedKernels& loaded, GpuProgram program, int arch)
       : target_(target), program_(std::move(program)), arch_(arch) {
     for (const GpuStep& step : program_.steps) {
-      const auto main_kernel = [&](const Variant& variant) {
-        return step.jit ? loaded.specialized(variant, specialized_source(step), arch)
-                        : loaded.builtin(variant, arch);
-      };
+      const Variant variant = step.main_variant();
+      const Kernel main = step.jit ? loaded.specialized(variant, specialized_source(step), arch)
+                                   : loaded.builtin(variant, arch);
       if (const auto* tiles = std::get_if<TileProgram>(&step.kernels)) {
-        kernels_.push_back({main_kernel(tiles->aligned.tile.variant),
-                            loaded.builtin(tiles->unaligned.tile.variant, arch),
+        kernels_.push_back({main, loaded.builtin(tiles->unaligned.tile.variant, arch),
                             loaded.builtin(tiles->aligned.finish.variant, arch)});
       } else {
-        kernels_.push_back({main_kernel(std::get<box::Launch>(step.kernels).variant)});
+        kernels_.push_back({main});
       }
     }
   }
@@ -63,6 +61,13 @@ class Launcher final : public LoadedProgram {
                     const kernels::Arguments& arguments, Stream stream) {
     start(kernel, box.blocks, box.threads, box.shared_bytes(arguments), stream,
           {&arguments, &box.layout});
+  }
+
+  template <class Layout>
+  static void start(const Kernel& kernel, const PlainLaunch<Layout>& plain,
+                    const kernels::Arguments& arguments, Stream stream) {
+    start(kernel, plain.blocks, plain.threads, plain.shared_bytes, stream,
+          {&arguments, &plain.layout});
   }
 
   // A bad address would fault in the kernel and take the whole CUDA context down with it.

@@ -51,6 +51,30 @@ EINLOOM_DEVICE Sum add(Sum a, Sum b) {
   }
 }
 
+// For factors that were widened to the sum's type. A real one must not turn Inf into NaN.
+template <class Sum>
+EINLOOM_DEVICE Sum add_product(Sum a, bool complex_a, Sum b, bool complex_b, Sum sum) {
+  if constexpr (kIsComplex<Sum>) {
+    if (!complex_a) {
+      return multiply_add(b, a.re, sum);
+    }
+    if (!complex_b) {
+      return multiply_add(a, b.re, sum);
+    }
+  }
+  return multiply_add(a, b, sum);
+}
+
+template <class T>
+EINLOOM_DEVICE void add_atomically(i64 address, T value) {
+  if constexpr (kIsComplex<T>) {
+    ptx::atomic_add(address, value.re);
+    ptx::atomic_add(address + static_cast<i64>(sizeof(value.re)), value.im);
+  } else {
+    ptx::atomic_add(address, value);
+  }
+}
+
 template <class T>
 EINLOOM_DEVICE T factor_as(double re, double im) {
   if constexpr (kIsComplex<T>) {

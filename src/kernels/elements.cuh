@@ -44,6 +44,10 @@ struct BFloat {
   u16 bits;
 };
 
+// These only name the operands of an MMA.
+struct Tf32 {};
+struct Byte {};
+
 template <class Real>
 struct alignas(2 * sizeof(Real)) Complex {
   Real re;

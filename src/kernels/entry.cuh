@@ -1,21 +1,11 @@
 // The entry point of every compiled kernel. The including source defines the macro of its family
-// and kVariant, and for a JIT build EINLOOM_SPECIALIZED and kLayout.
+// and kVariant, and for a JIT build EINLOOM_SPECIALIZED and kLayout. Then it includes the family.
 #pragma once
 
 #ifdef EINLOOM_SPECIALIZED
 #define EINLOOM_LAYOUT_PARAMETER(Layout)
 #else
 #define EINLOOM_LAYOUT_PARAMETER(Layout) , const __grid_constant__ Layout kLayout
-#endif
-
-#if defined(EINLOOM_FINISH)
-#include "finish_kernel.cuh"
-#elif defined(EINLOOM_MAP)
-#include "map_kernel.cuh"
-#elif defined(EINLOOM_STREAM)
-#include "stream_kernel.cuh"
-#else
-#include "tile_kernel.cuh"
 #endif
 
 namespace einloom::kernels {
@@ -38,6 +28,29 @@ extern "C" __global__ void __launch_bounds__(kVariant.shape.math_threads(),
 #else
   StreamKernel<kVariant>(kLayout, arguments).run();
 #endif
+}
+
+#elif defined(EINLOOM_CHAIN)
+
+extern "C" __global__ void __launch_bounds__(kChainThreads, 4) einloom_kernel(
+    const __grid_constant__ Arguments arguments EINLOOM_LAYOUT_PARAMETER(ChainLayout)) {
+  ChainKernel<kVariant>(kLayout, arguments).run();
+}
+
+#elif defined(EINLOOM_SLICE)
+
+extern "C" __global__ void __launch_bounds__(kSliceThreads, kVariant.shape.blocks_per_sm)
+    einloom_kernel(
+        const __grid_constant__ Arguments arguments EINLOOM_LAYOUT_PARAMETER(SliceLayout)) {
+  run_sliced_kernel<kVariant>(kLayout, arguments);
+}
+
+#elif defined(EINLOOM_PRODUCT)
+
+extern "C" __global__ void __launch_bounds__(sliced_threads(kVariant), kVariant.shape.blocks_per_sm)
+    einloom_kernel(
+        const __grid_constant__ Arguments arguments EINLOOM_LAYOUT_PARAMETER(ProductLayout)) {
+  run_sliced_kernel<kVariant>(kLayout, arguments);
 }
 
 #else

@@ -16,6 +16,9 @@ EINLOOM_DEVICE void run_finish_kernel(const FinishLayout& layout, const Argument
   const u64 count = layout.output.extent;
   const u64 splits = arguments.address[kA] != 0 ? layout.splits : 0;
   ptx::wait_for_earlier_kernels();
+  if (is_skipped(arguments)) {
+    return;
+  }
   for (u64 index = u64{ptx::block_index()} * kFinishThreads + ptx::thread_index(); index < count;
        index += u64{ptx::block_count()} * kFinishThreads) {
     Sum sum{};

@@ -9,7 +9,7 @@ namespace einloom::kernels {
 
 template <Variant V>
 constexpr auto sum_of() {
-  if constexpr (V.engine == Engine::Fp64Mma) {
+  if constexpr (V.engine == Engine::Fp64Mma || sizeof(RealOf<Element<V.d>>) == 8) {
     return WithPrecision<Element<V.a>, double>{};
   } else {
     return WithPrecision<Element<V.a>, float>{};

@@ -72,8 +72,8 @@ EINLOOM_DEVICE OffsetPair axis_offsets(const Layout& layout, const Axis& axis, I
   return offsets;
 }
 
-template <class Index>
-EINLOOM_DEVICE OffsetPair side_offsets(const TileLayout& layout, const Side& side, Index tile,
+template <class Layout, class Index>
+EINLOOM_DEVICE OffsetPair side_offsets(const Layout& layout, const Side& side, Index tile,
                                        u32 position, u32 first, u32 second) {
   Index inner = tile * side.inner_box.value + position;
   bool inside = true;
@@ -105,8 +105,8 @@ struct WorkItem {
   u32 steps;
 };
 
-template <class Index>
-EINLOOM_DEVICE WorkItem<Index> work_item(const TileLayout& layout, Index index) {
+template <class Layout, class Index>
+EINLOOM_DEVICE WorkItem<Index> work_item(const Layout& layout, Index index) {
   const Schedule& schedule = layout.schedule;
   const Division<Index> in_batch = divide(index, schedule.tiles_per_batch);
   const Division<Index> in_split = divide(in_batch.quotient, schedule.batches);
@@ -114,7 +114,7 @@ EINLOOM_DEVICE WorkItem<Index> work_item(const TileLayout& layout, Index index) 
   const Division<Index> in_row = in_band.quotient == static_cast<Index>(schedule.last_band)
                                      ? divide(in_band.remainder, schedule.last_band_width)
                                      : divide(in_band.remainder, schedule.band_width);
-  const Index split = kSpecialized && schedule.split_bytes == 0 ? 0 : in_split.quotient;
+  const Index split = kSpecialized && schedule.is_split == 0 ? 0 : in_split.quotient;
   const auto steps_per_split = static_cast<Index>(schedule.steps_per_split);
   const Index steps_left = static_cast<Index>(schedule.steps) - split * steps_per_split;
   return {.row_tile = in_row.quotient,
@@ -124,6 +124,13 @@ EINLOOM_DEVICE WorkItem<Index> work_item(const TileLayout& layout, Index index) 
           .split = split,
           .first_step = split * steps_per_split,
           .steps = static_cast<u32>(steps_left < steps_per_split ? steps_left : steps_per_split)};
+}
+
+// Call it once the earlier kernels are done.
+EINLOOM_DEVICE bool is_skipped(const Arguments& arguments) {
+  return arguments.condition != Condition::Always &&
+         (ptx::load_global<u32>(arguments.workspace) != 0) !=
+             (arguments.condition == Condition::IfSliced);
 }
 
 // Calls `function` with the work item.

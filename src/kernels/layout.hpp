@@ -63,7 +63,9 @@ struct Schedule {
   u64 last_band;
   u64 steps;
   u64 steps_per_split;
-  i64 split_bytes;  // between the partial sums of two splits; 0 when K is not split
+  i64 split_bytes;  // between the partial sums of two splits in the workspace
+  u32 is_split;
+  u32 adds_atomically;  // the splits go to D instead, which holds beta * C
 };
 
 enum class LoadMethod : u32 {
@@ -212,11 +214,16 @@ struct Scalars {
   double b_factor_im;
 };
 
+// Whether a kernel runs, by the first word of the workspace; see kernels::Verdict.
+enum class Condition : u64 { Always, IfSliced, UnlessSliced };
+
 // What changes from one execution to the next. When K is split, the tile kernel's D and the finish
 // kernel's A are the workspace.
 struct Arguments {
   i64 address[kTensorCount];
   Scalars scalars;
+  i64 workspace;
+  Condition condition;
 };
 
 struct alignas(64) TensorMap {

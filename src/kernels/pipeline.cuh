@@ -34,6 +34,8 @@ class Pipeline {
 
   EINLOOM_DEVICE u32 slot() const { return slot_; }
 
+  EINLOOM_DEVICE char* stage() const { return shared_at<char>(slot_ * shared_.stage_bytes); }
+
   EINLOOM_DEVICE char* tile(const OperandLayout& operand, u32 step) const {
     const u32 resident = operand.resident_tile_bytes;
     return shared_at<char>(operand.offset +

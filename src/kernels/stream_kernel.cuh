@@ -219,7 +219,8 @@ class StreamKernel {
         EINLOOM_UNROLL
         for (u32 i = 0; i < kRows * kColumns; ++i) {
           Sum& sum = sums[i / kColumns][i % kColumns];
-          sum = add_product(a[i / kColumns], b[i % kColumns], sum);
+          sum = add_product(a[i / kColumns], is_complex(type_of(kA)), b[i % kColumns],
+                            is_complex(type_of(kB)), sum);
         }
       }
     };
@@ -242,18 +243,6 @@ class StreamKernel {
         sums[i][0] = is_inside(place, layout_.depth) ? sum : sums[i][0];
       }
     });
-  }
-
-  EINLOOM_DEVICE Sum add_product(Sum a, Sum b, Sum sum) const {
-    if constexpr (kIsComplex<Sum>) {
-      if (!is_complex(type_of(kA))) {
-        return multiply_add(b, a.re, sum);
-      }
-      if (!is_complex(type_of(kB))) {
-        return multiply_add(a, b.re, sum);
-      }
-    }
-    return multiply_add(a, b, sum);
   }
 
   // Each level adds to plane p the planes p + kept, p + 2 * kept and so on, until one is left.

@@ -17,7 +17,7 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
        index += ptx::block_count()) {
     Sums<V> sums = {};
     auto steps = static_cast<u32>(layout.schedule.steps);
-    if (layout.schedule.split_bytes != 0) {
+    if (layout.schedule.is_split != 0) {
       with_work_item(layout, index, [&](const auto& item) { steps = item.steps; });
     }
     // A transposition is part of an instruction, and a branch among wgmma products in flight would
@@ -56,6 +56,9 @@ EINLOOM_DEVICE void run_tile_kernel(const TileLayout& layout, const Arguments& a
   }
   ptx::sync_threads(kWholeBlock, kShape.threads());
   ptx::wait_for_earlier_kernels();
+  if (bytes_of(V.a) > 2 && is_skipped(arguments)) {
+    return;
+  }
   const u32 warp = ptx::warp_index();
   if (warp >= kShape.math_warps()) {
     ptx::shrink_registers<kShape.loader_registers()>();

@@ -20,7 +20,7 @@ class TileWriter {
     sync();
     with_work_item(layout_, index,
                    [&](const auto& item) { fill_tables(item, index == ptx::block_index()); });
-    with_flag(EINLOOM_LAYOUT_FIELD(layout_, schedule.split_bytes != 0), [&](auto split) {
+    with_flag(EINLOOM_LAYOUT_FIELD(layout_, schedule.is_split), [&](auto split) {
       if constexpr (decltype(split)::kValue != 0) {
         sync();
         write_partial_sums(sums);
@@ -213,8 +213,9 @@ class TileWriter {
     }
   }
 
-  // The workspace is packed with the rows fastest, so these stores fill whole sectors unstaged.
-  EINLOOM_DEVICE void write_partial_sums(Sums<V>& sums) const {
+  // Calls function(address, sum) for the sums that lie in D.
+  template <class Function>
+  EINLOOM_DEVICE void for_each_address(Sums<V>& sums, Function function) const {
     const auto offsets_of = [](const Side& side, const i64* table) {
       return [&side, table](u32 first, u32 offset) {
         return first + offset < side.positions ? table[first + offset] : kOutside;
@@ -222,13 +223,27 @@ class TileWriter {
     };
     for_each_pair(sums, offsets_of(layout_.rows, tables(kD).rows),
                   offsets_of(layout_.columns, tables(kD).columns),
-                  [](Sum* pair, i64 row, const i64(&columns)[2], bool, bool) {
+                  [&](Sum* pair, i64 row, const i64(&columns)[2], bool, bool) {
                     repeat<2>([&](u32 i) {
                       if (row + columns[i] >= 0) {
-                        ptx::store_global(row + columns[i], pair[i]);
+                        function(row + columns[i], pair[i]);
                       }
                     });
                   });
+  }
+
+  // The workspace is packed with the rows fastest, so these stores fill whole sectors unstaged.
+  EINLOOM_DEVICE void write_partial_sums(Sums<V>& sums) const {
+    with_flag(EINLOOM_LAYOUT_FIELD(layout_, schedule.adds_atomically), [&](auto atomic) {
+      if constexpr (decltype(atomic)::kValue == 0) {
+        for_each_address(sums, [](i64 address, Sum sum) { ptx::store_global(address, sum); });
+      } else if constexpr (sizeof(D) > 2) {
+        const Scaling<Sum> scaling(arguments_.scalars);
+        for_each_address(sums, [&](i64 address, Sum sum) {
+          add_atomically(address, convert<D>(scaling.scale(sum)));
+        });
+      }
+    });
   }
 
   const TileLayout& layout_;

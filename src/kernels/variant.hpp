@@ -24,7 +24,7 @@ constexpr u32 bytes_of(ElementType type) {
 }
 
 enum class Engine : u32 {
-  Fma,      // FP32 fused multiply-adds
+  Fma,      // fused multiply-adds in D's precision, FP32 at least
   Fp64Mma,  // FP64 tensor cores; FP32 inputs are widened
   HalfMma,  // 16-bit mma.sync
   Wgmma,    // 16-bit warpgroup MMA, sm_90a only
@@ -32,6 +32,26 @@ enum class Engine : u32 {
   // These two compute in type `d`. They have no loader warps, and a fragment is one element.
   Map,
   Stream,
+  Chain,  // a thread per output, in type `d`
+  // The sliced family, whose types are real; see slice_layout.hpp.
+  Survey,
+  Tally,
+  Split,
+  PanelMma,
+  PanelWgmma,
+  Rebuild,
+};
+
+constexpr bool is_tile_engine(Engine engine) { return engine < Engine::Finish; }
+
+// What a real number is cut into.
+enum class Slicing : u32 {
+  None,
+  Half,          // one FP16
+  Tf32,          // one TF32, unscaled
+  HalfPair,      // two FP16, and three of their four products
+  BFloatTriple,  // three BF16, and all nine products
+  Residues,      // an integer's remainders by moduli of at most 256
 };
 
 constexpr u32 kWarpSize = 32;
@@ -44,6 +64,13 @@ constexpr u32 kFinishThreads = 256;
 constexpr u32 kSwizzleWidth = 64;
 constexpr u32 kSwizzleLineBytes = 128;
 constexpr u32 kSwizzleBlockBytes = kSwizzleWidth * kSwizzleLineBytes;
+
+// For wgmma: the address, the bytes between blocks of 64 free positions and those between groups of
+// 8 lines, all in units of 16 bytes; then the 128-byte swizzle.
+constexpr u64 swizzled_descriptor(u32 address) {
+  return u64{address / 16} | u64{kSwizzleBlockBytes / 16} << 16 |
+         u64{8 * kSwizzleLineBytes / 16} << 32 | u64{1} << 62;
+}
 
 // A tile is a grid of math warps, each of which holds a grid of 16 x 8 fragments of sums.
 struct TileShape {
@@ -83,6 +110,7 @@ struct Variant {
   ElementType b;
   ElementType d;
   TileShape shape;
+  Slicing slicing = Slicing::None;
 
   constexpr bool operator==(const Variant&) const = default;
 };

@@ -169,11 +169,14 @@ class WarpMath {
 
   static EINLOOM_DEVICE void fma(const ViewA& a, const ViewB& b, u32 k, Thread thread,
                                  Sums<V>& sums) {
+    using Real = RealOf<SumOf<V>>;
+    // The lines of a 16-bit tile swap halves by their number.
+    const u32 lane_k = bytes_of(V.a) == 2 ? k % 8 : 0;
     SumOf<V> rows[kFragmentsM][2];
-    load_rows<float>(a, k, 0, thread, rows);
+    load_rows<Real>(a, k - lane_k, lane_k, thread, rows);
     repeat<2 * kFragmentsN>([&](u32 n) {
-      const auto column =
-          b.template load<float>(thread.first_column(n / 2), 2 * thread.member() + n % 2, k, 0);
+      const auto column = b.template load<Real>(thread.first_column(n / 2),
+                                                2 * thread.member() + n % 2, k - lane_k, lane_k);
       repeat<2 * kFragmentsM>([&](u32 m) {
         SumOf<V>& sum = sums[m / 2][n / 2][m % 2 * 2 + n % 2];
         sum = multiply_add(rows[m / 2][m % 2], column, sum);

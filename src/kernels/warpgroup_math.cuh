@@ -53,13 +53,9 @@ class WarpgroupMath {
   static constexpr bool kTransposeA = !AKMajor;
   static constexpr bool kTransposeB = !BKMajor;
 
-  // Address, bytes between blocks of 64 free positions and bytes between groups of 8 lines, all in
-  // units of 16 bytes; then the 128-byte swizzle.
   template <bool Transposed>
   static EINLOOM_DEVICE u64 descriptor(u32 tile, u32 slice) {
-    const u32 address = tile + slice * (Transposed ? 16 * kSwizzleLineBytes : 16 * 2);
-    return u64{address / 16} | u64{kSwizzleBlockBytes / 16} << 16 |
-           u64{8 * kSwizzleLineBytes / 16} << 32 | u64{1} << 62;
+    return swizzled_descriptor(tile + slice * (Transposed ? 16 * kSwizzleLineBytes : 16 * 2));
   }
 };
 

@@ -5,6 +5,7 @@
 
 #include "cpu/contraction.hpp"
 #include "cuda/gpu.hpp"
+#include "plan/math_settings.hpp"
 #include "plan/plan_cache.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
@@ -69,7 +70,9 @@ const detail::cuda::Gpu* open_device(Backend backend, int ordinal) {
 std::string version() { return EINLOOM_VERSION; }
 
 Context::Context(const detail::cuda::Gpu* gpu)
-    : gpu_(gpu), plans_(std::make_shared<detail::PlanCache>(gpu)) {}
+    : gpu_(gpu),
+      plans_(std::make_shared<detail::PlanCache>(gpu)),
+      math_(std::make_shared<detail::MathSettings>()) {}
 
 Context::Context() : Context(first_usable_gpu()) {}
 
@@ -88,6 +91,29 @@ void Context::synchronize(Stream stream) const {
     gpu_->synchronize(stream);
   }
 }
+
+// A preference checks the values.
+void Context::set_math_mode(MathMode mode) const {
+  math_->mode = PlanPreference().set_math_mode(mode).math_mode();
+}
+
+void Context::set_deterministic_mode(DeterministicMode mode) const {
+  math_->deterministic_mode = PlanPreference().set_deterministic_mode(mode).deterministic_mode();
+}
+
+void Context::set_emulation_strategy(EmulationStrategy strategy) const {
+  math_->emulation_strategy =
+      PlanPreference().set_emulation_strategy(strategy).emulation_strategy();
+}
+
+void Context::set_mantissa_bits(int bits) const {
+  math_->mantissa_bits = PlanPreference().set_mantissa_bits(bits).mantissa_bits();
+}
+
+MathMode Context::math_mode() const { return math_->mode; }
+DeterministicMode Context::deterministic_mode() const { return math_->deterministic_mode; }
+EmulationStrategy Context::emulation_strategy() const { return math_->emulation_strategy; }
+int Context::mantissa_bits() const { return math_->mantissa_bits; }
 
 void Context::resize_plan_cache(std::size_t capacity) const { plans_->resize(capacity); }
 PlanCacheInfo Context::plan_cache_info() const { return plans_->info(); }

@@ -1,6 +1,7 @@
 #include "einloom/plan.hpp"
 
 #include "cuda/profiler_range.hpp"
+#include "plan/math_settings.hpp"
 #include "plan/plan_cache.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
@@ -52,7 +53,7 @@ using detail::Form;
 Plan::Plan(const Context& context, const Operation& operation, const PlanPreference& preference,
            std::size_t workspace_limit)
     : state_(detail::Access::plans(context).find_or_make(
-          {detail::Access::task(operation), preference, workspace_limit})) {}
+          detail::make_request(context, operation, preference, workspace_limit))) {}
 
 Plan::Plan(const Context& context, const Contraction& contraction, const PlanPreference& preference,
            std::size_t workspace_limit)
@@ -107,17 +108,17 @@ bool Plan::is_tuning() const { return state_->gpu && state_->gpu->is_tuning(); }
 std::size_t estimate_workspace(const Context& context, const Operation& operation,
                                const PlanPreference& preference, WorkspacePreference amount) {
   from_integer<WorkspacePreference>(static_cast<std::int64_t>(amount));
-  const auto& task = detail::Access::task(operation);
   // An algorithm that was asked for by name gets what it needs.
   const bool copies = detail::makes_copies(preference.algorithm());
   const std::size_t limit = copies || amount == WorkspacePreference::Max
                                 ? kNoWorkspaceLimit
                                 : detail::kDefaultWorkspaceLimit;
+  const detail::PlanRequest wanted = detail::make_request(context, operation, preference, limit);
   const std::optional<detail::GpuRequest> request =
-      detail::gpu_request_for(detail::Access::gpu(context), {task, preference, limit});
+      detail::gpu_request_for(detail::Access::gpu(context), wanted);
   return !request || (amount == WorkspacePreference::Min && !copies)
              ? 0
-             : detail::gpu_workspace(*task, *request);
+             : detail::gpu_workspace(*wanted.task, *request);
 }
 
 std::size_t estimate_workspace(const Context& context, const Contraction& contraction,

@@ -11,7 +11,7 @@ std::size_t PlanCache::Hash::operator()(const PlanRequest& request) const {
   for (const EnumEntry& entry : EnumTable<PlanPreferenceAttribute>::kEntries) {
     hash = 31 * hash + request.preference.get(static_cast<PlanPreferenceAttribute>(entry.value));
   }
-  return hash;
+  return 31 * hash + static_cast<std::size_t>(request.preference.math_mode());
 }
 
 PlanCache::State PlanCache::find(const PlanRequest& request) {

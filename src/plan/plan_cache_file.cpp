@@ -37,6 +37,8 @@ Json request_fields(const PlanRequest& request) {
   add("gpu_arch", &PlanPreference::gpu_arch);
   add("math_mode", &PlanPreference::math_mode);
   add("deterministic_mode", &PlanPreference::deterministic_mode);
+  add("emulation_strategy", &PlanPreference::emulation_strategy);
+  add("mantissa_bits", &PlanPreference::mantissa_bits);
   const bool limited = request.workspace_limit != kNoWorkspaceLimit;
   return {{"operation", request.task->signature},
           {"preference", preference},

@@ -6,18 +6,9 @@
 namespace einloom {
 namespace {
 
-template <class Value>
-void require(const char* what, Value value, std::initializer_list<Value> supported) {
-  std::string names;
-  for (const Value other : supported) {
-    if (value == other) {
-      return;
-    }
-    names += detail::concat(names.empty() ? "" : ", ", other);
-  }
-  // Printing an enum value that has no name throws an error of its own, which lists the names.
-  detail::fail(Status::NotSupported, what, ' ', value, " is not supported by this release; use ",
-               names);
+template <class Enum>
+Enum checked(Enum value) {
+  return from_integer<Enum>(static_cast<std::int64_t>(value));
 }
 
 void check(PlanPreferenceAttribute attribute, std::int32_t value) {
@@ -72,14 +63,26 @@ std::int32_t PlanPreference::get(PlanPreferenceAttribute attribute) const {
 }
 
 PlanPreference& PlanPreference::set_math_mode(MathMode mode) {
-  require("math mode", mode, {MathMode::Default});
-  math_mode_ = mode;
+  math_mode_ = checked(mode);
   return *this;
 }
 
 PlanPreference& PlanPreference::set_deterministic_mode(DeterministicMode mode) {
-  require("deterministic mode", mode, {DeterministicMode::Deterministic});
-  deterministic_mode_ = mode;
+  deterministic_mode_ = checked(mode);
+  return *this;
+}
+
+PlanPreference& PlanPreference::set_emulation_strategy(EmulationStrategy strategy) {
+  emulation_strategy_ = checked(strategy);
+  return *this;
+}
+
+PlanPreference& PlanPreference::set_mantissa_bits(int bits) {
+  if (bits != 0 && (bits < 8 || bits > 64)) {
+    detail::reject("the mantissa bit count is ", bits,
+                   "; it must be from 8 to 64, or 0 to choose it from the data");
+  }
+  mantissa_bits_ = bits;
   return *this;
 }
 

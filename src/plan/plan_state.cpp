@@ -130,8 +130,10 @@ void plan_for_gpu(const cuda::Gpu* gpu, const GpuRequest& request,
       std::make_unique<Tuner>(*gpu, load_candidates(*gpu, state, request, std::move(program)),
                               request.tunes ? task.signature : "");
   if (makes_copies(state.algorithm) && !makes_copies(request.algorithm)) {
-    const GpuRequest in_place{
-        .device = request.device, .algorithm = Algorithm::Gett, .workspace_limit = 0};
+    const GpuRequest in_place{.device = request.device,
+                              .algorithm = Algorithm::Gett,
+                              .workspace_limit = 0,
+                              .math = request.math};
     state.gpu_without_workspace = gpu->load(plan_gpu_program(task, in_place), state.arch());
   }
 }
@@ -187,7 +189,9 @@ std::optional<GpuRequest> gpu_request_for(const cuda::Gpu* gpu, const PlanReques
                     algorithm,
                     preference.kernel_rank(),
                     request.workspace_limit,
-                    preference.autotune_mode() == AutotuneMode::Incremental};
+                    preference.autotune_mode() == AutotuneMode::Incremental,
+                    false,
+                    MathRequest::of(preference)};
 }
 
 std::shared_ptr<const PlanState> make_state(const cuda::Gpu* gpu, const PlanRequest& request,

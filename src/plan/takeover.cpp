@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include "plan/math_settings.hpp"
 #include "plan/plan_cache.hpp"
 #include "support/access.hpp"
 #include "support/log.hpp"
@@ -62,7 +63,7 @@ void specialize(const Context& context, const PlanRequest& request, const PlanSt
 Plan plan_at_once(const Context& context, const Operation& operation,
                   const PlanPreference& preference) {
   PlanCache& cache = Access::plans(context);
-  const PlanRequest request{Access::task(operation), preference, kNoWorkspaceLimit};
+  const PlanRequest request = make_request(context, operation, preference, kNoWorkspaceLimit);
   // A rank or a tuning refers to the JIT's own candidates.
   if (preference.jit_mode() == JitMode::None || preference.kernel_rank() != 0 ||
       preference.autotune_mode() != AutotuneMode::None) {

@@ -9,6 +9,7 @@ namespace einloom::detail {
 
 using kernels::ElementType;
 using kernels::Engine;
+using kernels::Slicing;
 using kernels::TileShape;
 using kernels::Variant;
 
@@ -42,6 +43,8 @@ constexpr TileShape kHopper64x128 = {4, 1, 1, 16, 2};
 constexpr TileShape kHopper128x128 = {8, 1, 1, 16, 1};
 constexpr TileShape kHopper128x160 = {8, 1, 1, 20, 1};
 constexpr TileShape kHopper128x256 = {8, 1, 1, 32, 1};
+constexpr TileShape kHopper128x192 = {8, 1, 1, 24, 1};
+constexpr TileShape kPanel128x96 = {4, 2, 2, 6, 1};
 }  // namespace shapes
 
 // The sums that a thread of a stream kernel has room for.
@@ -64,9 +67,25 @@ constexpr Variant builtin_stream(ElementType input, ElementType sum, StreamShape
   return {Engine::Stream, input, input, sum, {8, 1, shape.rows, shape.columns, blocks}};
 }
 
+constexpr Variant builtin_chain(ElementType sum) {
+  return {Engine::Chain, ElementType::Any, ElementType::Any, sum, {}};
+}
+
+// A survey, a tally or a split.
+constexpr Variant builtin_slicer(Engine engine, ElementType real, Slicing slicing) {
+  const kernels::u32 blocks = real == ElementType::F32 ? 4 : (engine == Engine::Split ? 2 : 3);
+  return {engine, real, real, real, {8, 1, 1, 1, blocks}, slicing};
+}
+
+constexpr Variant builtin_rebuild(TileShape product) {
+  product.blocks_per_sm = 3;
+  return {Engine::Rebuild,  ElementType::F64, ElementType::F64,
+          ElementType::F64, product,          Slicing::Residues};
+}
+
 // A constant, so that the tests can instantiate each variant on the host.
 struct VariantList {
-  std::array<Variant, 160> entries{};
+  std::array<Variant, 192> entries{};
   std::size_t count = 0;
 
   constexpr void push_back(const Variant& variant) { entries.at(count++) = variant; }
@@ -93,10 +112,14 @@ constexpr VariantList builtin_variants() {
     add(Engine::Wgmma, half, half, half,
         {kHopper64x128, kHopper128x128, kHopper128x160, kHopper128x256});
     add(Engine::Wgmma, half, half, Type::F32, {kHopper128x128});
+    add(Engine::Fma, half, half, half, {k64x64});
+    add(Engine::Fma, half, half, Type::F32, {k64x64});
   }
   add(Engine::Fma, Type::F32, Type::F32, Type::F32, {k16x128, k64x64, k128x32, k128x128});
   add(Engine::Fma, Type::C64, Type::C64, Type::C64, {k64x32, k128x64});
   add(Engine::Fma, Type::C64, Type::F32, Type::C64, {k64x32});
+  add(Engine::Fma, Type::C64, Type::C64, Type::C128, {k64x32Wide});
+  add(Engine::Fma, Type::C128, Type::C128, Type::C128, {k64x32Wide});
   for (const Type real : {Type::F32, Type::F64}) {
     add(Engine::Fp64Mma, real, real, real,
         {k16x128, k64x80, k96x80, k128x32, k128x128Flat, k256x16, k256x24});
@@ -131,8 +154,29 @@ constexpr VariantList builtin_variants() {
     if (sum == type) {
       all.push_back(builtin_stream(Type::Any, sum, kStreamShapes[0]));
       all.push_back(builtin_map(sum));
+      all.push_back(builtin_chain(sum));
     }
   }
+
+  for (const Type real : {Type::F32, Type::F64}) {
+    all.push_back(builtin_slicer(Engine::Survey, real, Slicing::None));
+    all.push_back(builtin_slicer(Engine::Tally, real, Slicing::None));
+  }
+  const auto add_sliced = [&](Slicing slicing, std::initializer_list<TileShape> hopper_shapes) {
+    const Type real = slicing == Slicing::Residues ? Type::F64 : Type::F32;
+    all.push_back(builtin_slicer(Engine::Split, real, slicing));
+    all.push_back({Engine::PanelMma, real, real, real, kPanel128x96, slicing});
+    for (const TileShape& shape : hopper_shapes) {
+      all.push_back({Engine::PanelWgmma, real, real, real, shape, slicing});
+    }
+  };
+  add_sliced(Slicing::Half, {kHopper128x192, kHopper128x256});
+  add_sliced(Slicing::Tf32, {kHopper128x192, kHopper128x256});
+  add_sliced(Slicing::HalfPair, {kHopper128x128, kHopper128x160, kHopper128x192});
+  add_sliced(Slicing::BFloatTriple, {kHopper128x192});
+  add_sliced(Slicing::Residues, {kHopper128x256});
+  all.push_back(builtin_rebuild(kPanel128x96));
+  all.push_back(builtin_rebuild(kHopper128x256));
   return all;
 }
 

@@ -239,11 +239,12 @@ KernelCandidate Candidate::describe() const {
   text.tile = concat(describe_box(*rows), 'x', describe_box(*columns), 'x', describe_box(*depth));
   text.loader = concat(describe_load(inputs[0]), resident == 0 ? "-once," : ",",
                        describe_load(inputs[1]), resident == 1 ? "-once" : "");
-  text.kernel = concat(variant.engine == Engine::Wgmma ? "hopper " : "gather ", shape.rows(), 'x',
-                       shape.columns(), " rows=", name_of(row_input), " box=", text.tile,
-                       " warps=", shape.warps_m, 'x', shape.warps_n, " blocks=", blocks_per_sm,
-                       " stages=", shared.stages, overlays_stages ? "o" : "", " load=", text.loader,
-                       splits > 1 ? concat(" splits=", splits) : "");
+  text.kernel =
+      concat(variant.engine == Engine::Wgmma ? "hopper " : "gather ", shape.rows(), 'x',
+             shape.columns(), " rows=", name_of(row_input), " box=", text.tile,
+             " warps=", shape.warps_m, 'x', shape.warps_n, " blocks=", blocks_per_sm,
+             " stages=", shared.stages, overlays_stages ? "o" : "", " load=", text.loader,
+             splits > 1 ? concat(" splits=", splits) : "", adds_atomically ? " atomic" : "");
   text.predicted_seconds = predicted_seconds;
   return text;
 }

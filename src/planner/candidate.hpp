@@ -82,6 +82,7 @@ struct Candidate {
   SharedTiling depth;
   int64_t splits;
   int64_t steps_per_split;
+  bool adds_atomically;
   std::array<InputAccess, 2> inputs;  // of the rows, then of the columns
   OutputAccess output;
   bool overlays_stages;

@@ -28,7 +28,9 @@ double multiply_adds_per_cycle(const PlanningScope& scope, Engine engine) {
     case Engine::Fp64Mma:
       return scope.device.fp64_rate() / products;
     default:
-      return scope.device.fp32_rate() / products;
+      return (is_double(scope.arithmetic.sum_type) ? std::min(scope.device.fp64_rate(), 64.0)
+                                                   : scope.device.fp32_rate()) /
+             products;
   }
 }
 

@@ -3,6 +3,7 @@
 
 namespace einloom::detail {
 
+constexpr int kSectorBytes = 32;
 constexpr int kReservedSharedBytes = 1024;  // per block, by the driver
 
 struct DeviceModel {

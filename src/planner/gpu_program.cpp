@@ -1,10 +1,12 @@
 #include "planner/gpu_program.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "planner/box/planner.hpp"
 #include "planner/planner.hpp"
+#include "planner/sliced/cost_model.hpp"
 #include "support/fail.hpp"
 
 namespace einloom::detail {
@@ -81,15 +83,15 @@ class StepWriter {
       add_map(pass.problem, pass.binding, false);
     }
     const PlanningScope scope(repacking.product.problem, request_.device, request_.jit, true);
+    const std::vector<SummationOrder> orders = orders_of(tiled, scope);
     const Candidate chosen = choose(
-        is_first_,
-        [&](Effort effort) {
-          return effort == Effort::Quick ? std::vector{tiled.builtin}
-                                         : rank_candidates(scope, tiled.order, effort);
-        },
+        is_first_, [&](Effort effort) { return rank_tiles(tiled, scope, orders, effort); },
         [](const Candidate& candidate) { return candidate.describe(); });
+    const auto order = std::find_if(orders.begin(), orders.end(), [&](const SummationOrder& other) {
+      return other.splits == chosen.splits && other.adds_atomically == chosen.adds_atomically;
+    });
     program_.steps.push_back({piece_.binding, repacking.product, request_.jit,
-                              make_tile_program(scope, tiled.order, chosen)});
+                              make_tile_program(scope, *order, chosen)});
     describe_kernel(chosen.describe().kernel);
     describe_arithmetic(scope.arithmetic.describe());
     for (const Piece& pass : repacking.after) {
@@ -97,7 +99,98 @@ class StepWriter {
     }
   }
 
+  void operator()(const Strategy::Sliced& sliced) {
+    const sliced::Scheme& scheme = sliced.scheme;
+    const Problem& problem = piece_.problem;
+    const DeviceModel& device = request_.device;
+    const auto describe = [&](const sliced::Product& product) {
+      return sliced::describe(scheme, product, device);
+    };
+    const sliced::Product chosen = choose(
+        is_first_,
+        [&](Effort) { return rank_products(problem, scheme, scheme.method.slicing, device); },
+        describe);
+    for (const sliced::Step& step : make_steps(problem, scheme, chosen.variant, device)) {
+      std::visit(
+          [&](const auto& launch) {
+            program_.steps.push_back({piece_.binding, step.pass, false, launch, step.condition});
+          },
+          step.launch);
+    }
+    describe_kernel(describe(chosen).kernel);
+    program_.predicted_seconds += passes_seconds(problem, scheme, device);
+    if (!sliced.native) {
+      describe_arithmetic(scheme.method.description);
+      return;
+    }
+    const Strategy::Tiled& native = *sliced.native;
+    const PlanningScope scope(problem, device, request_.jit, true);
+    const Candidate stand_by = rank_tiles(native, scope, {native.order}, request_.effort())[0];
+    program_.steps.push_back({piece_.binding, native.repacking.product, request_.jit,
+                              make_tile_program(scope, native.order, stand_by),
+                              kernels::Condition::UnlessSliced});
+    describe_kernel("else " + stand_by.describe().kernel);
+    describe_arithmetic(concat(scheme.method.description, "; ", scope.arithmetic.describe(),
+                               " if the data fails their guard"));
+  }
+
+  void operator()(Strategy::Chained /*chained*/) {
+    const KernelCandidate only = choose(
+                                     is_first_,
+                                     [&](Effort) {
+                                       const double seconds =
+                                           chain_seconds(piece_.problem, request_.device);
+                                       return std::vector<Chain>{{seconds}};
+                                     },
+                                     std::mem_fn(&Chain::describe))
+                                     .describe();
+    program_.steps.push_back({piece_.binding,
+                              {piece_.problem, {}},
+                              false,
+                              chain_launch(piece_.problem, request_.device)});
+    describe_kernel(only.kernel);
+    describe_arithmetic(plain_arithmetic());
+  }
+
  private:
+  struct Chain {
+    double predicted_seconds;
+
+    KernelCandidate describe() const { return {"chain", "1", "registers", predicted_seconds, {}}; }
+  };
+
+  // The strategy's own first.
+  std::vector<SummationOrder> orders_of(const Strategy::Tiled& tiled,
+                                        const PlanningScope& scope) const {
+    std::vector<SummationOrder> orders;
+    if (!request_.math.deterministic && !scope.problem.formula.is_chained) {
+      orders = other_orders(tiled.order, tiled.order.adds_atomically ? 1 : tiled.order.splits,
+                            may_add_atomically(scope, request_.math));
+    }
+    orders.insert(orders.begin(), tiled.order);
+    return orders;
+  }
+
+  // The model cannot tell orders apart well, so the best kernel of each other order comes right
+  // after the first, where autotuning finds it.
+  static std::vector<Candidate> rank_tiles(const Strategy::Tiled& tiled, const PlanningScope& scope,
+                                           const std::vector<SummationOrder>& orders,
+                                           Effort effort) {
+    constexpr double kWorthTiming = 1.15;
+    if (effort == Effort::Quick) {
+      return {tiled.builtin};
+    }
+    std::vector<Candidate> all = rank_candidates(scope, orders[0], effort);
+    auto place = 1;
+    for (std::size_t i = 1; i < orders.size(); ++i) {
+      Candidate best = rank_candidates(scope, orders[i], effort)[0];
+      if (best.predicted_seconds < kWorthTiming * all[0].predicted_seconds) {
+        all.insert(all.begin() + place++, std::move(best));
+      }
+    }
+    return all;
+  }
+
   // `search` ranks candidates with a given effort. A quick search finds only the first rank, so the
   // later ones are those of a thorough search that are no faster.
   template <class Search, class Describe>
@@ -160,7 +253,8 @@ class StepWriter {
     program_.kernel += (program_.kernel.empty() ? "" : "; ") + text;
   }
 
-  void describe_arithmetic(const std::string& text) {
+  void describe_arithmetic(const std::string& plain) {
+    const std::string text = plain + (piece_.problem.formula.is_chained ? kInPedanticOrder : "");
     if (piece_.binding.role != Binding::Role::Fill &&
         program_.arithmetic.find(text) == std::string::npos) {
       program_.arithmetic += (program_.arithmetic.empty() ? "" : "; ") + text;
@@ -174,6 +268,18 @@ class StepWriter {
 };
 
 }  // namespace
+
+Variant GpuStep::main_variant() const {
+  return std::visit(
+      []<class Planned>(const Planned& planned) {
+        if constexpr (std::is_same_v<Planned, TileProgram>) {
+          return planned.aligned.tile.variant;
+        } else {
+          return planned.variant;
+        }
+      },
+      kernels);
+}
 
 Effort GpuRequest::effort() const {
   if (algorithm == Algorithm::DefaultPatient) {
@@ -199,10 +305,10 @@ void GpuProgram::append(const Piece& piece, const Strategy& strategy, const GpuR
 GpuProgram plan_gpu_program(const Task& task, const GpuRequest& request) {
   GpuProgram program;
   for (const Piece& piece : task.pieces) {
-    program.append(
-        piece,
-        choose_strategy(piece.problem, request.device, request.algorithm, request.workspace_limit),
-        request);
+    program.append(piece,
+                   choose_strategy(piece.problem, request.device, request.algorithm,
+                                   request.workspace_limit, request.math),
+                   request);
   }
   return program;
 }
@@ -211,7 +317,7 @@ std::size_t gpu_workspace(const Task& task, const GpuRequest& request) {
   std::size_t bytes = 0;
   for (const Piece& piece : task.pieces) {
     bytes = std::max(bytes, choose_strategy(piece.problem, request.device, request.algorithm,
-                                            request.workspace_limit)
+                                            request.workspace_limit, request.math)
                                 .workspace_bytes);
   }
   return bytes;

@@ -5,7 +5,9 @@
 #include <variant>
 
 #include "planner/box/launch.hpp"
+#include "planner/chain_launch.hpp"
 #include "planner/ranking.hpp"
+#include "planner/sliced/launches.hpp"
 #include "planner/strategy.hpp"
 #include "planner/tile_program.hpp"
 
@@ -19,19 +21,25 @@ struct GpuRequest {
   std::size_t workspace_limit = kNoWorkspaceLimit;
   bool tunes = false;
   bool lists_candidates = false;
+  MathRequest math = {};
 
   // A longer search costs little beside compiling or tuning.
   Effort effort() const;
 };
 
 struct GpuStep {
-  // The kernels of a step. A map or stream kernel is Main.
+  // The kernels of a step. A step of one kernel has it as Main.
   enum Slot { kMain, kUnaligned, kFinish, kSlots };
 
   Binding of_piece;
   Piece pass;
   bool jit;
-  std::variant<box::Launch, TileProgram> kernels;
+  std::variant<box::Launch, TileProgram, ChainLaunch, sliced::SliceLaunch, sliced::ProductLaunch,
+               FinishLaunch>
+      kernels;
+  kernels::Condition condition = kernels::Condition::Always;
+
+  Variant main_variant() const;
 };
 
 struct GpuProgram {
@@ -50,24 +58,52 @@ struct GpuProgram {
   template <class Launch>
   void for_each_launch(const Call& whole, Launch launch) const {
     for (std::size_t i = 0; i < steps.size(); ++i) {
-      const Problem& problem = steps[i].pass.problem;
-      std::optional<Call> call = steps[i].of_piece.apply(whole);
-      if (!call || !(call = steps[i].pass.binding.apply(*call))) {
+      const GpuStep& step = steps[i];
+      const std::optional<Call> of_piece = step.of_piece.apply(whole);
+      const std::optional<Call> call = of_piece ? step.pass.binding.apply(*of_piece) : std::nullopt;
+      if (!call) {
         continue;
       }
-      if (const auto* box = std::get_if<box::Launch>(&steps[i].kernels)) {
-        launch(i, GpuStep::kMain, *box, box::Launch::arguments(problem, *call));
-        continue;
-      }
-      const auto& tiles = std::get<TileProgram>(steps[i].kernels);
-      const bool aligned = !call->touches(kA) || tiles.aligned.tile.accepts(problem, *call);
-      const TileProgram::Route& route = aligned ? tiles.aligned : tiles.unaligned;
-      if (call->touches(kA)) {
-        launch(i, aligned ? GpuStep::kMain : GpuStep::kUnaligned, route.tile,
-               route.tile.arguments(problem, *call));
-      }
-      if (!call->touches(kA) || route.finish.layout.splits > 0) {
-        launch(i, GpuStep::kFinish, route.finish, FinishLaunch::arguments(problem, *call));
+      const auto start = [&](GpuStep::Slot slot, const auto& launched) {
+        kernels::Arguments arguments = launched.arguments(step.pass.problem, *call);
+        arguments.workspace = reinterpret_cast<std::intptr_t>(whole.workspace.data);
+        // No guard has run if the inputs are not read.
+        arguments.condition = call->touches(kA) ? step.condition : kernels::Condition::Always;
+        launch(i, slot, launched, arguments);
+      };
+      std::visit([&](const auto& planned) { dispatch(planned, step.pass.problem, *call, start); },
+                 step.kernels);
+    }
+  }
+
+ private:
+  template <class Planned, class Start>
+  static void dispatch(const Planned& planned, const Problem& /*problem*/, const Call& call,
+                       Start start) {
+    bool has_work = true;
+    if constexpr (std::is_same_v<Planned, FinishLaunch>) {
+      has_work = call.touches(kA) == (planned.layout.splits > 0);
+    } else if constexpr (std::is_same_v<Planned, sliced::SliceLaunch> ||
+                         std::is_same_v<Planned, sliced::ProductLaunch>) {
+      has_work = call.touches(kA);
+    }
+    if (has_work) {
+      start(GpuStep::kMain, planned);
+    }
+  }
+
+  template <class Start>
+  static void dispatch(const TileProgram& tiles, const Problem& problem, const Call& call,
+                       Start start) {
+    const bool aligned = !call.touches(kA) || tiles.aligned.tile.accepts(problem, call);
+    const TileProgram::Route& route = aligned ? tiles.aligned : tiles.unaligned;
+    if (!call.touches(kA) || route.tile.layout.schedule.adds_atomically != 0) {
+      start(GpuStep::kFinish, route.finish);
+    }
+    if (call.touches(kA)) {
+      start(aligned ? GpuStep::kMain : GpuStep::kUnaligned, route.tile);
+      if (route.finish.layout.splits > 0) {
+        start(GpuStep::kFinish, route.finish);
       }
     }
   }

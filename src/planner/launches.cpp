@@ -5,69 +5,15 @@
 #include <cmath>
 #include <numeric>
 
+#include "planner/mode_writer.hpp"
+
 namespace einloom::detail {
 namespace {
 
 using kernels::u32;
 using kernels::u64;
 
-// Indices below this still fit in 31 bits after a tile's padding is added.
-constexpr int64_t kNarrowLimit = (int64_t{1} << 31) - 1024;
-
-// Appends axes to a layout's list of modes.
-class ModeWriter {
- public:
-  ModeWriter(const Problem& problem, Tensor row_input, kernels::LayoutMode* modes)
-      : problem_(problem), source_{row_input, other_input(row_input), kC, kD}, modes_(modes) {}
-
-  // From now on D stands for the workspace, in which the axes are packed as they are appended.
-  void pack_output(int sum_bytes) { packed_stride_ = sum_bytes; }
-  int64_t packed_bytes() const { return packed_stride_; }
-
-  bool wide() const { return wide_; }
-
-  kernels::Axis append(const Modes& modes) {
-    const int64_t extent = total_extent(modes);
-    const kernels::Axis axis{static_cast<u64>(extent), count_, static_cast<u32>(modes.size())};
-    wide_ = wide_ || extent >= kNarrowLimit;
-    for (const Mode& mode : modes) {
-      kernels::LayoutMode& entry = modes_[count_++];
-      entry.extent = make_divisor(mode.extent);
-      for (const Tensor slot : kTensors) {
-        entry.stride[slot] = mode.stride[source_[slot]] * problem_.bytes_per_element(source_[slot]);
-      }
-      if (packed_stride_ != 0 && mode.stride[kD] != 0) {
-        entry.stride[kD] = packed_stride_;
-        packed_stride_ *= mode.extent;
-      }
-    }
-    return axis;
-  }
-
-  kernels::Side append(const Tiling& tiling) {
-    wide_ = wide_ || tiling.tiles() >= kNarrowLimit;
-    return {
-        .inner = append(tiling.inner.modes),
-        .outer = append(tiling.outer.modes),
-        .inner_box = make_small_divisor(tiling.inner.box),
-        .outer_box = make_small_divisor(tiling.outer.box),
-        .leading_tiles = make_divisor((tiling.outer_leads ? tiling.outer : tiling.inner).tiles()),
-        .outer_leads = tiling.outer_leads,
-        .positions = static_cast<u32>(tiling.positions()),
-        .stays = 0};
-  }
-
- private:
-  const Problem& problem_;
-  PerTensor<Tensor> source_;
-  kernels::LayoutMode* modes_;
-  u32 count_ = 0;
-  int64_t packed_stride_ = 0;
-  bool wide_ = false;
-};
-
-// Tiles that run at the same time should share inputs through L2, which a square patch does best.
-// When the inputs stay in L2 anyway, they should instead be neighbours in the output.
+// When the inputs stay in L2 anyway, tiles that run at the same time should be neighbours in D.
 int64_t band_width(const PlanningScope& scope, const Candidate& candidate) {
   const int64_t column_tiles = candidate.columns->tiles();
   if (candidate.resident) {
@@ -76,28 +22,8 @@ int64_t band_width(const PlanningScope& scope, const Candidate& candidate) {
   if (scope.bytes[kA] + scope.bytes[kB] < std::min(scope.device.l2_bytes / 4.0, scope.bytes[kD])) {
     return candidate.output.order[0] < kColumnInner ? 1 : column_tiles;
   }
-  const double square =
-      std::sqrt(static_cast<double>(candidate.blocks * candidate.rows->positions()) /
-                candidate.columns->positions());
-  const int64_t bands = std::llround(static_cast<double>(column_tiles) / square);
-  return ceil_div(column_tiles, std::max<int64_t>(bands, 1));
-}
-
-kernels::Schedule make_schedule(const PlanningScope& scope, const Candidate& candidate) {
-  const int64_t row_tiles = candidate.rows->tiles();
-  const int64_t column_tiles = candidate.columns->tiles();
-  const int64_t width = band_width(scope, candidate);
-  const int64_t last_band = (column_tiles - 1) / width;
-  return {.work_items = static_cast<u64>(candidate.work_items),
-          .tiles_per_batch = make_divisor(row_tiles * column_tiles),
-          .batches = make_divisor(total_extent(scope.problem.batch)),
-          .tiles_per_band = make_divisor(row_tiles * width),
-          .band_width = make_divisor(width),
-          .last_band_width = make_divisor(column_tiles - last_band * width),
-          .last_band = static_cast<u64>(last_band),
-          .steps = static_cast<u64>(candidate.depth->tiles()),
-          .steps_per_split = static_cast<u64>(candidate.steps_per_split),
-          .split_bytes = 0};
+  return square_band_width(column_tiles, candidate.blocks, candidate.rows->positions(),
+                           candidate.columns->positions());
 }
 
 kernels::OperandLayout make_operand(const InputAccess& access, const TensorInfo& tensor) {
@@ -223,6 +149,31 @@ kernels::Arguments make_arguments(const PerTensor<const void*>& pointers, const 
   return arguments;
 }
 
+int64_t square_band_width(int64_t column_tiles, int64_t blocks, int64_t rows, int64_t columns) {
+  const double square =
+      std::sqrt(static_cast<double>(blocks * rows) / static_cast<double>(columns));
+  const int64_t bands = std::llround(static_cast<double>(column_tiles) / square);
+  return ceil_div(column_tiles, std::max<int64_t>(bands, 1));
+}
+
+kernels::Schedule make_schedule(const WorkCounts& counts, int64_t width, int64_t steps,
+                                int64_t steps_per_split) {
+  const int64_t tiles = counts.row_tiles * counts.column_tiles;
+  const int64_t last_band = (counts.column_tiles - 1) / width;
+  return {.work_items = static_cast<u64>(tiles * counts.batches * counts.splits),
+          .tiles_per_batch = make_divisor(tiles),
+          .batches = make_divisor(counts.batches),
+          .tiles_per_band = make_divisor(counts.row_tiles * width),
+          .band_width = make_divisor(width),
+          .last_band_width = make_divisor(counts.column_tiles - last_band * width),
+          .last_band = static_cast<u64>(last_band),
+          .steps = static_cast<u64>(steps),
+          .steps_per_split = static_cast<u64>(steps_per_split),
+          .split_bytes = 0,
+          .is_split = counts.splits > 1,
+          .adds_atomically = 0};
+}
+
 kernels::Divisor make_divisor(int64_t value) {
   __extension__ using Wide = unsigned __int128;
   const auto divisor = static_cast<u64>(value);
@@ -245,7 +196,7 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
 
   kernels::TileLayout& layout = launch.layout;
   ModeWriter writer(problem, candidate.row_input, layout.modes);
-  if (candidate.splits > 1) {
+  if (candidate.splits > 1 && !candidate.adds_atomically) {
     writer.pack_output(element_bytes(scope.arithmetic.sum_type));
   }
   layout.rows = writer.append(*candidate.rows);
@@ -253,7 +204,11 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
   layout.batch = writer.append(problem.batch);
   layout.depth = writer.append(*candidate.depth);
   layout.wide = writer.wide() || candidate.work_items >= kNarrowLimit;
-  layout.schedule = make_schedule(scope, candidate);
+  layout.schedule = make_schedule({candidate.rows->tiles(), candidate.columns->tiles(),
+                                   total_extent(problem.batch), candidate.splits},
+                                  band_width(scope, candidate), candidate.depth->tiles(),
+                                  candidate.steps_per_split);
+  layout.schedule.adds_atomically = candidate.adds_atomically;
   layout.schedule.split_bytes = writer.packed_bytes();
   layout.output = make_output(scope, candidate);
   layout.shared = candidate.shared;
@@ -307,7 +262,7 @@ kernels::Arguments TileLaunch::arguments(const Problem& problem, const Call& cal
 
 FinishLaunch finish_launch(const PlanningScope& scope, const Candidate& candidate) {
   const Problem& problem = scope.problem;
-  const bool split = candidate.splits > 1;
+  const bool split = candidate.splits > 1 && !candidate.adds_atomically;
   Modes modes;
   const auto append = [&](const Modes& more) { modes.append(more.begin(), more.end()); };
   if (split) {
@@ -318,15 +273,21 @@ FinishLaunch finish_launch(const PlanningScope& scope, const Candidate& candidat
   } else {
     modes = problem.output_modes();
   }
+  return finish_launch(problem, scope.arithmetic.sum_type, modes, split ? candidate.splits : 0,
+                       scope.device);
+}
+
+FinishLaunch finish_launch(const Problem& problem, DataType sum_type, const Modes& modes,
+                           int64_t splits, const DeviceModel& device) {
   FinishLaunch launch{};
-  launch.variant = finish_variant(problem, scope.arithmetic);
+  launch.variant = finish_variant(problem, sum_type);
   ModeWriter writer(problem, kA, launch.layout.modes);
   launch.layout.output = writer.append(modes);
   launch.layout.wide = writer.wide();
-  launch.layout.splits = split ? candidate.splits : 0;
+  launch.layout.splits = splits;
   launch.layout.conjugate_c = problem.tensors[kC].conjugate();
   launch.blocks = std::min(ceil_div(total_extent(modes), kernels::kFinishThreads),
-                           int64_t{scope.device.sm_count} * 16);
+                           int64_t{device.sm_count} * 16);
   return launch;
 }
 

@@ -9,6 +9,8 @@
 
 namespace einloom::detail {
 
+kernels::Arguments make_arguments(const PerTensor<const void*>& pointers, const Call& call);
+
 struct TileLaunch {
   Variant variant;
   kernels::TileLayout layout;
@@ -30,12 +32,45 @@ struct FinishLaunch {
   static kernels::Arguments arguments(const Problem& problem, const Call& call);
 };
 
+// A built-in kernel that takes the four tensors as they are, with the row input first.
+template <class Layout>
+struct PlainLaunch {
+  Variant variant;
+  Layout layout;
+  unsigned blocks;
+  unsigned threads;
+  unsigned shared_bytes;
+  Tensor row_input;
+
+  kernels::Arguments arguments(const Problem& problem, const Call& call) const {
+    return make_arguments(
+        {call.origin(problem, row_input), call.origin(problem, other_input(row_input)),
+         call.origin(problem, kC), call.origin(problem, kD)},
+        call);
+  }
+};
+
 TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate);
 
 // Adds the partial sums that the candidate leaves; without any, computes beta * C.
 FinishLaunch finish_launch(const PlanningScope& scope, const Candidate& candidate);
 
-kernels::Arguments make_arguments(const PerTensor<const void*>& pointers, const Call& call);
+// `modes` are D's, in the order in which the partial sums are packed.
+FinishLaunch finish_launch(const Problem& problem, DataType sum_type, const Modes& modes,
+                           int64_t splits, const DeviceModel& device);
+
+struct WorkCounts {
+  int64_t row_tiles;
+  int64_t column_tiles;
+  int64_t batches;
+  int64_t splits;
+};
+
+kernels::Schedule make_schedule(const WorkCounts& counts, int64_t width, int64_t steps,
+                                int64_t steps_per_split);
+
+// Tiles that run at the same time share inputs through L2, which a square patch does best.
+int64_t square_band_width(int64_t column_tiles, int64_t blocks, int64_t rows, int64_t columns);
 
 kernels::Divisor make_divisor(int64_t value);
 kernels::SmallDivisor make_small_divisor(int64_t value);

@@ -129,6 +129,7 @@ class Search {
     candidate.variant = variant;
     candidate.row_input = row_input;
     candidate.splits = order_.splits;
+    candidate.adds_atomically = order_.adds_atomically;
     const Choices choices = {&depths(variant.engine, row_input),
                              &tilings(row_input, variant.shape.rows()),
                              &tilings(other_input(row_input), variant.shape.columns())};
@@ -240,7 +241,7 @@ SummationOrder choose_summation_order(const PlanningScope& scope, std::size_t wo
   const Problem& problem = scope.problem;
   SummationOrder unsplit = unsplit_order(problem);
   constexpr int64_t kOutputsThatFillAnSm = int64_t{2} * 128 * 128;
-  if (unsplit.length() < 2 * kShortestSplit ||
+  if (problem.formula.is_chained || unsplit.length() < 2 * kShortestSplit ||
       problem.output_count() > kOutputsThatFillAnSm * scope.device.sm_count) {
     return unsplit;
   }
@@ -276,6 +277,28 @@ SummationOrder choose_summation_order(const PlanningScope& scope, std::size_t wo
     }
   });
   return unsplit.split(best_splits);
+}
+
+std::vector<SummationOrder> other_orders(const SummationOrder& order, int64_t most_buffered,
+                                         bool atomics) {
+  std::vector<SummationOrder> orders;
+  const int64_t most = std::max<int64_t>(order.length() / kShortestSplit, 1);
+  const auto add = [&](int64_t count, bool atomic) {
+    SummationOrder other = order.split(std::clamp<int64_t>(count, 1, most));
+    other.adds_atomically = atomic && other.splits > 1;
+    const auto is_same = [&](const SummationOrder& known) {
+      return known.splits == other.splits && known.adds_atomically == other.adds_atomically;
+    };
+    if ((atomic ? atomics : other.splits <= most_buffered) && !is_same(order) &&
+        std::none_of(orders.begin(), orders.end(), is_same)) {
+      orders.push_back(std::move(other));
+    }
+  };
+  for (const int64_t count : {order.splits, 2 * order.splits, order.splits / 2}) {
+    add(count, true);
+    add(count, false);
+  }
+  return orders;
 }
 
 std::size_t workspace_bytes(const Problem& problem, const Arithmetic& arithmetic, int64_t splits) {

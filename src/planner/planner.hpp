@@ -11,6 +11,11 @@ namespace einloom::detail {
 // Depends on nothing but the problem, the device and the limit: not on JIT or kernel rank.
 SummationOrder choose_summation_order(const PlanningScope& scope, std::size_t workspace_limit);
 
+// Those worth timing beside `order` where the bits may vary: with other counts of splits, which
+// take the workspace up to `most_buffered`, and with atomics.
+std::vector<SummationOrder> other_orders(const SummationOrder& order, int64_t most_buffered,
+                                         bool atomics);
+
 // The partial sums of all splits, packed. The same for every candidate of the order.
 std::size_t workspace_bytes(const Problem& problem, const Arithmetic& arithmetic, int64_t splits);
 

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "planner/device_model.hpp"
+
 namespace einloom::detail {
 namespace {
 
 using Role = Binding::Role;
 
-constexpr int64_t kSectorBytes = 32;
 constexpr int64_t kCopyAlignment = 256;
 
 class Repacker {
@@ -16,7 +17,7 @@ class Repacker {
       : problem_(problem), copied_(copied), tensors_(problem.tensors), batch_(problem.batch) {
     // A copy takes the order of whichever tensor stays in place and shares the modes.
     const Tensor larger = tensor_bytes(problem, kA) >= tensor_bytes(problem, kB) ? kA : kB;
-    depth_ = in_memory_order(problem.k, copied[kA] == copied[kB] ? larger : (copied[kA] ? kB : kA));
+    depth_ = problem.depth_along(copied[kA] == copied[kB] ? larger : (copied[kA] ? kB : kA));
     for (const Tensor input : {kA, kB}) {
       free_[input] = in_memory_order(problem.free_modes(input), copied[input] ? kD : input);
     }

@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "planner/box/planner.hpp"
+#include "planner/chain_launch.hpp"
 #include "planner/cost_model.hpp"
 #include "planner/planner.hpp"
 #include "planner/smooth_maximum.hpp"
@@ -16,6 +17,8 @@ namespace {
 constexpr double kLeastGainOfCopies = 1.03;
 // What the JIT's wider choice of shapes gains over the built-in ones.
 constexpr double kGainOfJitShapes = 1.05;
+// Slices also cost a survey on data that fails their guard.
+constexpr double kLeastGainOfSlices = 1.1;
 constexpr double kLaunchSeconds = 2e-6;
 
 Algorithm algorithm_of(const Copied& copied) {
@@ -58,12 +61,29 @@ struct TiledOption {
   bool wastes_sectors = false;  // of a large input
 };
 
+// Atomics take over where the workspace has no room for the splits that are wanted.
+SummationOrder order_for(const PlanningScope& scope, std::size_t workspace_limit,
+                         const MathRequest& math) {
+  if (may_add_atomically(scope, math)) {
+    SummationOrder order = choose_summation_order(scope, kNoWorkspaceLimit);
+    order.adds_atomically =
+        workspace_bytes(scope.problem, scope.arithmetic, order.splits) > workspace_limit;
+    return order;
+  }
+  return choose_summation_order(scope, workspace_limit);
+}
+
+// The last pass of a copy of D would not round as a chain does.
+bool may_copy_all(const Problem& problem, const Copied& copied) {
+  return !problem.formula.is_chained || !copied[kD];
+}
+
 // The copies must fit in the limit.
 TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& device,
-                  std::size_t workspace_limit) {
+                  std::size_t workspace_limit, const MathRequest& math) {
   const Problem& product = repacking.product.problem;
   const PlanningScope scope(product, device, false, true);
-  const SummationOrder order = choose_summation_order(scope, workspace_limit - repacking.bytes);
+  const SummationOrder order = order_for(scope, workspace_limit - repacking.bytes, math);
   const std::vector<Candidate> builtins = rank_candidates(scope, order, Effort::Quick);
   const Candidate& best = builtins[0];
   double seconds = std::numeric_limits<double>::infinity();
@@ -72,7 +92,8 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
   }
   TiledOption option{{{},
                       algorithm_of(copied),
-                      repacking.bytes + workspace_bytes(product, scope.arithmetic, order.splits),
+                      repacking.bytes + workspace_bytes(product, scope.arithmetic,
+                                                        order.adds_atomically ? 1 : order.splits),
                       seconds / kGainOfJitShapes},
                      {},
                      false};
@@ -96,15 +117,16 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
 }
 
 Strategy with_copies(const Problem& problem, const DeviceModel& device, Algorithm algorithm,
-                     std::size_t workspace_limit) {
+                     std::size_t workspace_limit, const MathRequest& math) {
   std::optional<Strategy> best;
   std::size_t least_bytes = kNoWorkspaceLimit;
   for (const Copied& copied : kCopyChoices) {
-    if (algorithm_of(copied) != algorithm) {
+    if (algorithm_of(copied) != algorithm || !may_copy_all(problem, copied)) {
       continue;
     }
     least_bytes = std::min(least_bytes, repack(problem, copied).bytes);
-    std::optional<Strategy> strategy = tile_strategy(problem, device, workspace_limit, copied);
+    std::optional<Strategy> strategy =
+        tile_strategy(problem, device, workspace_limit, copied, math);
     if (strategy && (!best || strategy->predicted_seconds < best->predicted_seconds)) {
       best = std::move(strategy);
     }
@@ -116,9 +138,13 @@ Strategy with_copies(const Problem& problem, const DeviceModel& device, Algorith
   return std::move(*best);
 }
 
+Strategy chain_strategy(const Problem& problem, const DeviceModel& device) {
+  return {Strategy::Chained{}, Algorithm::Gett, 0, chain_seconds(problem, device)};
+}
+
 Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool may_copy,
-                         std::size_t workspace_limit) {
-  TiledOption in_place = tiled(repack(problem, {}), {}, device, workspace_limit);
+                         std::size_t workspace_limit, const MathRequest& math) {
+  TiledOption in_place = tiled(repack(problem, {}), {}, device, workspace_limit, math);
   Strategy best = in_place.strategy;
   const double plain_rate =
       is_double(problem.compute_type()) ? std::min(device.fp64_rate(), 64.0) : device.fp32_rate();
@@ -131,7 +157,7 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
   for (const Copied& copied : kCopyChoices) {
     const bool helps =
         std::equal(copied.begin(), copied.end(), in_place.awkward.begin(), std::less_equal<>());
-    if (!may_copy || !helps ||
+    if (!may_copy || !helps || !may_copy_all(problem, copied) ||
         product_seconds + 2.2 * memory_seconds(problem, device, copied) + kLaunchSeconds >
             to_beat) {
       continue;
@@ -142,7 +168,7 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
     }
     // The tile model is too hopeful about wasted sectors to be trusted with leaving such an input
     // in place.
-    TiledOption option = tiled(std::move(repacking), copied, device, workspace_limit);
+    TiledOption option = tiled(std::move(repacking), copied, device, workspace_limit, math);
     if (!option.wastes_sectors && option.strategy.predicted_seconds < to_beat) {
       to_beat = option.strategy.predicted_seconds;
       best = std::move(option.strategy);
@@ -158,6 +184,10 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
     if (in_place.strategy.predicted_seconds < kLeastGainOfCopies * best.predicted_seconds) {
       best = std::move(in_place.strategy);
     }
+  }
+  if (problem.formula.is_chained) {
+    Strategy chain = chain_strategy(problem, device);
+    return chain.predicted_seconds < best.predicted_seconds ? chain : best;
   }
   // The search for a stream kernel takes long, and hardly ever finds one that beats this bound. It
   // multiplies on the plain floating-point units, fed from shared memory.
@@ -180,14 +210,51 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
   return best;
 }
 
+// Nothing unless the slices are predicted to take less than `to_beat`.
+std::optional<Strategy> sliced_within(double to_beat, const Problem& problem,
+                                      const DeviceModel& device, std::size_t workspace_limit,
+                                      const MathRequest& math) {
+  // Both inputs are read twice, and then once more as panels.
+  if (3 * memory_seconds(problem, device, {true, true, false, false}) + 6 * kLaunchSeconds >
+      to_beat) {
+    return std::nullopt;
+  }
+  const std::optional<sliced::Method> method = sliced::method_for(problem, math);
+  const std::optional<sliced::Scheme> scheme =
+      method ? sliced::choose_scheme(problem, *method, device, workspace_limit) : std::nullopt;
+  if (!scheme || scheme->predicted_seconds > to_beat) {
+    return std::nullopt;
+  }
+  Strategy::Sliced sliced{*scheme, std::nullopt};
+  auto bytes = static_cast<std::size_t>(scheme->workspace.bytes);
+  if (!scheme->method.falls_back_to_tf32()) {
+    Strategy native =
+        tiled(repack(problem, {}), {}, device, workspace_limit - kernels::kHeaderBytes, {})
+            .strategy;
+    sliced.native = std::get<Strategy::Tiled>(std::move(native.method));
+    sliced.native->repacking.product.binding.scratch_offset = kernels::kHeaderBytes;
+    bytes = std::max<std::size_t>(bytes, kernels::kHeaderBytes + native.workspace_bytes);
+  }
+  return Strategy{std::move(sliced), Algorithm::Ttgt, bytes, scheme->predicted_seconds};
+}
+
 }  // namespace
 
+bool may_add_atomically(const PlanningScope& scope, const MathRequest& math) {
+  const DataType output = scope.problem.type(kD);
+  return !math.deterministic && !is_16_bit(output) &&
+         (!math.keeps_partial_sums_wide || scope.arithmetic.sum_type == output);
+}
+
 Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algorithm algorithm,
-                         std::size_t workspace_limit) {
+                         std::size_t workspace_limit, const MathRequest& math) {
   if (problem.formula.kind == Kind::Map) {
     return {};
   }
   if (problem.formula.kind == Kind::Reduction) {
+    if (problem.formula.is_chained) {
+      return chain_strategy(problem, device);
+    }
     std::vector<Strategy> found = stream_strategies(problem, device, workspace_limit, 1);
     if (found.empty()) {
       fail(Status::NotSupported,
@@ -195,10 +262,30 @@ Strategy choose_strategy(const Problem& problem, const DeviceModel& device, Algo
     }
     return std::move(found[0]);
   }
-  if (makes_copies(algorithm)) {
-    return with_copies(problem, device, algorithm, workspace_limit);
+  const bool may_slice = algorithm != Algorithm::Gett && algorithm != Algorithm::Tgett;
+  if (may_slice && math.eager) {
+    if (std::optional<Strategy> forced = sliced_strategy(problem, device, workspace_limit, math)) {
+      return std::move(*forced);
+    }
   }
-  return for_contraction(problem, device, algorithm != Algorithm::Gett, workspace_limit);
+  Strategy native =
+      makes_copies(algorithm)
+          ? with_copies(problem, device, algorithm, workspace_limit, math)
+          : for_contraction(problem, device, algorithm != Algorithm::Gett, workspace_limit, math);
+  if (may_slice) {
+    if (std::optional<Strategy> faster =
+            sliced_within(native.predicted_seconds / kLeastGainOfSlices, problem, device,
+                          workspace_limit, math)) {
+      return std::move(*faster);
+    }
+  }
+  return native;
+}
+
+std::optional<Strategy> sliced_strategy(const Problem& problem, const DeviceModel& device,
+                                        std::size_t workspace_limit, const MathRequest& math) {
+  return sliced_within(std::numeric_limits<double>::infinity(), problem, device, workspace_limit,
+                       math);
 }
 
 std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceModel& device,
@@ -221,12 +308,13 @@ std::vector<Strategy> stream_strategies(const Problem& problem, const DeviceMode
 }
 
 std::optional<Strategy> tile_strategy(const Problem& problem, const DeviceModel& device,
-                                      std::size_t workspace_limit, const Copied& copied) {
+                                      std::size_t workspace_limit, const Copied& copied,
+                                      const MathRequest& math) {
   Repacking repacking = repack(problem, copied);
-  if (repacking.bytes > workspace_limit) {
+  if (repacking.bytes > workspace_limit || !may_copy_all(problem, copied)) {
     return std::nullopt;
   }
-  return tiled(std::move(repacking), copied, device, workspace_limit).strategy;
+  return tiled(std::move(repacking), copied, device, workspace_limit, math).strategy;
 }
 
 }  // namespace einloom::detail

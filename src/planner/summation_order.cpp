@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "planner/device_model.hpp"
+
 namespace einloom::detail {
 namespace {
-
-constexpr int kSectorBytes = 32;
 
 // Whether the input's runs along its free modes are too short to fill sectors by themselves.
 bool needs_contiguous_depth(const Problem& problem, Tensor input) {
@@ -49,8 +49,9 @@ SummationOrder unsplit_order(const Problem& problem) {
   }
   const Tensor follower = other_input(leader);
   const int typical_depth = 128 / problem.bytes_per_element(leader);
-  const Tiling single{{in_memory_order(problem.k, leader), typical_depth}, {}};
-  if (!needs_contiguous_depth(problem, follower) || problem.k.size() < 2) {
+  const Tiling single{{problem.depth_along(leader), typical_depth}, {}};
+  if (problem.formula.is_chained || !needs_contiguous_depth(problem, follower) ||
+      problem.k.size() < 2) {
     return {single};
   }
   const Tiling both = two_axis_path(problem, leader);

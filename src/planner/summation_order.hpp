@@ -15,7 +15,8 @@ constexpr int kSplitUnit = 64;
 struct SummationOrder {
   Tiling path;
   int64_t splits = 1;
-  int64_t split_length = 0;  // in positions, if there are several splits
+  int64_t split_length = 0;      // in positions, if there are several splits
+  bool adds_atomically = false;  // the splits' sums, to D and in any order
 
   // With two axes the box is part of the order; with one, a kernel may step by any depth.
   bool fixes_depth() const { return !path.outer.modes.empty(); }

@@ -149,7 +149,7 @@ FreeSide::FreeSide(const Problem& problem, Tensor input)
       input_(input),
       by_input_(in_memory_order(problem.free_modes(input), input)),
       splitter_(problem.free_modes(input), input, kD),
-      depth_{{in_memory_order(problem.k, input), 32}, {}},
+      depth_{{problem.depth_along(input), 32}, {}},
       other_side_{{problem.free_modes(other_input(input)), 32}, {}},
       input_is_larger_(tensor_bytes(problem, input) >= tensor_bytes(problem, kD)) {}
 

@@ -16,8 +16,8 @@ bool has_complex_sums(const Variant& variant) { return is_complex(variant.a); }
 
 u32 estimated_registers(const Variant& variant) {
   const TileShape& shape = variant.shape;
-  const u32 words =
-      (variant.engine == Engine::Fp64Mma ? 2 : 1) * (has_complex_sums(variant) ? 2 : 1);
+  const bool fp64 = variant.engine == Engine::Fp64Mma || variant.d == ElementType::C128;
+  const u32 words = (fp64 ? 2 : 1) * (has_complex_sums(variant) ? 2 : 1);
   const u32 sums = 4 * shape.fragments_m * shape.fragments_n * words;
   const u32 addressing = 36 + 2 * shape.fragments_m;
   if (variant.engine == Engine::Wgmma) {
@@ -76,8 +76,9 @@ bool may_take_rows(const Problem& problem, Tensor input) {
   if (!is_complex(problem.type(other_input(input)))) {
     return true;
   }
-  const Tensor longer = total_extent(problem.m) >= total_extent(problem.n) ? kA : kB;
-  return is_complex(problem.type(input)) && input == longer;
+  const bool takes_a =
+      problem.formula.is_chained || total_extent(problem.m) >= total_extent(problem.n);
+  return is_complex(problem.type(input)) && (input == kA) == takes_a;
 }
 
 // A smaller shape of the same kind would cover the side too.
@@ -111,7 +112,7 @@ ElementType element_type(DataType type) {
 std::string Arithmetic::describe() const {
   switch (engine) {
     case Engine::Fma:
-      return "fp32 fused multiply-adds";
+      return concat(is_double(sum_type) ? "fp64" : "fp32", " fused multiply-adds");
     case Engine::Fp64Mma:
       return "fp64 tensor cores";
     default:
@@ -120,6 +121,12 @@ std::string Arithmetic::describe() const {
 }
 
 Arithmetic choose_arithmetic(const Problem& problem, const DeviceModel& device) {
+  if (problem.formula.is_chained) {
+    // FP64 tensor cores are a chain of fma, but would group a complex product's parts by fours.
+    const DataType sum = problem.compute_type();
+    const bool both_complex = is_complex(problem.type(kA)) && is_complex(problem.type(kB));
+    return {is_double(sum) && !both_complex ? Engine::Fp64Mma : Engine::Fma, sum};
+  }
   if (is_16_bit(problem.type(kA))) {
     return {Engine::HalfMma, DataType::F32};
   }
@@ -130,15 +137,10 @@ Arithmetic choose_arithmetic(const Problem& problem, const DeviceModel& device) 
 bool runs_on(const Variant& variant, int arch) {
   const bool fp32_output = variant.d == ElementType::F32 || variant.d == ElementType::C64;
   switch (variant.engine) {
-    case Engine::Finish:
-    case Engine::Map:
-    case Engine::Stream:
-      return true;
-    case Engine::Fma:
-      if (widens_fp32(arch)) {
-        return false;
-      }
-      break;
+    case Engine::PanelMma:
+      return arch != 90;
+    case Engine::PanelWgmma:
+      return arch == 90;
     case Engine::Fp64Mma:
       if (fp32_output && !widens_fp32(arch)) {
         return false;
@@ -150,8 +152,11 @@ bool runs_on(const Variant& variant, int arch) {
         return false;
       }
       break;
+    case Engine::Fma:
     case Engine::HalfMma:
       break;
+    default:
+      return true;
   }
   return estimated_registers(variant) <= register_budget(variant.shape, arch);
 }
@@ -198,8 +203,8 @@ std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& de
   return variants;
 }
 
-Variant finish_variant(const Problem& problem, const Arithmetic& arithmetic) {
-  const ElementType sum = element_type(arithmetic.sum_type);
+Variant finish_variant(const Problem& problem, DataType sum_type) {
+  const ElementType sum = element_type(sum_type);
   return {Engine::Finish, sum, sum, element_type(problem.type(kD)), {}};
 }
 

@@ -29,6 +29,6 @@ bool runs_on(const Variant& variant, int arch);
 std::vector<Variant> tile_variants(const Problem& problem, const DeviceModel& device,
                                    Tensor row_input, bool jit);
 
-Variant finish_variant(const Problem& problem, const Arithmetic& arithmetic);
+Variant finish_variant(const Problem& problem, DataType sum_type);
 
 }  // namespace einloom::detail

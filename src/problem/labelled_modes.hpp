@@ -1,6 +1,8 @@
 // A statement's modes by label, before they are cut into pieces and merged.
 #pragma once
 
+#include <mutex>
+
 #include "problem/task.hpp"
 
 namespace einloom::detail {
@@ -22,6 +24,14 @@ struct LabelledMode {
 };
 
 using LabelledModes = std::vector<LabelledMode>;
+
+// What chained_task.cpp makes a sum's other task from, when that is first needed.
+struct TaskSource {
+  LabelledModes modes;
+  PerTensor<TensorInfo> tensors;
+  std::once_flag once;
+  std::shared_ptr<const Task> chained;
+};
 
 // Throws unless the operands' labels and extents fit together.
 LabelledModes collect_modes(const Statement& statement);

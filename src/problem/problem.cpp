@@ -34,10 +34,11 @@ Modes& class_of(const Mode& mode, Problem& problem) {
   return mode.stride[kA] == 0 ? problem.n : problem.batch;
 }
 
-Modes merged(const Modes& modes) {
+Modes merged(const Modes& modes, bool neighbours_only) {
   Modes result;
   for (const Mode& mode : modes) {
-    const auto continued = std::find_if(result.begin(), result.end(), [&](const Mode& inner) {
+    const auto first = neighbours_only && !result.empty() ? result.end() - 1 : result.begin();
+    const auto continued = std::find_if(first, result.end(), [&](const Mode& inner) {
       return std::all_of(kTensors.begin(), kTensors.end(), [&](Tensor tensor) {
         return mode.stride[tensor] == inner.stride[tensor] * inner.extent;
       });
@@ -62,14 +63,21 @@ Problem::Problem(const Formula& computed, const PerTensor<TensorInfo>& operands,
     : formula(computed), tensors(operands) {
   for (Mode mode : modes) {
     if (mode.extent > 1) {
-      orient(mode, *this);
+      if (!formula.is_chained || mode.stride[kD] != 0) {
+        orient(mode, *this);
+      }
       class_of(mode, *this).push_back(mode);
     }
   }
   for (Modes* free : {&m, &n, &batch}) {
-    *free = merged(in_memory_order(*free, kD));
+    *free = merged(in_memory_order(*free, kD), false);
   }
-  k = merged(in_memory_order(in_memory_order(k, kB), kA));
+  k = depth_along(kB);
+  k = merged(depth_along(kA), formula.is_chained);
+}
+
+Modes Problem::depth_along(Tensor input) const {
+  return formula.is_chained ? k : in_memory_order(k, input);
 }
 
 DataType Problem::compute_type() const {

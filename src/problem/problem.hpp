@@ -49,10 +49,13 @@ struct Formula {
   Operator with_b = Operator::Add;
   Operator with_c = Operator::Add;
   bool seldom_reads_c = false;  // a map that ends a sum, where beta is mostly 0
+  bool is_chained = false;      // Pedantic: one chain of fma along `k` as given, the first fastest
 };
 
+constexpr const char* kInPedanticOrder = ", in the pedantic order";
+
 // Modes are classed by their strides, so a broadcast operand does not count as having the mode.
-// D's strides are positive, and each list is in D's order, or for `k` in A's.
+// D's strides are positive, and each list is in D's order, or an unchained `k` in A's.
 struct Problem {
   Formula formula;
   PerTensor<TensorInfo> tensors;
@@ -75,6 +78,9 @@ struct Problem {
 
   // The modes that an input shares with D alone.
   const Modes& free_modes(Tensor input) const { return input == kA ? m : n; }
+
+  // The summed modes in the input's memory order, unless they are chained.
+  Modes depth_along(Tensor input) const;
 
   // All of D's modes, in its order.
   Modes output_modes() const;

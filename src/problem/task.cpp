@@ -146,11 +146,11 @@ Formula formula_of(const Statement& statement, const LabelledModes& modes) {
 Task make_task(const Statement& statement) {
   check_types(statement);
   check_operators(statement);
-  const LabelledModes modes = collect_modes(statement);
+  LabelledModes modes = collect_modes(statement);
   const Formula formula = formula_of(statement, modes);
   const TensorDescriptor& d = statement.operands[kD]->tensor;
 
-  Task task{statement.form, {}, true, {}, signature_of(statement), 0};
+  Task task{statement.form, {}, true, {}, signature_of(statement), 0, nullptr};
   task.hash = std::hash<std::string>()(task.signature);
   PerTensor<TensorInfo> tensors;
   for (const Tensor tensor : kTensors) {
@@ -172,6 +172,11 @@ Task make_task(const Statement& statement) {
       check_size(modes);
     }
     task.pieces = make_pieces(formula, tensors, modes, statement.padding.value);
+  }
+  if (sums(statement.form)) {
+    task.source = std::make_shared<TaskSource>();
+    task.source->modes = std::move(modes);
+    task.source->tensors = tensors;
   }
   return task;
 }

@@ -25,6 +25,8 @@ struct Piece {
   Binding binding;
 };
 
+struct TaskSource;
+
 struct Task {
   struct Memory {
     bool present = false;
@@ -39,7 +41,8 @@ struct Task {
   // In order of execution: none if D is empty, and several for padding or a partial channel block.
   std::vector<Piece> pieces;
   std::string signature;
-  std::size_t hash;  // of the signature
+  std::size_t hash;                    // of the signature
+  std::shared_ptr<TaskSource> source;  // of a sum
 };
 
 // Equal for statements that differ at most in the names of their labels. Plan cache files store it,

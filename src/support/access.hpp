@@ -17,6 +17,9 @@ struct Access {
   }
   static const auto& description(const TensorMapBuilder& map) { return map.description_; }
 
+  // With the context's math settings in place of those that are not set.
+  static PlanPreference completed(PlanPreference preference, const Context& context);
+
   // For tests and tuning tools: a context on any Gpu, and a plan that runs the given program.
   static Context context(const cuda::Gpu& gpu) { return Context(&gpu); }
   static Plan plan(const Context& context, const Operation& operation, const GpuProgram& program,

@@ -128,7 +128,7 @@ def test_output_may_be_an_input_behind_a_link(einloom, tmp_path):
 def test_other_errors_name_their_cause(einloom, tmp_path):
     assert "a.npy: No such file" in einloom(*RUN, code=2).stderr
     assert "cannot write no/c.npy" in einloom(*RUN[:-1], "no/c.npy", code=2).stderr
-    assert "not supported" in einloom(*RUN, "--math", "pedantic", code=2).stderr
+    assert "is no MathMode" in einloom(*RUN, "--math", "sloppy", code=2).stderr
     np.save(tmp_path / "a.npy", np.ones((2_000_000, 1), "f4"))
     np.save(tmp_path / "b.npy", np.ones((1, 2_000_000), "f4"))
     assert "out of host memory" in einloom(*RUN, code=2).stderr

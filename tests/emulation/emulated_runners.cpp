@@ -1,6 +1,5 @@
 #include "emulation/host_kernels.hpp"
 #include "planner/planner.hpp"
-#include "support/access.hpp"
 #include "support/runner.hpp"
 #include "support/strategies.hpp"
 
@@ -32,7 +31,9 @@ void replace_tile_kernel(const SummationOrder& order, const DeviceModel& device,
 // Choice 0 is the planner's own kernel.
 void append(const Piece& piece, const TestCase& tested, const DeviceModel& device,
             std::uint64_t choice, GpuProgram& program) {
-  GpuRequest request{.device = device, .workspace_limit = tested.workspace_limit};
+  GpuRequest request{.device = device,
+                     .workspace_limit = tested.workspace_limit,
+                     .math = MathRequest::of(tested.math)};
   const Strategy strategy = strategy_for(piece.problem, request, tested.strategy);
   if (const auto* tiled = std::get_if<Strategy::Tiled>(&strategy.method)) {
     program.append(piece, strategy, request);
@@ -53,8 +54,8 @@ Outcome emulate(int arch, const TestCase& tested, std::uint64_t choice) {
   // Few SMs, so that small problems give each block several tiles.
   device.dram_bytes_per_second *= 3.0 / device.sm_count;
   device.sm_count = 3;
-  const Operation operation = tested.operation();
-  const Task& task = *Access::task(operation);
+  const auto owner = task_of(tested);
+  const Task& task = *owner;
   GpuProgram program;
   for (const Piece& piece : task.pieces) {
     append(piece, tested, device, choice, program);

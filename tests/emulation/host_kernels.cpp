@@ -34,7 +34,7 @@ void host_kernel([[maybe_unused]] const void* layout, [[maybe_unused]] const Arg
                  [[maybe_unused]] const TensorMaps* maps) {
   if constexpr (V.engine == Engine::Finish) {
     run_finish_kernel<V>(*static_cast<const FinishLayout*>(layout), arguments);
-  } else if constexpr (V.engine != Engine::Map && V.engine != Engine::Stream) {
+  } else if constexpr (is_tile_engine(V.engine)) {
     run_tile_kernel<V>(*static_cast<const TileLayout*>(layout), arguments, maps);
   }
 }

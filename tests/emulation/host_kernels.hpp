@@ -13,4 +13,7 @@ void launch(const detail::TileLaunch& tile, const kernels::Arguments& arguments)
 void launch(const detail::FinishLaunch& finish, const kernels::Arguments& arguments);
 void launch(const detail::box::Launch& box, const kernels::Arguments& arguments);
 
+template <class Layout>
+void launch(const detail::PlainLaunch<Layout>& plain, const kernels::Arguments& arguments);
+
 }  // namespace einloom::emulation

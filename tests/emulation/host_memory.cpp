@@ -128,6 +128,15 @@ void arrive_expecting(u64* barrier, u32 bytes) {
   arrive(barrier);
 }
 
+void copy_bulk(void* destination, i64 source, u32 bytes, u64* barrier) {
+  const void* from = checked_address(source, 16);
+  std::memset(destination, 0xFF, bytes);
+  emulation::defer([=] {
+    std::memcpy(destination, from, bytes);
+    state_of(barrier).count_down(bytes / kBytesPerArrival);
+  });
+}
+
 void load_box(void* destination, const TensorMap& map, const u32 (&at)[kTensorMapRank],
               u64* barrier) {
   HostTensorMap host{};

@@ -3,6 +3,8 @@
 
 #include <math.h>  // the kernels call its overloads unqualified
 
+#include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <cstring>
@@ -27,6 +29,13 @@ inline u32 warp_index() { return thread_index() / kWarpSize; }
 
 inline u32 multiply_high(u32 a, u32 b) { return static_cast<u32>(u64{a} * b >> 32); }
 inline u64 multiply_high(u64 a, u64 b) { return static_cast<u64>(__uint128_t{a} * b >> 64); }
+
+inline u32 dot_bytes(u32 a, u32 b, u32 sum) {
+  for (int shift = 0; shift < 32; shift += 8) {
+    sum += (a >> shift & 0xFF) * (b >> shift & 0xFF);
+  }
+  return sum;
+}
 
 inline void convert(float value, Half& result) { result.bits = Float16(value).bits; }
 inline void convert(float value, BFloat& result) { result.bits = BFloat16(value).bits; }
@@ -58,6 +67,11 @@ T load_global(i64 address) {
 }
 
 template <class T>
+T load_global_or_zero(i64 address) {
+  return address >= 0 ? load_global<T>(address) : T{};
+}
+
+template <class T>
 void store_global(i64 address, T value) {
   *static_cast<T*>(checked_address(address, sizeof(T))) = value;
 }
@@ -75,6 +89,18 @@ void store_shared_if(bool wanted, void* target, T value) {
     *static_cast<T*>(target) = value;
   }
 }
+
+// Blocks run one at a time.
+template <class T>
+void atomic_add(i64 address, T value) {
+  store_global(address, load_global<T>(address) + value);
+}
+
+inline void atomic_maximum(i64 address, int value) {
+  store_global(address, std::max(load_global<int>(address), value));
+}
+
+int warp_maximum(int value);
 
 void start_copy(void* destination, i64 source, u32 bytes);
 void wait_for_copies();
@@ -119,22 +145,25 @@ void shrink_registers() {}
 template <u32 Registers>
 void grow_registers() {}
 
-using Decode = float (*)(u16 bits);
-
+// The values in a register of an MMA's operand.
 template <class Type>
-float decode(u16 bits) {
-  float value = 0;
-  convert(Type{bits}, value);
-  return value;
+auto unpack(u32 word) {
+  if constexpr (std::is_same_v<Type, Byte>) {
+    return std::bit_cast<std::array<unsigned char, 4>>(word);
+  } else if constexpr (std::is_same_v<Type, Tf32>) {
+    return std::array{std::bit_cast<float>(word & 0xFFFFE000)};
+  } else {
+    std::array<float, 2> pair{};
+    convert(Type{static_cast<u16>(word)}, pair[0]);
+    convert(Type{static_cast<u16>(word >> 16)}, pair[1]);
+    return pair;
+  }
 }
 
 void mma(double& c0, double& c1, double& c2, double& c3, double a_upper, double a_lower, double b);
-void half_mma(float (&c)[4], const u32 (&a)[4], const u32 (&b)[2], Decode decode);
 
-template <class Type>
-void mma(float (&c)[4], const u32 (&a)[4], const u32 (&b)[2], Type /*type*/) {
-  half_mma(c, a, b, decode<Type>);
-}
+template <class Sum, class Type>
+void mma(Sum (&c)[4], const u32 (&a)[4], const u32 (&b)[2], Type type);
 
 // What the host keeps in a TensorMap.
 struct HostTensorMap {
@@ -148,11 +177,14 @@ void arrive_expecting(u64* barrier, u32 bytes);
 void load_box(void* destination, const TensorMap& map, const u32 (&at)[kTensorMapRank],
               u64* barrier);
 
+void copy_bulk(void* destination, i64 source, u32 bytes, u64* barrier);
+
 // Products are computed at once, so only the warp-wide meeting is left of these.
 inline void fence_async_proxy() {}
 inline void wgmma_fence() {}
 inline void wgmma_commit() {}
-inline void pin(float& /*sum*/) {}
+template <class Sum>
+void pin(Sum& /*sum*/) {}
 template <u32 Pending>
 void wgmma_wait() {
   sync_warp();
@@ -163,12 +195,20 @@ struct MatrixDescriptor {
   bool transposed;
 };
 
-void warpgroup_mma(float (*c)[4], u32 fragments, MatrixDescriptor a, MatrixDescriptor b,
-                   Decode decode);
+template <class Sum, class Type>
+void warpgroup_mma(Sum (*c)[4], u32 fragments, MatrixDescriptor a, MatrixDescriptor b, Type type);
 
 template <bool TransposeA, bool TransposeB, u32 Fragments, class Type>
-void wgmma(float (&c)[Fragments][4], u64 a, u64 b, Type /*type*/) {
-  warpgroup_mma(c, Fragments, {a, TransposeA}, {b, TransposeB}, decode<Type>);
+void wgmma(float (&c)[Fragments][4], u64 a, u64 b, Type type) {
+  warpgroup_mma(c, Fragments, {a, TransposeA}, {b, TransposeB}, type);
+}
+
+template <class Sum, u32 Fragments, class Type>
+void wgmma_lines(Sum (&c)[Fragments][4], u64 a, u64 b, bool keeps, Type type) {
+  if (!keeps) {
+    std::memset(c, 0, sizeof(c));
+  }
+  warpgroup_mma(c, Fragments, {a, false}, {b, false}, type);
 }
 
 }  // namespace einloom::kernels::ptx

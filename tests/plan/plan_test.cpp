@@ -5,21 +5,13 @@
 namespace einloom::test {
 namespace {
 
-constexpr Status kInvalid = Status::InvalidValue;
-
 Contraction long_sum() {
   const TensorDescriptor input(DataType::F64, {8, 100'000});
   return Expression("ak,bk->ab").contraction(input, input, {DataType::F64, {8, 8}});
 }
 
-TEST(PlanPreference, RefusesWhatHasNoEffect) {
+TEST(PlanPreference, RefusesBadValues) {
   PlanPreference preference;
-  const auto refuses = [](const std::function<void()>& set) {
-    return throws(Status::NotSupported, "not supported", set);
-  };
-  EXPECT_TRUE(refuses([&] { preference.set_math_mode(MathMode::Tf32TensorOp); }));
-  EXPECT_TRUE(refuses(
-      [&] { preference.set_deterministic_mode(DeterministicMode::AllowNonDeterministic); }));
   EXPECT_TRUE(throws(kInvalid, "80, 86, 89, 90", [&] { preference.set_gpu_arch(75); }));
   EXPECT_TRUE(throws(kInvalid, "is no JitMode",
                      [&] { preference.set(PlanPreferenceAttribute::JitMode, 2); }));

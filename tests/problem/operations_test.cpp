@@ -4,7 +4,6 @@
 namespace einloom::test {
 namespace {
 
-constexpr Status kInvalid = Status::InvalidValue;
 constexpr Status kUnsupported = Status::NotSupported;
 
 Operand with_operator(Operand operand, Operator op) {

@@ -6,7 +6,6 @@
 namespace einloom::test {
 namespace {
 
-constexpr Status kInvalid = Status::InvalidValue;
 constexpr DataType kF64 = DataType::F64;
 
 testing::AssertionResult refuses(const Operand& a, const Operand& b, const Operand& d,

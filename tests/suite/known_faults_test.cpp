@@ -23,7 +23,6 @@ class KnownFaults : public EveryRunner {
 };
 
 constexpr Exact kI{0, 1};
-constexpr long double kInfinity = std::numeric_limits<long double>::infinity();
 const std::vector<DataType> kAllTypes = {DataType::F16, DataType::BF16, DataType::F32,
                                          DataType::F64, DataType::C64,  DataType::C128};
 

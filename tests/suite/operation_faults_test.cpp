@@ -10,7 +10,6 @@ namespace {
 using Values = std::vector<Exact>;
 using OperationFaults = EveryRunner;
 
-constexpr long double kInfinity = std::numeric_limits<long double>::infinity();
 constexpr long double kNan = std::numeric_limits<long double>::quiet_NaN();
 
 TestCase reduction(const Operand& a, const Operand& d, Operator op, const Values& values) {

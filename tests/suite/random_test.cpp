@@ -1,35 +1,12 @@
 // Seeded random operations on every back end.
-#include <atomic>
-#include <cstdlib>
-#include <thread>
-
 #include "support/random_case.hpp"
-#include "support/runner.hpp"
+#include "support/seeds.hpp"
 
 namespace einloom::test {
 namespace {
 
-class RandomCases : public EveryRunner {
+class RandomCases : public SeededCases {
  protected:
-  // On all cores, since JIT compilation and emulation dominate the time. Stops at the first
-  // failure.
-  static void for_each_seed(int full_count, const std::function<void(std::uint64_t)>& test) {
-    // EINLOOM_TEST_PERCENT shortens the suite under slow tools such as compute-sanitizer.
-    const char* scale = std::getenv("EINLOOM_TEST_PERCENT");  // NOLINT(concurrency-mt-unsafe)
-    const int percent = scale != nullptr ? std::stoi(scale) : 100;
-    const int count = std::max(full_count * GetParam().case_percent * percent / 10'000, 1);
-    std::atomic<int> next = 0;
-    std::vector<std::jthread> threads(std::max(std::thread::hardware_concurrency(), 1U));
-    for (std::jthread& thread : threads) {
-      thread = std::jthread([&] {
-        for (int seed = next++; seed < count && !HasFailure(); seed = next++) {
-          SCOPED_TRACE("seed " + std::to_string(seed));
-          EXPECT_NO_THROW(test(seed));
-        }
-      });
-    }
-  }
-
   static void check(Flavour flavour, int count) { check({Form::Contraction}, {flavour}, count); }
 
   static void check(const std::vector<Form>& forms, const std::vector<Flavour>& flavours,
@@ -49,9 +26,6 @@ TEST_P(RandomCases, LongSums) { check(Flavour::LongSum, 400); }
 TEST_P(RandomCases, ManyModesOfTwo) { check(Flavour::Qubits, 300); }
 TEST_P(RandomCases, SixteenBitMatrices) { check(Flavour::Matrices, 400); }
 TEST_P(RandomCases, ChannelBlocks) { check(Flavour::Blocked, 400); }
-
-const std::vector<Flavour> kFlavours = {Flavour::Odd, Flavour::Tiled, Flavour::LongSum,
-                                        Flavour::Qubits, Flavour::Blocked};
 
 TEST_P(RandomCases, Permutations) { check({Form::Permutation}, kFlavours, 800); }
 TEST_P(RandomCases, Reductions) { check({Form::Reduction}, kFlavours, 1000); }

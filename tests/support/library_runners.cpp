@@ -19,9 +19,10 @@ Runner gpu_runner(const std::string& name, int case_percent, int arch, JitMode j
             const JitMode mode = choice == 1 ? JitMode::None : jit;
             const auto rank = static_cast<int>(choice * 7 % (mode == JitMode::None ? 23 : 251));
             return with_existing_rank(rank, [&](int tried) {
-              return run_on_gpu(
-                  tested,
-                  PlanPreference().set_gpu_arch(arch).set_jit_mode(mode).set_kernel_rank(tried));
+              return run_on_gpu(tested, PlanPreference(tested.math)
+                                            .set_gpu_arch(arch)
+                                            .set_jit_mode(mode)
+                                            .set_kernel_rank(tried));
             });
           }};
 }
@@ -30,8 +31,8 @@ Runner gpu_runner(const std::string& name, int case_percent, int arch, JitMode j
 Runner cpu_runner(const detail::cpu::InstructionSet& instructions) {
   return {std::string("cpu_") + instructions.name, false, 25,
           [&instructions](const TestCase& tested, std::uint64_t) {
-            const Operation operation = tested.operation();
-            const detail::Task& task = *detail::Access::task(operation);
+            const auto owner = task_of(tested);
+            const detail::Task& task = *owner;
             const detail::cpu::Program planned(task, instructions);
             Outcome outcome{tested.d, planned.kernel()};
             planned.run(host_call(tested, task, outcome.d));
@@ -67,11 +68,17 @@ Outcome run_on_gpu(const TestCase& tested, const PlanPreference& preference) {
   if (preference.gpu_arch() != 0) {
     device = detail::typical_device(preference.gpu_arch());
   }
-  const detail::GpuRequest request{device, preference.jit_mode() == JitMode::Default,
-                                   Algorithm::Default, preference.kernel_rank(),
-                                   tested.workspace_limit};
+  const detail::GpuRequest request{device,
+                                   preference.jit_mode() == JitMode::Default,
+                                   Algorithm::Default,
+                                   preference.kernel_rank(),
+                                   tested.workspace_limit,
+                                   false,
+                                   false,
+                                   detail::MathRequest::of(preference)};
   detail::GpuProgram program;
-  for (const detail::Piece& piece : detail::Access::task(operation)->pieces) {
+  const auto task = task_of(tested);
+  for (const detail::Piece& piece : task->pieces) {
     program.append(piece, strategy_for(piece.problem, request, tested.strategy), request);
   }
   return run_plan(context, tested, detail::Access::plan(context, operation, program, device.arch));
@@ -109,7 +116,7 @@ Outcome run_plan(const Context& context, const TestCase& tested, const Plan& pla
 std::vector<Runner> runners() {
   std::vector<Runner> all = {{"cpu", false, 100,
                               [](const TestCase& tested, std::uint64_t) {
-                                return plan_and_run(Backend::Cpu, tested, {});
+                                return plan_and_run(Backend::Cpu, tested, tested.math);
                               }},
                              gpu_runner("gpu", 100, 0, JitMode::None),
                              gpu_runner("gpu_jit", 6, 0, JitMode::Default),

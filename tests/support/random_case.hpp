@@ -14,6 +14,10 @@ enum class Flavour {
   Blocked,   // channel-blocked tensors, mostly with a partial last block
 };
 
+// Those that suit every form.
+inline const std::vector<Flavour> kFlavours = {Flavour::Odd, Flavour::Tiled, Flavour::LongSum,
+                                               Flavour::Qubits, Flavour::Blocked};
+
 TestCase random_case(Flavour flavour, std::uint64_t seed, Form form = Form::Contraction);
 
 template <class T>

@@ -129,6 +129,7 @@ class Reference {
       : tested_(tested),
         epsilon_(arithmetic_epsilon(tested)),
         partial_rounding_(rounding_of_partial_blocks(tested)),
+        input_rounding_(rounding_of_inputs(tested)),
         a_(tested.a, epsilon_),
         b_(tested.b, epsilon_),
         c_(tested.c, epsilon_),
@@ -194,13 +195,13 @@ class Reference {
                    x.real() * y.imag() + x.imag() * y.real());
       magnitude += size_bound(x) * size_bound(y);
     }
-    return {sum, magnitude * (epsilon_ * static_cast<Real>(terms_.size() + 2) + partial_rounding_)};
+    return {sum, magnitude * (epsilon_ * static_cast<Real>(terms_.size() + 2) + partial_rounding_ +
+                              input_rounding_)};
   }
 
   Bounded reduced(const Offsets& at) const {
     const Operator op = tested_.with_b;
     const auto count = static_cast<Real>(terms_.size());
-    constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
     Bounded result{op == Operator::Add        ? 0
                    : op == Operator::Multiply ? 1
                    : op == Operator::Max      ? -kInfinity
@@ -221,6 +222,11 @@ class Reference {
     return result;
   }
 
+  static Real rounding_of_inputs(const TestCase& tested) {
+    const MathMode mode = tested.math.math_mode();
+    return mode == MathMode::TensorOp || mode == MathMode::Tf32TensorOp ? 0x1.01p-10L : 0;
+  }
+
   // A sum over partial channel blocks passes through D up to three more times.
   static Real rounding_of_partial_blocks(const TestCase& tested) {
     const Labels& kept = tested.d.operand.labels;
@@ -237,6 +243,7 @@ class Reference {
   const TestCase& tested_;
   Real epsilon_;
   Real partial_rounding_;
+  Real input_rounding_;
   Decoded a_;
   Decoded b_;
   Decoded c_;

@@ -1,6 +1,7 @@
 // One way to execute a TestCase. The suite in tests/suite runs over every runner of its program.
 #pragma once
 
+#include "plan/math_settings.hpp"
 #include "support/test_case.hpp"
 
 namespace einloom::test {
@@ -42,6 +43,11 @@ class EveryRunner : public testing::TestWithParam<Runner> {
     return GetParam().run(tested, 0).d.values();
   }
 };
+
+// As Plan would see it in the case's math mode.
+inline std::shared_ptr<const detail::Task> task_of(const TestCase& tested) {
+  return detail::make_request(Context(Backend::Cpu), tested.operation(), tested.math, 0).task;
+}
 
 // The call that Plan would make, for runners that go beneath it. It writes to `d`.
 inline detail::Call host_call(const TestCase& tested, const detail::Task& task,

@@ -6,6 +6,7 @@
 #include <array>
 #include <complex>
 #include <functional>
+#include <limits>
 #include <map>
 #include <random>
 #include <string>
@@ -20,6 +21,9 @@ using detail::Form;
 using Random = std::mt19937_64;
 using Exact = std::complex<long double>;
 using Integers = std::vector<std::int64_t>;
+
+constexpr Status kInvalid = Status::InvalidValue;
+constexpr long double kInfinity = std::numeric_limits<long double>::infinity();
 
 Labels labels_of(std::string_view letters);
 
@@ -68,6 +72,7 @@ struct TestCase {
   std::uint64_t strategy = 0;  // on a GPU; see strategies.hpp
   bool in_place = false;       // D serves as C, which is then a copy of it
   std::size_t workspace_limit = kNoWorkspaceLimit;
+  PlanPreference math;  // only its math settings count
 
   // C is laid out like D.
   TestCase(const Operand& left, const Operand& right, const Operand& output);

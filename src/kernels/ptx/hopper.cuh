@@ -27,6 +27,14 @@ EINLOOM_DEVICE void load_box(void* destination, const TensorMap& map,
       : "memory");
 }
 
+EINLOOM_DEVICE void copy_bulk(void* destination, i64 source, u32 bytes, u64* barrier) {
+  asm volatile(
+      "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%0], [%1], %2, [%3];" ::
+          "r"(shared_address(destination)),
+      "l"(source), "r"(bytes), "r"(shared_address(barrier))
+      : "memory");
+}
+
 EINLOOM_DEVICE void wgmma_fence() { asm volatile("wgmma.fence.sync.aligned;" ::: "memory"); }
 EINLOOM_DEVICE void wgmma_commit() {
   asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
@@ -39,6 +47,7 @@ EINLOOM_DEVICE void wgmma_wait() {
 
 // Keeps the compiler from moving a use of `sum` across the asynchronous products.
 EINLOOM_DEVICE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
+EINLOOM_DEVICE void pin(u32& sum) { asm volatile("" : "+r"(sum)::"memory"); }
 
 // The descriptors come first among the operands so that all widths share one list of names.
 #define EINLOOM_NAMES_4 "%2, %3, %4, %5, %6, %7, %8, %9, %10, %11, %12, %13, %14, %15, %16, %17"
@@ -68,17 +77,18 @@ EINLOOM_DEVICE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
   ", %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127, " \
   "%128, %129"
 
-#define EINLOOM_FRAGMENT(j) "+f"(c[j][0]), "+f"(c[j][1]), "+f"(c[j][2]), "+f"(c[j][3])
-#define EINLOOM_FOUR(j) \
-  EINLOOM_FRAGMENT(j), EINLOOM_FRAGMENT(j + 1), EINLOOM_FRAGMENT(j + 2), EINLOOM_FRAGMENT(j + 3)
-#define EINLOOM_SUMS_4 EINLOOM_FOUR(0)
-#define EINLOOM_SUMS_8 EINLOOM_SUMS_4, EINLOOM_FOUR(4)
-#define EINLOOM_SUMS_12 EINLOOM_SUMS_8, EINLOOM_FOUR(8)
-#define EINLOOM_SUMS_16 EINLOOM_SUMS_12, EINLOOM_FOUR(12)
-#define EINLOOM_SUMS_20 EINLOOM_SUMS_16, EINLOOM_FOUR(16)
-#define EINLOOM_SUMS_24 EINLOOM_SUMS_20, EINLOOM_FOUR(20)
-#define EINLOOM_SUMS_28 EINLOOM_SUMS_24, EINLOOM_FOUR(24)
-#define EINLOOM_SUMS_32 EINLOOM_SUMS_28, EINLOOM_FOUR(28)
+#define EINLOOM_FRAGMENT(kind, j) kind(c[j][0]), kind(c[j][1]), kind(c[j][2]), kind(c[j][3])
+#define EINLOOM_FOUR(kind, j)                                                              \
+  EINLOOM_FRAGMENT(kind, j), EINLOOM_FRAGMENT(kind, j + 1), EINLOOM_FRAGMENT(kind, j + 2), \
+      EINLOOM_FRAGMENT(kind, j + 3)
+#define EINLOOM_SUMS_4(kind) EINLOOM_FOUR(kind, 0)
+#define EINLOOM_SUMS_8(kind) EINLOOM_SUMS_4(kind), EINLOOM_FOUR(kind, 4)
+#define EINLOOM_SUMS_12(kind) EINLOOM_SUMS_8(kind), EINLOOM_FOUR(kind, 8)
+#define EINLOOM_SUMS_16(kind) EINLOOM_SUMS_12(kind), EINLOOM_FOUR(kind, 12)
+#define EINLOOM_SUMS_20(kind) EINLOOM_SUMS_16(kind), EINLOOM_FOUR(kind, 16)
+#define EINLOOM_SUMS_24(kind) EINLOOM_SUMS_20(kind), EINLOOM_FOUR(kind, 20)
+#define EINLOOM_SUMS_28(kind) EINLOOM_SUMS_24(kind), EINLOOM_FOUR(kind, 24)
+#define EINLOOM_SUMS_32(kind) EINLOOM_SUMS_28(kind), EINLOOM_FOUR(kind, 28)
 
 // 64 x (8 * fragments) x 16, added to c.
 #define EINLOOM_WGMMA(Type, name, fragments, width, transposes)                       \
@@ -86,7 +96,7 @@ EINLOOM_DEVICE void pin(float& sum) { asm volatile("" : "+f"(sum)::"memory"); }
   EINLOOM_DEVICE void wgmma(float(&c)[fragments][4], u64 a, u64 b, Type /*type*/) {   \
     asm volatile("wgmma.mma_async.sync.aligned.m64n" width "k16.f32." name "." name   \
                  " {" EINLOOM_NAMES_##fragments "}, %0, %1, 1, 1, 1, " transposes ";" \
-                 : "+l"(a), "+l"(b), EINLOOM_SUMS_##fragments                         \
+                 : "+l"(a), "+l"(b), EINLOOM_SUMS_##fragments("+f")                   \
                  : "n"(int{TransposeA}), "n"(int{TransposeB}));                       \
   }
 #define EINLOOM_WGMMA_WIDTH(fragments, width, transposes)  \
@@ -101,5 +111,25 @@ EINLOOM_WGMMA_WIDTH(20, "160", "%82, %83")
 EINLOOM_WGMMA_WIDTH(24, "192", "%98, %99")
 EINLOOM_WGMMA_WIDTH(28, "224", "%114, %115")
 EINLOOM_WGMMA_WIDTH(32, "256", "%130, %131")
+
+// 64 x (8 * fragments) x 32 bytes of K-major lines. It adds to c if `keeps`, and else replaces it.
+#define EINLOOM_WGMMA_LINES(Type, Sum, kind, fragments, shape, flag, rest)                     \
+  EINLOOM_DEVICE void wgmma_lines(Sum(&c)[fragments][4], u64 a, u64 b, bool keeps,             \
+                                  Type /*type*/) {                                             \
+    asm volatile("{ .reg .pred keeps; setp.ne.u32 keeps, " flag                                \
+                 ", 0; wgmma.mma_async.sync.aligned.m64n" shape " {" EINLOOM_NAMES_##fragments \
+                 "}, %0, %1, keeps" rest "; }"                                                 \
+                 : "+l"(a), "+l"(b), EINLOOM_SUMS_##fragments(kind)                            \
+                 : "r"(u32{keeps}));                                                           \
+  }
+
+EINLOOM_WGMMA_LINES(Half, float, "+f", 16, "128k16.f32.f16.f16", "%66", ", 1, 1, 0, 0")
+EINLOOM_WGMMA_LINES(Half, float, "+f", 20, "160k16.f32.f16.f16", "%82", ", 1, 1, 0, 0")
+EINLOOM_WGMMA_LINES(Half, float, "+f", 24, "192k16.f32.f16.f16", "%98", ", 1, 1, 0, 0")
+EINLOOM_WGMMA_LINES(Half, float, "+f", 32, "256k16.f32.f16.f16", "%130", ", 1, 1, 0, 0")
+EINLOOM_WGMMA_LINES(BFloat, float, "+f", 24, "192k16.f32.bf16.bf16", "%98", ", 1, 1, 0, 0")
+EINLOOM_WGMMA_LINES(Tf32, float, "+f", 24, "192k8.f32.tf32.tf32", "%98", ", 1, 1")
+EINLOOM_WGMMA_LINES(Tf32, float, "+f", 32, "256k8.f32.tf32.tf32", "%130", ", 1, 1")
+EINLOOM_WGMMA_LINES(Byte, u32, "+r", 32, "256k32.s32.u8.u8", "%130", "")
 
 }  // namespace einloom::kernels::ptx

@@ -50,6 +50,27 @@ EINLOOM_DEVICE void store_global(i64 address, T value) {
   }
 }
 
+#define EINLOOM_IF_INSIDE "{ .reg .pred inside; setp.ge.s64 inside, %0, 0; @inside "
+
+// Reads nothing if the address is negative, and has no branch, so that several loads overlap.
+template <class T>
+EINLOOM_DEVICE T load_global_or_zero(i64 address) {
+  Bits<sizeof(T)> bits = {};
+  auto& w = bits.values;
+  if constexpr (sizeof(T) == 2) {
+    asm volatile(EINLOOM_IF_INSIDE "ld.global.b16 %1, [%0]; }" : "+l"(address), "+h"(w[0]));
+  } else if constexpr (sizeof(T) == 4) {
+    asm volatile(EINLOOM_IF_INSIDE "ld.global.b32 %1, [%0]; }" : "+l"(address), "+r"(w[0]));
+  } else if constexpr (sizeof(T) == 8) {
+    asm volatile(EINLOOM_IF_INSIDE "ld.global.v2.b32 {%1, %2}, [%0]; }"
+                 : "+l"(address), "+r"(w[0]), "+r"(w[1]));
+  } else {
+    asm volatile(EINLOOM_IF_INSIDE "ld.global.v4.b32 {%1, %2, %3, %4}, [%0]; }"
+                 : "+l"(address), "+r"(w[0]), "+r"(w[1]), "+r"(w[2]), "+r"(w[3]));
+  }
+  return __builtin_bit_cast(T, bits);
+}
+
 #define EINLOOM_IF_FLAG "{ .reg .pred wanted; setp.ne.u32 wanted, %1, 0; @wanted "
 
 // For 4 bytes or more. The compiler would branch around a plain store.

@@ -24,16 +24,18 @@ EINLOOM_DEVICE void mma(double& c0, double& c1, double& c2, double& c3, double a
 #endif
 }
 
-// 16 x 8 x 16, on registers as ldmatrix fills them.
-#define EINLOOM_HALF_MMA(Type, name)                                                         \
-  EINLOOM_DEVICE void mma(float(&c)[4], const u32(&a)[4], const u32(&b)[2], Type /*type*/) { \
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." name "." name                               \
-        ".f32 {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"               \
-        : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])                                     \
-        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));                 \
+// 16 x 8 x 32 bytes, on registers as ldmatrix fills them.
+#define EINLOOM_MMA(Type, Sum, kind, types)                                                \
+  EINLOOM_DEVICE void mma(Sum(&c)[4], const u32(&a)[4], const u32(&b)[2], Type /*type*/) { \
+    asm("mma.sync.aligned.m16n8" types                                                     \
+        " {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"                 \
+        : kind(c[0]), kind(c[1]), kind(c[2]), kind(c[3])                                   \
+        : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));               \
   }
 
-EINLOOM_HALF_MMA(Half, "f16")
-EINLOOM_HALF_MMA(BFloat, "bf16")
+EINLOOM_MMA(Half, float, "+f", "k16.row.col.f32.f16.f16.f32")
+EINLOOM_MMA(BFloat, float, "+f", "k16.row.col.f32.bf16.bf16.f32")
+EINLOOM_MMA(Tf32, float, "+f", "k8.row.col.f32.tf32.tf32.f32")
+EINLOOM_MMA(Byte, u32, "+r", "k32.row.col.s32.u8.u8.s32")
 
 }  // namespace einloom::kernels::ptx

@@ -3,6 +3,7 @@
 #pragma once
 
 #ifdef __CUDACC_RTC__
+#include "ptx/atomics.cuh"
 #include "ptx/hopper.cuh"
 #include "ptx/memory.cuh"
 #include "ptx/mma.cuh"

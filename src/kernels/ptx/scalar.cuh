@@ -23,6 +23,12 @@ EINLOOM_DEVICE u32 opaque(u32 value) {
 EINLOOM_DEVICE u32 multiply_high(u32 a, u32 b) { return __umulhi(a, b); }
 EINLOOM_DEVICE u64 multiply_high(u64 a, u64 b) { return __umul64hi(a, b); }
 
+// The sum plus the products of the four pairs of bytes.
+EINLOOM_DEVICE u32 dot_bytes(u32 a, u32 b, u32 sum) {
+  asm("dp4a.u32.u32 %0, %1, %2, %3;" : "=r"(sum) : "r"(a), "r"(b), "r"(sum));
+  return sum;
+}
+
 EINLOOM_DEVICE float fma(float a, float b, float c) { return __fmaf_rn(a, b, c); }
 EINLOOM_DEVICE double fma(double a, double b, double c) { return __fma_rn(a, b, c); }
 

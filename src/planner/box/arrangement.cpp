@@ -11,7 +11,6 @@ using kernels::kProducts;
 using kernels::u32;
 
 constexpr int kVectorBytes = 16;
-constexpr int kSectorBytes = 32;
 constexpr int kShortestCoveredRun = 112;  // bytes
 
 // Joins lines that continue each other in every offset. A line along an unfinished mode ends a

@@ -1,0 +1,285 @@
+#include "planner/sliced/launches.hpp"
+
+#include <algorithm>
+
+#include "planner/mode_writer.hpp"
+#include "support/text.hpp"
+
+namespace einloom::detail::sliced {
+namespace {
+
+using kernels::Condition;
+using kernels::ReadOrder;
+using kernels::u32;
+
+constexpr int kBarrierBytes = 256;
+
+u32 stage_bytes(const TileShape& shape) {
+  return (shape.rows() + shape.columns()) * kernels::kSwizzleLineBytes;
+}
+
+u32 stage_count(const TileShape& shape, const DeviceModel& device) {
+  const u32 room = device.shared_bytes_per_sm - kReservedSharedBytes - kBarrierBytes -
+                   2 * kernels::output_table_bytes(shape);
+  return std::min(room / stage_bytes(shape), 8U);
+}
+
+ReadOrder read_order(const Modes& rows, const Tiling& depth, Tensor input) {
+  const int64_t inner = depth.inner.leading_stride(input);
+  const int64_t outer = depth.outer.leading_stride(input);
+  if (least_stride(rows, input) < std::min(inner, outer)) {
+    return ReadOrder::Rows;
+  }
+  return outer < inner ? ReadOrder::OuterDepth : ReadOrder::Depth;
+}
+
+// The part of the problem that one product covers.
+struct Slab {
+  Problem problem;
+  std::array<int64_t, 2> first_rows = {};
+};
+
+class StepMaker {
+ public:
+  StepMaker(const Problem& problem, const Scheme& scheme, const DeviceModel& device)
+      : problem_(problem), scheme_(scheme), device_(device) {}
+
+  void add_survey() {
+    SliceLaunch launch = slice_launch({problem_}, Engine::Survey, Slicing::None, true);
+    launch.shared_bytes = kernels::kSurveySharedBytes;
+    steps_.push_back({{problem_, {}}, Condition::Always, launch});
+    launch.variant = builtin_slicer(Engine::Tally, real_type(), Slicing::None);
+    launch.blocks =
+        launch.layout.inputs[0].row_tiles.value + launch.layout.inputs[1].row_tiles.value;
+    steps_.push_back({{problem_, {}}, Condition::Always, launch});
+  }
+
+  void add_products(const Variant& product, Condition condition) {
+    for (int64_t column = 0; column < scheme_.sides[1].slabs(); ++column) {
+      for (int64_t row = 0; row < scheme_.sides[0].slabs(); ++row) {
+        const Slab slab = slab_at({row, column});
+        SliceLaunch split = slice_launch(slab, Engine::Split, product.slicing, row == 0);
+        split.shared_bytes = kernels::split_shared_bytes(real_type());
+        steps_.push_back({{slab.problem, {}}, condition, split});
+        add_product(slab, product, condition);
+      }
+    }
+  }
+
+  // For calls that do not read the inputs.
+  void add_scaling_of_c() {
+    steps_.push_back({{problem_, {}},
+                      Condition::Always,
+                      finish_launch(problem_, float_sums(), problem_.output_modes(), 0, device_)});
+  }
+
+  std::vector<Step>& steps() { return steps_; }
+
+ private:
+  ElementType real_type() const {
+    return is_double(problem_.type(kD)) ? ElementType::F64 : ElementType::F32;
+  }
+
+  DataType float_sums() const { return make_type(scheme_.is_complex, false); }
+  int64_t twins(int which) const { return which == 1 && scheme_.is_complex ? 2 : 1; }
+
+  int64_t rows_of(const Problem& problem, int which) const {
+    return total_extent(problem.free_modes(scheme_.sides[which].input));
+  }
+
+  Slab slab_at(const std::array<int64_t, 2>& place) const {
+    Slab slab{problem_};
+    for (const int which : {0, 1}) {
+      const SchemeSide& side = scheme_.sides[which];
+      if (side.slabs() > 1) {
+        Mode& mode = (side.input == kA ? slab.problem.m : slab.problem.n).back();
+        const int64_t first = place[which] * side.slab_indices;
+        mode.extent = std::min(side.slab_indices, side.indices - first);
+        for (const Tensor tensor : kTensors) {
+          slab.problem.tensors[tensor].origin += first * mode.stride[tensor];
+        }
+        slab.first_rows[which] = first * side.lines_per_index / twins(which);
+      }
+    }
+    return slab;
+  }
+
+  // In the input's order, with the strides that kernels::SlicedInput wants.
+  Modes read_modes(const Slab& slab, int which) const {
+    const Tensor input = scheme_.sides[which].input;
+    Modes modes;
+    const auto add = [&](const Modes& more, int64_t line, int64_t log) {
+      for (Mode mode : more) {
+        mode.stride[kC] = std::exchange(line, line * mode.extent);
+        mode.stride[kD] = std::exchange(log, log * mode.extent);
+        modes.push_back(mode);
+      }
+    };
+    add(slab.problem.free_modes(input), twins(which), 1);
+    add(problem_.batch, round_up(rows_of(slab.problem, which) * twins(which), 8),
+        rows_of(problem_, which));
+    return in_memory_order(modes, input);
+  }
+
+  SliceLaunch slice_launch(const Slab& slab, Engine engine, Slicing slicing,
+                           bool with_columns) const {
+    SliceLaunch launch{builtin_slicer(engine, real_type(), slicing),
+                       {},
+                       0,
+                       kernels::kSliceThreads,
+                       0,
+                       scheme_.sides[0].input};
+    kernels::SliceLayout& layout = launch.layout;
+    ModeWriter writer(problem_, launch.row_input, layout.modes);
+    for (const int which : {0, 1}) {
+      const Tensor tensor = scheme_.sides[which].input;
+      const Modes modes = read_modes(slab, which);
+      const int64_t row_tiles = ceil_div(total_extent(modes), kernels::kChunkRows);
+      const Parts parts = scheme_.parts(total_extent(modes), device_);
+      const kernels::SlicedInput& input = layout.inputs[which] = {
+          .rows = writer.append(modes),
+          .row_tiles = make_divisor(row_tiles),
+          .order = read_order(modes, scheme_.depth, tensor),
+          .is_complex = is_complex(problem_.type(tensor)),
+          .conjugate = problem_.tensors[tensor].conjugate(),
+          .blocks = static_cast<u32>(which == 0 || with_columns ? row_tiles * parts.count : 0),
+          .parts = static_cast<u32>(parts.count),
+          .chunks_per_part = static_cast<u32>(parts.chunks),
+          .surveys = scheme_.workspace.surveys[which],
+          .logs = scheme_.workspace.logs[which] + 4 * slab.first_rows[which],
+          .panel = scheme_.workspace.panels[which],
+          .step_bytes = scheme_.step_bytes(rows_of(slab.problem, which) * twins(which))};
+      for (std::size_t i = 0; i < modes.size(); ++i) {
+        for (const Tensor counted : {kC, kD}) {
+          layout.modes[input.rows.first_mode + i].stride[counted] = modes[i].stride[counted];
+        }
+      }
+      launch.blocks += input.blocks;
+    }
+    layout.depth = writer.append(scheme_.depth);
+    layout.chunks = scheme_.chunks();
+    layout.steps = scheme_.steps(slicing);
+    layout.length = real_length(problem_);
+    layout.is_complex = scheme_.is_complex;
+    layout.guard = scheme_.method.guard;
+    std::copy(moduli().begin(), moduli().end(), layout.moduli);
+    return launch;
+  }
+
+  ProductLaunch product_launch(const Slab& slab, const Variant& variant) const {
+    const TileShape& shape = variant.shape;
+    ProductLaunch launch{variant, {}, 0, shape.threads(), 0, scheme_.sides[0].input};
+    kernels::ProductLayout& layout = launch.layout;
+    ModeWriter writer(problem_, launch.row_input, layout.modes);
+    if (scheme_.splits > 1) {
+      writer.pack_output(element_bytes(float_sums()));
+    }
+    for (const int which : {0, 1}) {
+      const int64_t lines = rows_of(slab.problem, which) * twins(which);
+      layout.sides[which] = {
+          .axis = writer.append(slab.problem.free_modes(scheme_.sides[which].input)),
+          .panel = scheme_.workspace.panels[which],
+          .step_bytes = scheme_.step_bytes(lines),
+          .logs = scheme_.workspace.logs[which] + 4 * slab.first_rows[which],
+          .lines = static_cast<u32>(lines),
+          .batch_lines = static_cast<u32>(round_up(lines, 8)),
+          .batch_logs = static_cast<kernels::u64>(rows_of(problem_, which))};
+    }
+    layout.batch = writer.append(problem_.batch);
+
+    const int64_t planes = scheme_.method.guard.most_planes;
+    const int64_t row_tiles = ceil_div(layout.sides[0].lines, shape.rows());
+    const int64_t column_tiles = ceil_div(layout.sides[1].lines, shape.columns());
+    layout.schedule = make_schedule(
+        {row_tiles, column_tiles, scheme_.batches, scheme_.splits * planes},
+        square_band_width(column_tiles, device_.sm_count, shape.rows(), shape.columns()),
+        scheme_.steps(variant.slicing) * planes, scheme_.steps_per_split(variant.slicing));
+    layout.schedule.split_bytes = writer.packed_bytes();
+    layout.tiles = row_tiles * column_tiles * scheme_.batches;
+    layout.segment_steps = segment_steps(variant.slicing, scheme_.padded_length());
+    layout.is_complex = scheme_.is_complex;
+    layout.conjugate_c = problem_.tensors[kC].conjugate();
+    layout.residues = scheme_.workspace.sums;
+    std::copy(moduli().begin(), moduli().end(), layout.moduli);
+
+    layout.stages.stages = stage_count(shape, device_);
+    layout.stages.stage_bytes = stage_bytes(shape);
+    layout.stages.releasing_lanes = variant.engine == Engine::PanelWgmma ? 1 : kernels::kWarpSize;
+    layout.tables.stages = 2;
+    layout.tables.stage_bytes = kernels::output_table_bytes(shape);
+    layout.tables.releasing_lanes = kernels::kWarpSize;
+    layout.tables.output_table = layout.stages.stages * layout.stages.stage_bytes;
+    layout.tables.barriers = layout.tables.output_table + 2 * layout.tables.stage_bytes;
+    layout.stages.barriers = layout.tables.barriers + kBarrierBytes / 4;
+    launch.shared_bytes = layout.tables.barriers + kBarrierBytes;
+    launch.blocks = std::min<kernels::u64>(layout.schedule.work_items, device_.sm_count);
+    return launch;
+  }
+
+  // Only the first kind of slices decides, and so runs in any case.
+  void add_product(const Slab& slab, const Variant& variant, Condition of_split) {
+    const Condition condition = of_split == Condition::Always ? Condition::IfSliced : of_split;
+    ProductLaunch launch = product_launch(slab, variant);
+    Piece pass{slab.problem, {}};
+    if (scheme_.splits > 1) {
+      pass.problem.tensors[kD].origin = 0;
+      pass.binding.role = Binding::Role::Intermediate;
+      pass.binding.workspace_offsets[kD] = scheme_.workspace.sums;
+    }
+    steps_.push_back({pass, condition, launch});
+    if (scheme_.splits > 1) {
+      const Modes packed = joined(joined(slab.problem.free_modes(scheme_.sides[0].input),
+                                         slab.problem.free_modes(scheme_.sides[1].input)),
+                                  problem_.batch);
+      steps_.push_back(
+          {{slab.problem, {.scratch_offset = static_cast<std::size_t>(scheme_.workspace.sums)}},
+           condition,
+           finish_launch(slab.problem, float_sums(), packed, scheme_.splits, device_)});
+    }
+    if (variant.slicing == Slicing::Residues) {
+      launch.variant = builtin_rebuild(variant.shape);
+      launch.threads = kernels::kSliceThreads;
+      launch.shared_bytes = kernels::kWeightBytes + kernels::output_table_bytes(variant.shape);
+      launch.blocks = std::min(launch.layout.tiles * kernels::kRebuildParts,
+                               device_.sm_count * launch.variant.shape.blocks_per_sm);
+      steps_.push_back({pass, condition, launch});
+    }
+  }
+
+  const Problem& problem_;
+  const Scheme& scheme_;
+  const DeviceModel& device_;
+  std::vector<Step> steps_;
+};
+
+}  // namespace
+
+std::vector<Step> make_steps(const Problem& problem, const Scheme& scheme, const Variant& product,
+                             const DeviceModel& device) {
+  StepMaker maker(problem, scheme, device);
+  maker.add_survey();
+  maker.add_products(product, Condition::Always);
+  if (scheme.method.falls_back_to_tf32()) {
+    maker.add_products(rank_products(problem, scheme, Slicing::Tf32, device)[0].variant,
+                       Condition::UnlessSliced);
+    maker.add_scaling_of_c();
+  }
+  return std::move(maker.steps());
+}
+
+KernelCandidate describe(const Scheme& scheme, const Product& product, const DeviceModel& device) {
+  const TileShape& shape = product.variant.shape;
+  const int64_t slabs = scheme.sides[0].slabs() * scheme.sides[1].slabs();
+  KernelCandidate text;
+  text.tile = concat(shape.rows(), 'x', shape.columns(), 'x', line_depth(product.variant.slicing));
+  text.loader = product.variant.engine == Engine::PanelWgmma ? "bulk" : "async";
+  text.kernel = concat("sliced ", shape.rows(), 'x', shape.columns(),
+                       " rows=", name_of(scheme.sides[0].input), " box=", text.tile,
+                       " stages=", stage_count(shape, device), " load=", text.loader,
+                       scheme.splits > 1 ? concat(" splits=", scheme.splits) : "",
+                       slabs > 1 ? concat(" slabs=", slabs) : "");
+  text.predicted_seconds = product.predicted_seconds;
+  return text;
+}
+
+}  // namespace einloom::detail::sliced
