@@ -4,6 +4,7 @@
 
 #include "panel_math.cuh"
 #include "panel_writer.cuh"
+#include "ptx/counter.cuh"
 
 namespace einloom::kernels {
 
@@ -72,15 +73,35 @@ class ProductKernel {
             lines * kSwizzleLineBytes};
   }
 
+  // Blocks share panels through L2 only while they are at the same depth, so they start each wave
+  // of items together. The wait is bounded, as another stream may keep some of them off the GPU.
+  EINLOOM_DEVICE bool wait_for_wave(u32 index) const {
+    const i64 counter = arguments_.workspace + kPaceOffset;
+    ptx::increment_counter(counter);
+    EINLOOM_NO_UNROLL
+    for (u32 poll = 0; poll < 128; ++poll) {
+      if (ptx::read_counter(counter) >= index - ptx::block_index()) {
+        return true;
+      }
+    }
+    return false;
+  }
+
   EINLOOM_DEVICE void copy_stages(u32 items) const {
     const u32 lane = ptx::thread_index() % kWarpSize;
     if (kHopper && lane != 0) {
       return;
     }
     Pipeline pipeline(layout_.stages);
+    u32 patience = layout_.keeps_pace != 0 && lane == 0 ? 8 : 0;
     for (u32 index = ptx::block_index(); index < items; index += ptx::block_count()) {
       const WorkItem<u32> item = work_item(layout_, index);
       Copy copies[2] = {first_copy(item, kA), first_copy(item, kB)};
+      const u32 wave_end = index - ptx::block_index() + ptx::block_count();
+      if (patience != 0 && index >= ptx::block_count() && wave_end <= items &&
+          !wait_for_wave(index)) {
+        --patience;
+      }
       EINLOOM_NO_UNROLL
       for (u32 step = 0; step < item.steps; ++step) {
         pipeline.wait_until_emptied();

@@ -98,6 +98,7 @@ struct alignas(8) Verdict {
 
 // The start of the workspace.
 constexpr i64 kExtremesOffset = 64;
+constexpr i64 kPaceOffset = 128;  // counts the blocks' arrivals at waves of work items
 constexpr i64 kHeaderBytes = 256;
 
 // Which direction a warp's lanes follow, to read neighbours in memory.
@@ -169,6 +170,7 @@ struct ProductLayout {
   u32 segment_steps;  // after which the tensor cores' sums are put aside
   u32 is_complex;
   u32 conjugate_c;
+  u64 keeps_pace;
   i64 residues;  // [plane][tile][fragment][thread][4]
   SharedMap stages;
   SharedMap tables;

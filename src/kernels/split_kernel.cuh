@@ -75,6 +75,9 @@ class SplitKernel {
         ptx::store_global(arguments_.workspace, verdict);
       }
     }
+    if (ptx::block_index() == 0 && ptx::thread_index() == 0) {
+      ptx::store_global(arguments_.workspace + kPaceOffset, 0);
+    }
     if (verdict.planes == 0) {
       return;
     }

@@ -3,6 +3,13 @@
 
 #include "emulation/host_kernels.hpp"
 #include "emulation/host_ptx.hpp"
+
+// Only this family has a counter.
+namespace einloom::kernels::ptx {
+inline void increment_counter(i64 address) { atomic_add(address, 1U); }
+inline u32 read_counter(i64 address) { return load_global<u32>(address); }
+}  // namespace einloom::kernels::ptx
+
 // The host PTX layer comes first.
 #include "kernels/chain_kernel.cuh"
 #include "kernels/sliced_kernels.cuh"

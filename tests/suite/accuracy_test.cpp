@@ -56,7 +56,9 @@ constexpr std::array<Kind, 20> kKinds = {{
     {"normal", true, [](const Draw& d) { return d.normal(); }},
     {"positive", true, [](const Draw& d) { return d.uniform(); }},
     {"cancelling", true,
-     [](const Draw& d) { return d.repeated() * (d.is_a && 2 * d.k >= d.length ? -1 : 1) * (1 + d.normal() / 1024); }},
+     [](const Draw& d) {
+       return d.repeated() * (d.is_a && 2 * d.k >= d.length ? -1 : 1) * (1 + d.normal() / 1024);
+     }},
     {"scaled rows", true,
      [](const Draw& d) { return std::ldexp(d.normal(), (d.free * 11 % 61) - 30); }},
     {"graded by 2", false, [](const Draw& d) { return d.graded(d.sign() * (1 + d.uniform()), 1); }},
@@ -201,7 +203,8 @@ TEST_P(Accuracy, OnEveryKindOfData) {
 // which that of slices cannot follow. They keep to two roundings of |A||B|.
 TEST_P(Accuracy, WhereNeighboursCancel) {
   const Kind alternating{"alternating", true, [](const Draw& d) {
-    return (d.is_a && d.k % 2 == 0 ? -1 : 1) * (1 + d.normal() / 1024); }};
+                           return (d.is_a && d.k % 2 == 0 ? -1 : 1) * (1 + d.normal() / 1024);
+                         }};
   for (const Method& method : std::span(kMethods).first(3)) {
     const TestCase tested = make_case(alternating, method, 24, GetParam().needs_gpu ? 4096 : 128);
     const auto [error, native] =

@@ -15,7 +15,7 @@ inline void on_all_cores(int count, const std::function<void(std::uint64_t)>& te
   std::vector<std::jthread> threads(std::max(std::thread::hardware_concurrency(), 1U));
   for (std::jthread& thread : threads) {
     thread = std::jthread([&] {
-      for (int seed = next++; seed < count && (getenv("ALL") || !testing::Test::HasFailure()) /*TEMPORARY*/; seed = next++) {
+      for (int seed = next++; seed < count && !testing::Test::HasFailure(); seed = next++) {
         SCOPED_TRACE("seed " + std::to_string(seed));
         EXPECT_NO_THROW(test(seed));
       }

@@ -11,7 +11,7 @@ constexpr double kLaunchSeconds = 3e-6;
 // Of the peak rates. Busy tensor cores lower the clock.
 constexpr double kReadShare = 0.8;
 constexpr double kCopyShare = 0.72;
-constexpr double kMathShare = 0.68;
+constexpr double kMathShare = 0.73;
 constexpr double kStepCycles = 40;
 constexpr double kTileCycles = 1500;
 constexpr double kOutputCycles = 0.15;

@@ -1,6 +1,7 @@
 #include "planner/sliced/launches.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "planner/mode_writer.hpp"
 #include "support/text.hpp"
@@ -199,6 +200,9 @@ class StepMaker {
     layout.segment_steps = segment_steps(variant.slicing, scheme_.padded_length());
     layout.is_complex = scheme_.is_complex;
     layout.conjugate_c = problem_.tensors[kC].conjugate();
+    const int64_t wave_bytes = scheme_.steps_per_split(variant.slicing) * stage_bytes(shape) *
+                               std::llround(std::sqrt(device_.sm_count));
+    layout.keeps_pace = wave_bytes > device_.l2_bytes / 2;
     layout.residues = scheme_.workspace.sums;
     std::copy(moduli().begin(), moduli().end(), layout.moduli);
 

@@ -150,8 +150,7 @@ int64_t segment_steps(Slicing slicing, int64_t length) {
     case Slicing::BFloatTriple:
       // Truncation errs by about a tenth of a rounding per term, and plain sums by the root of
       // their length.
-      if (const char* e = getenv("SEG")) return atoi(e);  // TEMPORARY
-      return length < 2048 ? 1 : 2;
+      return length < 256 ? 1 : 2;
     case Slicing::Residues:
       return (1 << 15) / kernels::line_depth(slicing);  // products of bytes stay below 2^31
     default:
