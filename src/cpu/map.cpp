@@ -11,7 +11,7 @@ namespace {
 
 constexpr int64_t kMostWidth = 256;
 constexpr int64_t kTransposingWidth = 64;
-constexpr int64_t kRows = 32;
+constexpr int64_t kTileRows = 32;
 constexpr int64_t kLeastParallelCount = int64_t{1} << 15;
 
 // One row of a tile.
@@ -110,15 +110,15 @@ void Map::run(const Call& call) const {
   const int64_t length = total_extent(along_rows_);
   const int64_t rows = total_extent(across_rows_);
   const int64_t tiles_along = ceil_div(length, width_);
-  const int64_t tiles = tiles_along * ceil_div(rows, kRows);
+  const int64_t tiles = tiles_along * ceil_div(rows, kTileRows);
 #pragma omp parallel for schedule(static) if (length * rows >= kLeastParallelCount)
   for (int64_t tile = 0; tile < tiles; ++tile) {
     const int64_t first = tile % tiles_along * width_;
-    const int64_t first_row = tile / tiles_along * kRows;
+    const int64_t first_row = tile / tiles_along * kTileRows;
     const int64_t width = std::min(width_, length - first);
-    const int64_t height = std::min(kRows, rows - first_row);
+    const int64_t height = std::min(kTileRows, rows - first_row);
     PerTensor<std::array<int64_t, kMostWidth>> offsets;
-    PerTensor<std::array<int64_t, kRows>> row_offsets;
+    PerTensor<std::array<int64_t, kTileRows>> row_offsets;
     for (const Tensor tensor : kTensors) {
       if (call.touches(tensor)) {
         fill_offsets(along_rows_, tensor, first, width, offsets[tensor].data());

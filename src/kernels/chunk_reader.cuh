@@ -11,9 +11,6 @@ namespace einloom::kernels {
 template <class Real>
 class ChunkReader {
  public:
-  // The first chunks of shared memory are the reader's.
-  static constexpr u32 kSharedBytes = 2 * kChunkDepth * sizeof(i64);
-
   EINLOOM_DEVICE ChunkReader(const SliceLayout& layout, const Arguments& arguments, u32 block)
       : layout_(layout),
         which_(block < layout.inputs[kA].blocks ? kA : kB),
@@ -51,7 +48,7 @@ class ChunkReader {
     EINLOOM_NO_UNROLL
     for (u32 chunk = first; chunk < first + input().chunks_per_part && chunk < layout_.chunks;
          ++chunk) {
-      i64* table = shared_at<i64>(chunk % 2 * kSharedBytes / 2);
+      i64* table = shared_at<i64>(chunk % 2 * kReaderBytes / 2);
       const u32 boxes = layout_.is_complex != 0 ? 1 : 2;
       if (const u32 entry = ptx::thread_index(); entry < boxes * kDepthBox) {
         table[entry] = side_offsets(layout_, layout_.depth, chunk * boxes + entry / kDepthBox,

@@ -183,10 +183,12 @@ constexpr u32 output_table_bytes(const TileShape& shape) {
   return (shape.rows() + shape.columns()) * 20;
 }
 
-constexpr u32 kSurveySharedBytes = 2 * kChunkDepth * 8 + kSliceThreads * sizeof(Survey);
+// Shared memory starts with the reader's two tables of offsets.
+constexpr u32 kReaderBytes = 2 * kChunkDepth * 8;
+constexpr u32 kSurveySharedBytes = kReaderBytes + kSliceThreads * sizeof(Survey);
 
 constexpr u32 split_shared_bytes(ElementType real) {
-  return 2 * kChunkDepth * 8 + kChunkRows * kChunkDepth * bytes_of(real);
+  return kReaderBytes + kChunkRows * kChunkDepth * bytes_of(real);
 }
 
 constexpr u32 kLimbs = 4;

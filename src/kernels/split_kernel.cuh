@@ -100,8 +100,8 @@ class SplitKernel {
   // The reader's barrier keeps this chunk from overwriting the last one too early.
   EINLOOM_DEVICE void hand_to_owners(Values& values) const {
     const auto at = [](u32 row, u32 position) -> Real& {
-      return shared_at<Real>(ChunkReader<Real>::kSharedBytes)[row * kChunkDepth +
-                                                              (position ^ (row % 4 * 8 + row / 4))];
+      return shared_at<Real>(
+          kReaderBytes)[row * kChunkDepth + (position ^ (row % 4 * 8 + row / 4))];
     };
     repeat<kOwnedValues>([&](u32 i) { at(reader_.row(), reader_.position(i)) = values[i]; });
     ptx::sync_block();

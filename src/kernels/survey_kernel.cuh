@@ -45,7 +45,7 @@ EINLOOM_DEVICE void run_survey_kernel(const SliceLayout& layout, const Arguments
     });
     own.log_sum += log_sum;
   });
-  auto* all = shared_at<Survey>(ChunkReader<Real>::kSharedBytes);
+  auto* all = shared_at<Survey>(kReaderBytes);
   all[reader.member() * kChunkRows + reader.row()] = own;
   ptx::sync_block();
   if (const u32 row = reader.first_row() + thread; thread < kChunkRows && reader.has_row(row)) {

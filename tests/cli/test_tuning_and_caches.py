@@ -19,10 +19,13 @@ def test_each_preference_has_a_flag(einloom):
         "algorithm": "default_patient",
         "kernel_rank": 2,
         "gpu_arch": 80,
+        "deterministic_mode": "allow_non_deterministic",
+        "emulation_strategy": "eager",
+        "mantissa_bits": 40,
     }
     flags = [f"--{name.replace('_', '-')}={value}" for name, value in chosen.items()]
     plan = json.loads(einloom(*PLAN, *flags, "--no-jit", "--json").stdout)
-    assert plan["preference"] == {**chosen, "jit_mode": "none"}
+    assert plan["preference"] == {**chosen, "jit_mode": "none", "math_mode": "default"}
     assert plan["kernel"].startswith(plan["candidates"][2]["kernel"])
     assert plan["kernel_rank"] == 2
 
