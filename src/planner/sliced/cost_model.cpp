@@ -16,6 +16,9 @@ constexpr double kStepCycles = 40;
 constexpr double kTileCycles = 1500;
 constexpr double kOutputCycles = 0.15;
 constexpr double kL2BytesPerCycle = 44;  // per SM
+// Longer sums of residues measure as slow as if the blocks had stopped sharing panels in L2.
+constexpr int64_t kLongestPacedSteps = 128;
+constexpr double kUnpacedBytesPerCycle = 26;
 
 double waste(int64_t run_bytes) { return std::max(1.0, 32.0 / static_cast<double>(run_bytes)); }
 
@@ -57,9 +60,11 @@ double product_seconds(const Problem& problem, const Scheme& scheme, const Varia
                         scheme.splits * scheme.method.usual_planes;
   const double outputs = shape.rows() * shape.columns();
   const double rate = variant.engine == Engine::PanelWgmma ? 2048 : device.half_mma_rate();
+  const bool is_paced = writes_d || scheme.steps(variant.slicing) <= kLongestPacedSteps;
+  const double load_rate = is_paced ? kL2BytesPerCycle : kUnpacedBytesPerCycle;
   const double step =
       std::max(products_per_line(variant.slicing) * 16 * outputs / rate + kStepCycles,
-               (shape.rows() + shape.columns()) * kernels::kSwizzleLineBytes / kL2BytesPerCycle);
+               (shape.rows() + shape.columns()) * kernels::kSwizzleLineBytes / load_rate);
   const double spread = writes_d && scheme.splits == 1 ? output_waste(problem, scheme) : 1;
   const double item = static_cast<double>(scheme.steps_per_split(variant.slicing)) * step +
                       kTileCycles + (writes_d ? kOutputCycles * outputs * spread : 0);
