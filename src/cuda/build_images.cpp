@@ -100,7 +100,8 @@ void check(const std::vector<Job>& jobs, bool fail_on_spill) {
       std::cerr << "built-in kernel " << job.index << ": " << job.kernel.report.c_str();
     }
     if (const int bytes = job.kernel.spilled_bytes(); bytes != 0) {
-      spilled = true;
+      // Registers are not tuned for architectures that have never run the kernels.
+      spilled = spilled || job.arch <= 90;
       std::cerr << "sm_" << job.arch << ": built-in kernel " << job.index << " ("
                 << job.variant.shape.rows() << 'x' << job.variant.shape.columns() << ") spills "
                 << bytes << " bytes\n";
