@@ -124,9 +124,10 @@ class StepWriter {
       return;
     }
     const Strategy::Tiled& native = *sliced.native;
-    const PlanningScope scope(problem, device, request_.jit, true);
-    const Candidate stand_by = rank_tiles(native, scope, {native.order}, request_.effort())[0];
-    program_.steps.push_back({piece_.binding, native.repacking.product, request_.jit,
+    // It seldom runs, so it does not repay a compilation.
+    const PlanningScope scope(problem, device, false, true);
+    const Candidate& stand_by = native.builtin;
+    program_.steps.push_back({piece_.binding, native.repacking.product, false,
                               make_tile_program(scope, native.order, stand_by),
                               kernels::Condition::UnlessSliced});
     describe_kernel("else " + stand_by.describe().kernel);

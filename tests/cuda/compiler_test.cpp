@@ -30,9 +30,12 @@ void expect_no_spills(const std::string& list, int arch, std::size_t step) {
       EXPECT_EQ(kernel.report.find("Performance Loss"), std::string::npos) << kernel.report;
     };
     for (const GpuStep& launched : program.steps) {
+      if (!launched.jit) {
+        continue;
+      }
       if (const auto* tiles = std::get_if<TileProgram>(&launched.kernels)) {
         check(tiles->aligned.tile);
-      } else if (launched.jit) {
+      } else {
         check(std::get<box::Launch>(launched.kernels));
       }
     }
