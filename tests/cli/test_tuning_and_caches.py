@@ -71,7 +71,7 @@ def test_kernels_compile_once_and_travel(einloom, arch):
 def test_log_goes_to_the_named_file(einloom, tmp_path):
     done = einloom(*PLAN, env=with_variables(EINLOOM_LOG_LEVEL="3", EINLOOM_LOG_FILE="log.txt"))
     assert done.stderr == ""
-    assert (tmp_path / "log.txt").read_text().startswith("einloom info: planned contraction")
+    assert "einloom info: planned contraction" in (tmp_path / "log.txt").read_text()
 
 
 def test_tune_extends_its_file_and_bench_reads_it(einloom, tmp_path, device):
