@@ -41,6 +41,7 @@ add_library(einloom_planner OBJECT
   planner/sliced/launches.cpp
   planner/sliced/method.cpp
   planner/sliced/scheme.cpp
+  planner/split_passes.cpp
   planner/strategy.cpp
   planner/summation_order.cpp
   planner/tile_program.cpp

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "fragments.cuh"
-#include "pipeline.cuh"
 #include "slice_layout.hpp"
+#include "warpgroup_steps.cuh"
 
 namespace einloom::kernels {
 
@@ -72,11 +72,7 @@ class PanelMath {
   static EINLOOM_DEVICE void add_by_warpgroups(MathThread<V.shape> thread, Pipeline& pipeline,
                                                u32 steps, bool keeps, PanelSums& sums) {
     const auto pin = [&] { repeat<4 * kFragments>([&](u32 i) { ptx::pin(sums[i / 4][i % 4]); }); };
-    u32 previous_slot = 0;
-    pin();
-    EINLOOM_NO_UNROLL
-    for (u32 step = 0; step < steps; ++step) {
-      pipeline.wait_until_filled();
+    run_warpgroup_steps(pipeline, steps, pin, [&](u32 step) {
       const u32 stage = ptx::shared_address(pipeline.stage());
       const u64 a = swizzled_descriptor(stage + thread.warp / 4 * kSwizzleBlockBytes);
       const u64 b = swizzled_descriptor(stage + kColumnsOffset);
@@ -86,17 +82,7 @@ class PanelMath {
                          b + slot_of(V.slicing, kB, i) * kSlotBytes / 16,
                          keeps || step != 0 || i != 0, Slice{});
       });
-      ptx::wgmma_commit();
-      ptx::wgmma_wait<1>();
-      if (step != 0) {
-        pipeline.release(previous_slot);
-      }
-      previous_slot = pipeline.slot();
-      pipeline.advance();
-    }
-    ptx::wgmma_wait<0>();
-    pin();
-    pipeline.release(previous_slot);
+    });
   }
 
   static EINLOOM_DEVICE void add_by_warps(MathThread<V.shape> thread, Pipeline& pipeline, u32 steps,

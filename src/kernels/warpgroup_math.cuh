@@ -3,7 +3,7 @@
 
 #include "fragments.cuh"
 #include "line_transpose.cuh"
-#include "pipeline.cuh"
+#include "warpgroup_steps.cuh"
 
 namespace einloom::kernels {
 
@@ -14,11 +14,8 @@ class WarpgroupMath {
                                         Pipeline& pipeline, u32 steps, Sums<V>& sums) {
     constexpr u32 kWarpgroups = V.shape.warps_m / 4;
     const bool gathered = operands_loaded_by(layout, LoadMethod::TensorMap) < 2;
-    u32 previous_slot = 0;
-    for_each_sum<V>(sums, [](float& sum) { ptx::pin(sum); });
-    EINLOOM_NO_UNROLL
-    for (u32 step = 0; step < steps; ++step) {
-      pipeline.wait_until_filled();
+    const auto pin = [&] { for_each_sum<V>(sums, [](float& sum) { ptx::pin(sum); }); };
+    run_warpgroup_steps(pipeline, steps, pin, [&](u32 step) {
       if ((AKMajor || BKMajor) && has_transposed_lines(layout)) {
         transpose_lines<V>(layout, thread, pipeline);
       } else if (gathered) {
@@ -35,18 +32,7 @@ class WarpgroupMath {
               descriptor<kTransposeB>(b, slice), Element<V.a>{});
         });
       });
-      ptx::wgmma_commit();
-      // This step's products stay in flight while the last step's stage goes back to the loaders.
-      ptx::wgmma_wait<1>();
-      if (step != 0) {
-        pipeline.release(previous_slot);
-      }
-      previous_slot = pipeline.slot();
-      pipeline.advance();
-    }
-    ptx::wgmma_wait<0>();
-    for_each_sum<V>(sums, [](float& sum) { ptx::pin(sum); });
-    pipeline.release(previous_slot);
+    });
   }
 
  private:

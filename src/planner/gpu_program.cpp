@@ -7,41 +7,11 @@
 #include "planner/box/planner.hpp"
 #include "planner/planner.hpp"
 #include "planner/sliced/cost_model.hpp"
+#include "planner/split_passes.hpp"
 #include "support/fail.hpp"
 
 namespace einloom::detail {
 namespace {
-
-// The two passes of a split sum. The first leaves a packed copy of D per split in the workspace,
-// and the second reduces those. The first keeps the problem's modes as they are, which a summation
-// order names.
-std::pair<Piece, Piece> split_passes(const Problem& problem, int64_t splits) {
-  const TensorInfo sums{true, problem.compute_type()};
-  Piece first{problem, {Binding::Role::Intermediate}};
-  first.problem.tensors[kC] = {};
-  first.problem.tensors[kD] = sums;
-  first.binding.workspace_offsets[kD] = 0;
-  Modes modes;
-  int64_t stride = 1;
-  for (const Mode& output : problem.output_modes()) {
-    modes.push_back({output.extent, {stride, 0, output.stride[kC], output.stride[kD]}});
-    for (const auto list : {&Problem::m, &Problem::n, &Problem::batch}) {
-      const auto found = std::find((problem.*list).begin(), (problem.*list).end(), output);
-      if (found != (problem.*list).end()) {
-        (first.problem.*list)[found - (problem.*list).begin()].stride = {
-            output.stride[kA], output.stride[kB], 0, stride};
-      }
-    }
-    stride *= output.extent;
-  }
-  modes.push_back({splits, {stride, 0, 0, 0}});
-  Piece second{{{Kind::Reduction, problem.formula.with_b},
-                {{sums, {}, problem.tensors[kC], problem.tensors[kD]}},
-                modes},
-               {}};
-  second.binding.workspace_offsets[kA] = 0;
-  return {first, second};
-}
 
 class StepWriter {
  public:
@@ -136,25 +106,19 @@ class StepWriter {
   }
 
   void operator()(Strategy::Chained /*chained*/) {
-    const KernelCandidate only = choose(
-                                     is_first_,
-                                     [&](Effort) {
-                                       const double seconds =
-                                           chain_seconds(piece_.problem, request_.device);
-                                       return std::vector<Chain>{{seconds}};
-                                     },
-                                     std::mem_fn(&Chain::describe))
-                                     .describe();
-    program_.steps.push_back({piece_.binding,
-                              {piece_.problem, {}},
-                              false,
-                              chain_launch(piece_.problem, request_.device)});
-    describe_kernel(only.kernel);
+    const Problem& problem = piece_.problem;
+    const ChainCandidate only{chain_seconds(problem, request_.device)};
+    choose(
+        is_first_, [&](Effort) { return std::vector{only}; },
+        std::mem_fn(&ChainCandidate::describe));
+    program_.steps.push_back(
+        {piece_.binding, {problem, {}}, false, chain_launch(problem, request_.device)});
+    describe_kernel(only.describe().kernel);
     describe_arithmetic(plain_arithmetic());
   }
 
  private:
-  struct Chain {
+  struct ChainCandidate {
     double predicted_seconds;
 
     KernelCandidate describe() const { return {"chain", "1", "registers", predicted_seconds, {}}; }
