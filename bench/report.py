@@ -6,13 +6,15 @@ A back end without files keeps the text that it has.
 import argparse
 import re
 import textwrap
+from collections.abc import Iterator
 from pathlib import Path
 
 from results import Results, mean
 
 ROOT = Path(__file__).parents[1]
 LOSS = 1.05
-PLOTTED = ["tccg.f64", "apps.f64"]
+PLOTTED = {"gpu": ["tccg.f64", "tccg.f16", "apps.f64"], "cpu": ["tccg.f64", "apps.f64"]}
+TUNED = "einloom, autotuned"
 
 
 def table(lists: dict[str, Results]) -> str:
@@ -27,23 +29,39 @@ def table(lists: dict[str, Results]) -> str:
     return "\n".join(lines)
 
 
+def lost_cases(results: Results) -> Iterator[str]:
+    ratios = results.ratios()
+    for index, name in enumerate(results.cases):
+        best = ratios["best peer"][index]
+        ours = [ratios[column][index] / best for column in ["einloom", TUNED] if column in ratios]
+        if max(ours) > LOSS:
+            yield f"`{name}` " + "/".join(f"{ratio:.2f}" for ratio in ours)
+
+
 def losses(lists: dict[str, Results]) -> str:
+    tuned = any(TUNED in results.times for results in lists.values())
     lines = [
-        "Every case that takes over 5% longer than the best peer, with its time over that peer's:",
+        "Every case that takes over 5% longer than the best peer, with its time over that peer's"
+        + (" (first choice/autotuned):" if tuned else ":"),
         "",
     ]
     for stem, results in lists.items():
-        ratios = results.ratios()
-        lost = [
-            f"`{name}` {ours / best:.2f}"
-            for name, ours, best in zip(
-                results.cases, ratios["einloom"], ratios["best peer"], strict=True
-            )
-            if ours > LOSS * best
-        ]
-        entry = f"- {stem.replace('.', ' in ')}: {', '.join(lost) or 'none'}"
+        entry = f"- {stem.replace('.', ' in ')}: {', '.join(lost_cases(results)) or 'none'}"
         lines.append(textwrap.fill(entry, 140, subsequent_indent="  ", break_on_hyphens=False))
     return "\n".join(lines)
+
+
+def growth(lists: dict[str, Results]) -> list[str]:
+    """A sentence on the cases named NAME_x1 and NAME_x10, if there are any."""
+    pairs = []
+    for results in lists.values():
+        times = dict(zip(results.cases, results.times["einloom"], strict=True))
+        pairs += [
+            f"`{name.removesuffix('_x1')}` {times[name + '0'] / seconds:.1f}"
+            for name, seconds in times.items()
+            if name.endswith("_x1") and name + "0" in times
+        ]
+    return [f"Time at ten times the size, over that at one: {', '.join(pairs)}."] if pairs else []
 
 
 def plot(lists: dict[str, Results], path: Path) -> None:
@@ -71,7 +89,7 @@ def rewrite(page: str, back_end: str, lists: dict[str, Results]) -> str:
     start, end = f"<!-- {back_end} -->", f"<!-- /{back_end} -->"
     if start not in page or end not in page:
         raise ValueError(f"the page lacks {start} or {end}")
-    parts = [start, f"On {machines}.", table(lists), losses(lists), end]
+    parts = [start, f"On {machines}.", table(lists), losses(lists), *growth(lists), end]
     return page[: page.index(start)] + "\n\n".join(parts) + page[page.index(end) + len(end) :]
 
 
@@ -85,7 +103,7 @@ def main() -> None:
         files = sorted((arguments.results / back_end).glob("*.tsv"))
         if lists := {path.stem: Results.load(path) for path in files}:
             page = rewrite(page, back_end, lists)
-        if plotted := {stem: lists[stem] for stem in PLOTTED if stem in lists}:
+        if plotted := {stem: lists[stem] for stem in PLOTTED[back_end] if stem in lists}:
             plot(plotted, arguments.page.with_name(f"{back_end}.png"))
     arguments.page.write_text(page, encoding="utf-8")
 

@@ -8,10 +8,11 @@ export PYTHONPATH=$PWD/build/python${PYTHONPATH:+:$PYTHONPATH}
 
 time_gpu() {
   "$python" bench/odd_cases.py --seed 7 > build/odd.tsv
-  for list in tccg:{f64,f32,f16,bf16,c128} apps:{f64,f32,c64} ttc:f32 reductions:f32 skinny:f64 gemm:{f64,f16}; do
-    "$python" bench/peers.py "bench/cases/${list%:*}.tsv" --dtype "${list#*:}" --autotune --save bench/results/gpu
-  done
-  "$python" bench/peers.py build/odd.tsv --dtype f64 --autotune --save bench/results/gpu
+  "$python" bench/peers.py --autotune --save bench/results/gpu build/odd.tsv:f64 \
+    bench/cases/{tccg.tsv:{f64,f32,f16,bf16,c128},apps.tsv:{f64,f32},gemm.tsv:{f64,f16}}
+  "$python" bench/peers.py --save bench/results/gpu \
+    bench/cases/{ttc.tsv:f32,reductions.tsv:f32,skinny.tsv:f64}
+  "$python" bench/peers.py --peers torch --save bench/results/gpu bench/cases/scaling.tsv:f16
 }
 
 time_cpu() {

@@ -34,8 +34,10 @@ add_library(einloom_planner OBJECT
   planner/fitted_costs.cpp
   planner/gpu_program.cpp
   planner/launches.cpp
+  planner/output_access.cpp
   planner/planner.cpp
   planner/repacking.cpp
+  planner/runs.cpp
   planner/sketch.cpp
   planner/sliced/cost_model.cpp
   planner/sliced/launches.cpp

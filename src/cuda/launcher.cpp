@@ -54,7 +54,7 @@ class Launcher final : public LoadedProgram {
 
   static void start(const Kernel& kernel, const FinishLaunch& finish,
                     const kernels::Arguments& arguments, Stream stream) {
-    start_kernel(kernel, finish.blocks, kernels::kFinishThreads, 0, stream,
+    start_kernel(kernel, finish.blocks, kernels::kFinishThreads, finish.shared_bytes, stream,
                  {&arguments, &finish.layout});
   }
 

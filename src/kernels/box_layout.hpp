@@ -145,6 +145,11 @@ struct BoxLayout {
   Operator with_b;
   Operator with_c;
 
+  // For maps alone. Each place of the walk over D may start a vector of 16-bit elements.
+  u32 store_vector;
+  u32 unused;
+  Place next_element;
+
   // For stream kernels alone.
   Rounds depth;
   i64 split_bytes;

@@ -12,7 +12,7 @@ namespace einloom::kernels {
 
 #if defined(EINLOOM_FINISH)
 
-extern "C" __global__ void __launch_bounds__(kFinishThreads, 2) einloom_kernel(
+extern "C" __global__ void __launch_bounds__(kFinishThreads, 4) einloom_kernel(
     const __grid_constant__ Arguments arguments EINLOOM_LAYOUT_PARAMETER(FinishLayout)) {
   run_finish_kernel<kVariant>(kLayout, arguments);
 }

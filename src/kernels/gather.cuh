@@ -164,7 +164,13 @@ EINLOOM_DEVICE void gather_async(const GatherJob& job) {
   } else {
     for_each_vector<kSpecialized ? 8 : 4, ElementBytes, Swizzled>(
         job, [](i64 address) { return address; },
-        [](i64 address, char* target) { ptx::copy_async<Bytes>(target, address); });
+        [&](i64 address, char* target) {
+          if (kSpecialized && job.operand.through_l1 != 0) {
+            ptx::copy_async<Bytes, true>(target, address);
+          } else {
+            ptx::copy_async<Bytes>(target, address);
+          }
+        });
   }
 }
 

@@ -72,23 +72,31 @@ EINLOOM_DEVICE OffsetPair axis_offsets(const Layout& layout, const Axis& axis, I
   return offsets;
 }
 
+template <class Index>
+struct SidePlace {
+  Index inner;
+  Index outer;
+};
+
+template <class Index>
+EINLOOM_DEVICE SidePlace<Index> place_in(const Side& side, Index tile, u32 position) {
+  if (side.outer.mode_count == 0) {
+    return {tile * side.inner_box.value + position, 0};
+  }
+  const Division<Index> tiles = divide(tile, side.leading_tiles);
+  const Division<u32> within = divide(position, side.inner_box);
+  const bool outer_leads = side.outer_leads != 0;
+  return {
+      (outer_leads ? tiles.quotient : tiles.remainder) * side.inner_box.value + within.remainder,
+      (outer_leads ? tiles.remainder : tiles.quotient) * side.outer_box.value + within.quotient};
+}
+
 template <class Layout, class Index>
 EINLOOM_DEVICE OffsetPair side_offsets(const Layout& layout, const Side& side, Index tile,
                                        u32 position, u32 first, u32 second) {
-  Index inner = tile * side.inner_box.value + position;
-  bool inside = true;
-  OffsetPair offsets{};
-  if (side.outer.mode_count != 0) {
-    const Division<Index> tiles = divide(tile, side.leading_tiles);
-    const Division<u32> within = divide(position, side.inner_box);
-    const bool outer_leads = side.outer_leads != 0;
-    inner =
-        (outer_leads ? tiles.quotient : tiles.remainder) * side.inner_box.value + within.remainder;
-    const Index outer =
-        (outer_leads ? tiles.remainder : tiles.quotient) * side.outer_box.value + within.quotient;
-    inside = outer < static_cast<Index>(side.outer.extent);
-    offsets = axis_offsets(layout, side.outer, inside ? outer : 0, first, second);
-  }
+  const auto [inner, outer] = place_in(side, tile, position);
+  const bool inside = side.outer.mode_count == 0 || outer < static_cast<Index>(side.outer.extent);
+  const OffsetPair offsets = axis_offsets(layout, side.outer, inside ? outer : 0, first, second);
   if (!inside || inner >= static_cast<Index>(side.inner.extent)) {
     return {kOutside, kOutside};
   }

@@ -74,7 +74,7 @@ enum class LoadMethod : u32 {
   TensorMap,  // TMA
 };
 
-enum class AxisName : u32 { None, Free, Depth, Batch };
+enum class AxisName : u32 { None, FreeInner, FreeOuter, DepthInner, DepthOuter, Batch };
 
 struct TensorMapDimension {
   AxisName axis;
@@ -87,6 +87,7 @@ struct OperandLayout {
   LoadMethod method;
   u32 gathered_bytes;  // per global access; 0 for a tensor map
   u32 vector;          // elements per global access
+  u32 through_l1;      // narrow copies always are, and in a built-in kernel no others
   u32 k_major;
   u32 outer_depth_first;  // memory is contiguous along the depth's outer axis
   u32 line_bytes;
@@ -155,7 +156,9 @@ enum class Twist : u32 { None, Rows, Columns };
 
 // Which two of a thread's sums are neighbours in the staging buffer, and so are stored as one.
 // Rows 8 apart are, if D is contiguous along the outer axis of rows whose inner box is 8.
-enum class Pairing : u32 { None, Columns, Rows };
+// The Hopper family stores whole 16-byte lines of 8 x 8 matrices if D is contiguous along an inner
+// axis.
+enum class Pairing : u32 { None, Columns, Rows, ColumnLines, RowLines };
 
 struct OutputLayout {
   OutputWalk load_c;
@@ -173,6 +176,9 @@ struct SharedMap {
   u32 stages;
   u32 stage_bytes;
   u32 staging;
+  u32 staging_bytes;  // of each buffer
+  u32 staging_buffers;
+  u32 staging_barriers;
   u32 input_table;
   u32 depth_table;
   u32 depth_table_steps;
@@ -180,6 +186,7 @@ struct SharedMap {
   u32 output_table;
   u32 barriers;
   u32 releasing_lanes;  // per math warp, 32 or 1
+  u32 scrap;            // 16 bytes that take the lines which lie outside the tile
   u32 unused;
 };
 
@@ -200,6 +207,8 @@ struct TileLayout {
 struct FinishLayout {
   Axis output;
   u64 splits;
+  u64 splits_per_group;
+  SmallDivisor outputs_per_block;
   u32 conjugate_c;
   u32 wide;
   LayoutMode modes[kMaxLayoutModes];

@@ -42,6 +42,9 @@ class Loader {
         step = item.first_step;
         steps = item.steps;
       });
+      if (first_item_) {
+        ptx::wait_for_earlier_kernels();
+      }
       if (layout_.output.overlays_stages != 0) {
         ptx::wait(pipeline_.stored(), stored_parity);
         stored_parity ^= 1;

@@ -34,33 +34,93 @@ EINLOOM_DEVICE bool is_plain_copy(const BoxLayout& layout, const Arguments& argu
 }
 
 template <class Value>
+EINLOOM_DEVICE Value result_at(const BoxLayout& layout, const Arguments& arguments,
+                               const Value (&factors)[3], const Place& place) {
+  const auto term = [&](u32 input) {
+    const BoxTensor& tensor = layout.tensors[input];
+    const auto read = [&]<class T>(T) { return shared_at<T>(place.shared[input]); };
+    return multiply(read_element<Value, false>(tensor.type, tensor.op, read), factors[input]);
+  };
+  Value value = is_read(layout, arguments, kA) ? term(kA) : factors[kA];
+  const auto include = [&](u32 input, Operator op) {
+    if (is_read(layout, arguments, input)) {
+      value = combine(op, value, term(input));
+    } else if (op != Operator::Add) {
+      value = combine(op, value, Value{});
+    }
+  };
+  include(kB, layout.with_b);
+  include(kC, layout.with_c);
+  return value;
+}
+
+// Stores the 16 bits that bits_at(place) gives for each element.
+template <class Function>
+EINLOOM_DEVICE void store_vectors(const BoxLayout& layout, const Arguments& arguments,
+                                  const Place& start, Function bits_at) {
+  const Rounds& rounds = layout.walks[kD].rounds;
+  const u32 bytes = 2 * layout.store_vector;
+  if ((arguments.address[kD] & (bytes - 1)) != 0) {
+    EINLOOM_NO_UNROLL
+    for (u32 i = 0; i < layout.store_vector; ++i) {
+      for_each_inside(
+          layout, rounds, recomputed(start) + layout.next_element * i,
+          [&](const Place& place) { ptx::store_global(place.global[0], bits_at(place)); });
+    }
+    return;
+  }
+  with_width<4>(bytes, [&](auto width) {
+    constexpr u32 kBytes = decltype(width)::kValue;
+    for_each_inside(layout, rounds, start, [&](const Place& place) {
+      Vector<u32, kBytes / 4> pairs;
+      EINLOOM_UNROLL
+      for (u32 i = 0; i < kBytes / 4; ++i) {
+        const Place first = place + layout.next_element * (2 * i);
+        pairs.values[i] = bits_at(first) | u32{bits_at(first + layout.next_element)} << 16;
+      }
+      ptx::store_global(place.global[0], __builtin_bit_cast(Bits<kBytes>, pairs));
+    });
+  });
+}
+
+template <class Value, bool StoresVectors>
 EINLOOM_DEVICE void write_results(const BoxLayout& layout, const Arguments& arguments,
                                   const Place& start) {
   const Scalars& scalars = arguments.scalars;
   const Value factors[] = {factor_as<Value>(scalars.alpha_re, scalars.alpha_im),
                            factor_as<Value>(scalars.b_factor_re, scalars.b_factor_im),
                            factor_as<Value>(scalars.beta_re, scalars.beta_im)};
+  const ElementType type = layout.tensors[kD].type;
+  if (StoresVectors && layout.store_vector > 1) {
+    store_vectors(layout, arguments, start, [&](const Place& place) {
+      const Value value = result_at(layout, arguments, factors, place);
+      return type == ElementType::F16 ? __builtin_bit_cast(u16, narrow<Half>(value))
+                                      : __builtin_bit_cast(u16, narrow<BFloat>(value));
+    });
+    return;
+  }
   for_each_inside(layout, layout.walks[kD].rounds, start, [&](const Place& place) {
-    const auto term = [&](u32 input) {
-      const BoxTensor& tensor = layout.tensors[input];
-      const auto read = [&]<class T>(T) { return shared_at<T>(place.shared[input]); };
-      return multiply(read_element<Value, false>(tensor.type, tensor.op, read), factors[input]);
-    };
-    Value value = is_read(layout, arguments, kA) ? term(kA) : factors[kA];
-    const auto include = [&](u32 input, Operator op) {
-      if (is_read(layout, arguments, input)) {
-        value = combine(op, value, term(input));
-      } else if (op != Operator::Add) {
-        value = combine(op, value, Value{});
-      }
-    };
-    include(kB, layout.with_b);
-    include(kC, layout.with_c);
-    write_element(layout.tensors[kD].type, place.global[0], value);
+    write_element(type, place.global[0], result_at(layout, arguments, factors, place));
   });
 }
 
-template <Variant V>
+template <bool StoresVectors>
+EINLOOM_DEVICE void write_copies(const BoxLayout& layout, const Arguments& arguments,
+                                 const Place& start) {
+  if (StoresVectors && layout.store_vector > 1) {
+    store_vectors(layout, arguments, start,
+                  [](const Place& place) { return shared_at<u16>(place.shared[kA]); });
+    return;
+  }
+  with_width<2>(bytes_of(layout.tensors[kD].type), [&](auto width) {
+    for_each_inside<true>(layout, layout.walks[kD].rounds, start, [](const Place& place) {
+      ptx::store_global(place.global[0],
+                        shared_at<Bits<decltype(width)::kValue>>(place.shared[kA]));
+    });
+  });
+}
+
+template <Variant V, bool StoresVectors = kSpecialized>
 EINLOOM_DEVICE void run_map_kernel(const BoxLayout& layout, const Arguments& arguments) {
   const Corner corner = tile_corner(layout, arguments, ptx::block_index());
   ptx::wait_for_earlier_kernels();
@@ -87,16 +147,11 @@ EINLOOM_DEVICE void run_map_kernel(const BoxLayout& layout, const Arguments& arg
   if (!has_lane(walk)) {
     return;
   }
-  if (!is_plain_copy(layout, arguments)) {
-    write_results<Element<V.d>>(layout, arguments, recomputed(start));
-    return;
+  if (is_plain_copy(layout, arguments)) {
+    write_copies<StoresVectors>(layout, arguments, start);
+  } else {
+    write_results<Element<V.d>, StoresVectors>(layout, arguments, recomputed(start));
   }
-  with_width<2>(bytes_of(layout.tensors[kD].type), [&](auto width) {
-    for_each_inside<true>(layout, walk.rounds, start, [](const Place& place) {
-      ptx::store_global(place.global[0],
-                        shared_at<Bits<decltype(width)::kValue>>(place.shared[kA]));
-    });
-  });
 }
 
 }  // namespace einloom::kernels

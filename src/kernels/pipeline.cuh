@@ -7,7 +7,7 @@
 
 namespace einloom::kernels {
 
-enum NamedBarrier : u32 { kWholeBlock, kLoaders, kMathWarps };
+enum NamedBarrier : u32 { kWholeBlock, kLoaders, kMathWarps, kStoreWarps };
 
 template <class T>
 EINLOOM_DEVICE T* shared_at(u32 offset) {

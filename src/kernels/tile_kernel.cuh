@@ -1,5 +1,5 @@
 // The contraction kernel of the gather-tile and Hopper families. A persistent block has four loader
-// warps and four or eight math warps, which meet only at the pipeline's barriers.
+// warps, four or eight math warps and perhaps four store warps, which meet only at mbarriers.
 #pragma once
 
 #include "loader.cuh"
@@ -13,6 +13,8 @@ template <Variant V>
 EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arguments,
                                   MathThread<V.shape> thread) {
   Pipeline pipeline(layout.shared);
+  StagingRing ring(layout.shared);
+  ptx::wait_for_earlier_kernels();
   for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
        index += ptx::block_count()) {
     Sums<V> sums = {};
@@ -33,13 +35,30 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
                                                     sums);
       }
     });
-    TileWriter<V>(layout, arguments, thread.recomputed()).write(index, sums);
-    if (layout.output.overlays_stages != 0) {
+    TileWriter<V>(layout, arguments, ring, thread.recomputed()).write(index, sums);
+    if (V.shape.store_warps == 0 && layout.output.overlays_stages != 0) {
       if constexpr (V.engine == Engine::Wgmma) {
         ptx::fence_async_proxy();
       }
       ptx::arrive(pipeline.stored());
     }
+  }
+}
+
+template <Variant V>
+EINLOOM_DEVICE void run_store_warp(const TileLayout& layout, const Arguments& arguments) {
+  constexpr u32 kThreads = V.shape.store_threads();
+  StagingRing ring(layout.shared);
+  for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
+       index += ptx::block_count()) {
+    const u32 thread = ptx::opaque(ptx::thread_index()) % kThreads;
+    fill_output_tables<kThreads, kD, kD>(layout, arguments, index, thread);
+    ptx::sync_threads(kStoreWarps, kThreads);
+    if (index == ptx::block_index()) {
+      ptx::wait_for_earlier_kernels();
+    }
+    ring.drain([&] { store_staged_tile<bytes_of(V.d)>(layout, ring.buffer(), thread); });
+    ptx::sync_threads(kStoreWarps, kThreads);
   }
 }
 
@@ -50,17 +69,28 @@ EINLOOM_DEVICE void run_tile_kernel(const TileLayout& layout, const Arguments& a
   if (ptx::thread_index() == 0) {
     Pipeline(layout.shared)
         .init_barriers(Loader<V>::arrivals_per_stage(layout), kShape.math_warps());
+    if constexpr (kShape.store_warps != 0) {
+      StagingRing(layout.shared).init_barriers(kShape);
+    }
     if constexpr (V.engine == Engine::Wgmma) {
       ptx::fence_async_proxy();
     }
   }
   ptx::sync_threads(kWholeBlock, kShape.threads());
-  ptx::wait_for_earlier_kernels();
-  if (bytes_of(V.a) > 2 && is_skipped(arguments)) {
-    return;
+  // Otherwise each kind of warp waits only once it has filled its first tables.
+  if (bytes_of(V.a) > 2 && arguments.condition != Condition::Always) {
+    ptx::wait_for_earlier_kernels();
+    if (is_skipped(arguments)) {
+      return;
+    }
   }
   const u32 warp = ptx::warp_index();
-  if (warp >= kShape.math_warps()) {
+  if (kShape.store_warps != 0 && warp >= kShape.math_warps() + kLoaderThreads / kWarpSize) {
+    if constexpr (kShape.store_warps != 0) {
+      ptx::shrink_registers<kStoreRegisters>();
+      run_store_warp<V>(layout, arguments);
+    }
+  } else if (warp >= kShape.math_warps()) {
     ptx::shrink_registers<kShape.loader_registers()>();
     Loader<V>(layout, arguments, maps, ptx::thread_index() % kLoaderThreads).run();
   } else {

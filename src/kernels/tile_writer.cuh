@@ -3,31 +3,31 @@
 
 #include "arithmetic.cuh"
 #include "fragments.cuh"
-#include "output_walk.cuh"
-#include "pipeline.cuh"
+#include "staging_ring.cuh"
+#include "tile_output.cuh"
 
 namespace einloom::kernels {
 
 template <Variant V>
 class TileWriter {
  public:
-  EINLOOM_DEVICE TileWriter(const TileLayout& layout, const Arguments& arguments,
+  EINLOOM_DEVICE TileWriter(const TileLayout& layout, const Arguments& arguments, StagingRing& ring,
                             MathThread<V.shape> thread)
-      : layout_(layout), output_(layout.output), arguments_(arguments), thread_(thread) {}
+      : layout_(layout),
+        output_(layout.output),
+        arguments_(arguments),
+        ring_(ring),
+        thread_(thread) {}
 
   EINLOOM_DEVICE void write(u64 index, Sums<V>& sums) const {
-    // The last tile's stores have read their tables, and this tile's products their stages.
-    sync();
-    with_work_item(layout_, index,
-                   [&](const auto& item) { fill_tables(item, index == ptx::block_index()); });
-    with_flag(EINLOOM_LAYOUT_FIELD(layout_, schedule.is_split), [&](auto split) {
-      if constexpr (decltype(split)::kValue != 0) {
-        sync();
-        write_partial_sums(sums);
-      } else {
-        write_results(sums);
+    if constexpr (V.shape.store_warps != 0) {
+      if (Scaling<Sum>(arguments_.scalars).reads_c()) {
+        fill_output_tables<kThreads, kC, kC>(layout_, arguments_, index, thread_.index());
       }
-    });
+      ring_.fill([&] { stage_results(sums); });
+    } else {
+      write_without_store_warps(index, sums);
+    }
   }
 
  private:
@@ -35,56 +35,36 @@ class TileWriter {
   using D = Element<V.d>;
   static constexpr u32 kThreads = V.shape.math_threads();
 
-  EINLOOM_DEVICE void write_results(Sums<V>& sums) const {
+  EINLOOM_DEVICE void write_without_store_warps(u64 index, Sums<V>& sums) const {
+    // The last tile's stores have read their tables, and this tile's products their stages.
+    sync();
+    fill_output_tables<kThreads, kC, kD>(layout_, arguments_, index, thread_.index());
+    with_flag(EINLOOM_LAYOUT_FIELD(layout_, schedule.is_split), [&](auto split) {
+      if constexpr (decltype(split)::kValue != 0) {
+        sync();
+        write_partial_sums(sums);
+      } else {
+        stage_results(sums);
+        sync();
+        store_staged_tile<sizeof(D)>(layout_, staging(), thread_.index());
+      }
+    });
+  }
+
+  EINLOOM_DEVICE void stage_results(Sums<V>& sums) const {
     const Scaling<Sum> scaling(arguments_.scalars);
     for_each_sum<V>(sums, [&](Sum& sum) { sum = scaling.scale(sum); });
     if (scaling.reads_c()) {
       add_c(scaling, sums);
     }
     stage(sums);
-    sync();
-    with_width<sizeof(D)>(
-        EINLOOM_LAYOUT_FIELD(layout_, output.store_d.vector_bytes), [&](auto width) {
-          store_output_tile<decltype(width)::kValue, sizeof(D)>(output_.store_d, tables(kD),
-                                                                output_.twist != Twist::None,
-                                                                staging(), thread_.index());
-        });
   }
 
   static EINLOOM_DEVICE void sync() { ptx::sync_threads(kMathWarps, kThreads); }
 
-  EINLOOM_DEVICE char* staging() const { return shared_at<char>(layout_.shared.staging); }
+  EINLOOM_DEVICE char* staging() const { return ring_.buffer(); }
 
-  EINLOOM_DEVICE OutputTables tables(u32 tensor) const {
-    const u32 size = layout_.rows.positions + layout_.columns.positions;
-    i64* rows = shared_at<i64>(layout_.shared.output_table) + (tensor == kC ? size : 0);
-    return {rows, rows + layout_.rows.positions};
-  }
-
-  template <class Index>
-  EINLOOM_DEVICE void fill_tables(const WorkItem<Index>& item, bool first_item) const {
-    const OffsetPair batch = axis_offsets(layout_, layout_.batch, item.batch, kC, kD);
-    const i64 base_c = arguments_.address[kC] + batch.first;
-    const i64 base_d = arguments_.address[kD] + batch.second +
-                       static_cast<i64>(item.split) * layout_.schedule.split_bytes;
-    if (first_item || layout_.rows.stays == 0) {
-      share_out<kThreads>(thread_.index(), layout_.rows.positions, [&](u32 row) {
-        const OffsetPair offsets = side_offsets(layout_, layout_.rows, item.row_tile, row, kC, kD);
-        tables(kC).rows[row] = base_c + offsets.first;
-        tables(kD).rows[row] = base_d + offsets.second;
-      });
-    }
-    if (!first_item && layout_.columns.stays != 0) {
-      return;
-    }
-    // From the far end, so that other warps take the columns than took the rows.
-    share_out<kThreads>(kThreads - 1 - thread_.index(), layout_.columns.positions, [&](u32 column) {
-      const OffsetPair offsets =
-          side_offsets(layout_, layout_.columns, item.column_tile, column, kC, kD);
-      tables(kC).columns[column] = offsets.first;
-      tables(kD).columns[column] = offsets.second;
-    });
-  }
+  EINLOOM_DEVICE OutputTables tables(u32 tensor) const { return output_tables(layout_, tensor); }
 
   static EINLOOM_DEVICE bool holds(const Side& side, u32 capacity, u32 position) {
     return (kSpecialized && side.positions == capacity) || position < side.positions;
@@ -168,6 +148,14 @@ class TileWriter {
   }
 
   EINLOOM_DEVICE void stage(Sums<V>& sums) const {
+    if constexpr (V.engine == Engine::Wgmma && sizeof(D) == 2) {
+      if (output_.pairing == Pairing::ColumnLines) {
+        return stage_lines<false>(sums);
+      }
+      if (output_.pairing == Pairing::RowLines) {
+        return stage_lines<true>(sums);
+      }
+    }
     with_flag(EINLOOM_LAYOUT_FIELD(layout_, output.pairing != Pairing::None), [&](auto paired) {
       if constexpr (decltype(paired)::kValue == 0 || sizeof(D) > 8) {
         stage_singly(sums);
@@ -203,6 +191,35 @@ class TileWriter {
                              ptx::store_shared_if(right, next, packed_pair(pair[1], pair[3]));
                            }
                          });
+  }
+
+  // Two fragments at a time, whose 32 lines are named by one lane each.
+  template <bool AlongRows>
+  EINLOOM_DEVICE void stage_lines(Sums<V>& sums) const {
+    // Lanes write over the elements of C that others have read.
+    ptx::sync_warp();
+    const u32 lane = thread_.lane;
+    const u32 lane_row = lane / 8 % 2 * 8 + (AlongRows ? 0 : lane % 8);
+    const u32 lane_column = lane / 16 * 8 + (AlongRows ? lane % 8 : 0);
+    repeat<V.shape.fragments_m>([&](u32 i) {
+      const u32 row = thread_.first_row(i) + lane_row;
+      char* row_start =
+          staging() + static_cast<int>(staging_offset(layout_.rows, output_.rows, row));
+      repeat<V.shape.fragments_n / 2>([&](u32 pair) {
+        const u32 column = thread_.first_column(2 * pair) + lane_column;
+        char* line =
+            row_start + static_cast<int>(staging_offset(layout_.columns, output_.columns, column));
+        const bool inside = holds(layout_.rows, V.shape.rows(), row) &&
+                            holds(layout_.columns, V.shape.columns(), column);
+        u32 words[4];
+        repeat<4>([&](u32 matrix) {
+          const Sum* held = &sums[i][2 * pair + matrix / 2][matrix % 2 * 2];
+          words[matrix] = packed_pair(held[0], held[1]);
+        });
+        ptx::store_matrices<AlongRows>(inside ? line : shared_at<char>(layout_.shared.scrap),
+                                       words);
+      });
+    });
   }
 
   static EINLOOM_DEVICE auto packed_pair(Sum first, Sum second) {
@@ -249,6 +266,7 @@ class TileWriter {
   const TileLayout& layout_;
   const OutputLayout& output_;
   const Arguments& arguments_;
+  StagingRing& ring_;
   MathThread<V.shape> thread_;
 };
 

@@ -56,9 +56,12 @@ enum class Slicing : u32 {
 
 constexpr u32 kWarpSize = 32;
 constexpr u32 kLoaderThreads = 128;
+constexpr u32 kStoreRegisters = 56;
 constexpr u32 kFragmentRows = 16;
 constexpr u32 kFragmentColumns = 8;
 constexpr u32 kFinishThreads = 256;
+// That a thread of the finish kernel adds, if there are threads enough.
+constexpr u32 kSplitsPerGroup = 8;
 
 // wgmma reads operand tiles as 64 x 64 blocks of 128-byte swizzled lines.
 constexpr u32 kSwizzleWidth = 64;
@@ -79,20 +82,24 @@ struct TileShape {
   u32 fragments_m;
   u32 fragments_n;
   u32 blocks_per_sm;
+  // None or four. They take finished tiles to D while the math warps go on with the next.
+  u32 store_warps = 0;
 
   constexpr u32 rows() const { return warps_m * fragments_m * kFragmentRows; }
   constexpr u32 columns() const { return warps_n * fragments_n * kFragmentColumns; }
   constexpr u32 math_warps() const { return warps_m * warps_n; }
   constexpr u32 math_threads() const { return math_warps() * kWarpSize; }
-  constexpr u32 threads() const { return math_threads() + kLoaderThreads; }
+  constexpr u32 store_threads() const { return store_warps * kWarpSize; }
+  constexpr u32 threads() const { return math_threads() + kLoaderThreads + store_threads(); }
 
-  // Registers per thread at launch, and after the loaders have handed theirs over on sm_90a.
+  // Registers per thread at launch, and after the other warps have handed theirs over on sm_90a.
   constexpr u32 launch_registers() const { return 65536 / (blocks_per_sm * threads()) / 8 * 8; }
   constexpr u32 loader_registers() const {
     return launch_registers() >= 128 && fragments_m * fragments_n <= 32 ? 72 : 56;
   }
   constexpr u32 math_registers() const {
-    const u32 left = launch_registers() * threads() - loader_registers() * kLoaderThreads;
+    const u32 left = launch_registers() * threads() - loader_registers() * kLoaderThreads -
+                     kStoreRegisters * store_threads();
     return left / math_threads() / 8 * 8;
   }
 

@@ -61,7 +61,10 @@ class WarpMath {
       u32 k = 0;
       // A built-in kernel takes several slices at a time, so that their loads run ahead.
       if constexpr (!kSpecialized && V.engine == Engine::Fp64Mma && !is_complex(V.a)) {
-        constexpr u32 kAtOnce = 4;
+        // Operands that are widened take more registers than the tightest shape has left.
+        constexpr bool kTight = V.a == ElementType::F32 && V.shape.blocks_per_sm > 1 &&
+                                V.shape.fragments_m * V.shape.fragments_n > 12;
+        constexpr u32 kAtOnce = kTight ? 2 : 4;
         EINLOOM_NO_UNROLL
         for (; k + kAtOnce * kSlice <= layout.depth.positions; k += kAtOnce * kSlice) {
           repeat<kAtOnce>([&](u32 i) { multiply_slice(a, b, k + i * kSlice, thread, sums); });

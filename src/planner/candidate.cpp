@@ -13,32 +13,32 @@ constexpr int kMaxStages = 8;
 constexpr int kL1RoomBytes = 32 * 1024;
 constexpr int kDepthTableEntries = 256;
 
-// No tile may run past a mode's end, except at the end of the whole axis.
-bool boxes_stay_in_modes(const TiledAxis& axis) {
-  return axis.modes.size() == 1 || (!axis.modes.empty() && axis.modes[0].extent % axis.box == 0);
-}
-
 bool fits_tensor_map(const PlanningScope& scope, Tensor input, const Tiling& free,
                      const Tiling& depth, bool k_major) {
   const Alignment& alignment = scope.alignments[input];
-  const Modes& batch = scope.problem.batch;
-  if (!free.outer.modes.empty() || !depth.outer.modes.empty() || !boxes_stay_in_modes(free.inner) ||
-      !boxes_stay_in_modes(depth.inner) ||
-      (k_major ? depth : free).inner.modes[0].stride[input] != 1 || alignment.max_vector < 8 ||
-      alignment.unaligned_modes[3] != 1 ||
-      (!k_major && free.tiles() > 1 && free.inner.box % 8 != 0) ||
-      free.inner.modes.size() + depth.inner.modes.size() + batch.size() > kernels::kTensorMapRank) {
+  const Tiling& along = k_major ? depth : free;
+  // One box lays the outer positions a swizzled line apart.
+  if (free.inner.modes.empty() || depth.inner.modes.empty() ||
+      along.inner.modes[0].stride[input] != 1 || alignment.max_vector < 8 ||
+      alignment.unaligned_modes[3] != 1 || (along.inner.tiles() > 1 && along.inner.box % 8 != 0) ||
+      (along.outer.box > 1 && along.inner.box != kSwizzleWidth)) {
     return false;
   }
-  for (const Modes* modes : {&free.inner.modes, &depth.inner.modes, &batch}) {
-    const bool strides_fit = std::all_of(modes->begin(), modes->end(), [&](const Mode& mode) {
+  const TiledAxis batch(scope.problem.batch, 1);
+  std::size_t rank = 0;
+  for (const TiledAxis* axis : {&free.inner, &free.outer, &depth.inner, &depth.outer, &batch}) {
+    const Modes modes = axis->modes_in(input);
+    const bool strides_fit = std::all_of(modes.begin(), modes.end(), [&](const Mode& mode) {
       return mode.stride[input] > 0 && mode.stride[input] < int64_t{1} << 39;
     });
-    if (!strides_fit || total_extent(*modes) >= int64_t{1} << 30) {
+    // No tile may run past a mode's end, except at the end of the whole axis.
+    if (!strides_fit || (modes.size() > 1 && modes[0].extent % axis->box != 0)) {
       return false;
     }
+    rank += modes.size();
   }
-  return true;
+  return rank <= kernels::kTensorMapRank &&
+         std::max({free.extent(), depth.extent(), batch.extent}) < int64_t{1} << 30;
 }
 
 // Whole lines where that keeps the loader threads busy, else equal parts of lines.
@@ -102,14 +102,17 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
   access.lines = (access.k_major ? free : depth).positions();
   access.vectors_per_line = (access.k_major ? depth : free).positions() / access.vector;
   access.lanes_along = choose_lanes_along(access);
-  access.run_bytes = contiguous_run(input, free, depth) * bytes;
+  access.runs = runs_of(input, bytes, alignment, parts_of(free, depth));
   const Tiling& along = access.k_major ? depth : free;
-  const int64_t line_run = contiguous_run(input, along, {});
-  access.warp_run_bytes =
-      line_run < along.positions() && access.lanes_along > 8 ? line_run * bytes : access.run_bytes;
-  access.passes_l1 = bytes * access.vector < kMaxVectorBytes;
-  access.splits_sectors = bytes * access.vector == kMaxVectorBytes && access.run_bytes > 16 &&
-                          (alignment.pitch * bytes < 32 || access.run_bytes % 32 != 0);
+  const TileRuns line = runs_of(input, bytes, alignment, parts_of(along, {}));
+  access.warp_runs = line.bytes < int64_t{bytes} * along.positions() && access.lanes_along > 8
+                         ? line
+                         : access.runs;
+  access.splits_sectors = bytes * access.vector == kMaxVectorBytes && access.runs.bytes > 16 &&
+                          (alignment.pitch * bytes < 32 || access.runs.bytes % 32 != 0);
+  // L1 joins the halves of a sector, for which L2 would otherwise be asked twice.
+  access.passes_l1 =
+      bytes * access.vector < kMaxVectorBytes || (access.splits_sectors && scope.jit);
   if (engine == Engine::Wgmma) {
     access.line_bytes = kernels::kSwizzleLineBytes;
     access.tile_bytes = static_cast<int>(round_up(capacity, access.k_major ? 8 : kSwizzleWidth)) *
@@ -126,55 +129,6 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
   return access;
 }
 
-OutputAccess output_access(const PlanningScope& scope, const Candidate& candidate) {
-  const int bytes = scope.problem.bytes_per_element(kD);
-  OutputAccess access{};
-  access.order = {kRowInner, kRowOuter, kColumnInner, kColumnOuter};
-  std::sort(access.order.begin(), access.order.end(), [&](TileAxis left, TileAxis right) {
-    return std::pair(candidate.axis(left).leading_stride(kD), left) <
-           std::pair(candidate.axis(right).leading_stride(kD), right);
-  });
-  const TileAxis fastest = access.order[0];
-  access.vector = candidate.axis(fastest).vector_width(kD, scope.alignments[kD]);
-  access.run_bytes = contiguous_run(kD, *candidate.rows, *candidate.columns) * bytes;
-
-  if (candidate.axis(fastest).box % 2 == 0) {
-    if (fastest == kColumnInner) {
-      access.pairing = kernels::Pairing::Columns;
-    } else if (fastest == kRowOuter && bytes == 2 && candidate.rows->inner.box == 8) {
-      access.pairing = kernels::Pairing::Rows;
-    }
-  }
-
-  // A warp's lanes differ along the two inner axes, so their steps are padded to differ in banks.
-  const int unit = fastest == kColumnInner && bytes <= 8 ? 8 * bytes : 16;
-  int step = bytes;
-  for (const TileAxis which : access.order) {
-    const int box = candidate.axis(which).box;
-    if ((which == kRowInner || which == kColumnInner) && box > 1 && step >= 2 * unit) {
-      step = static_cast<int>(round_up_to_odd(step, unit));
-    }
-    access.staging_step[which] = step;
-    step *= box;
-  }
-  access.staging_bytes = candidate.splits > 1 ? 0 : step;
-  return access;
-}
-
-OutputShares output_shares(const Candidate& candidate, int vector) {
-  OutputShares shares{{}, {}, 1};
-  auto threads = static_cast<int>(candidate.variant.shape.math_threads());
-  for (std::size_t i = 0; i < shares.counts.size(); ++i) {
-    const int count = candidate.axis(candidate.output.order[i]).box / (i == 0 ? vector : 1);
-    const auto rounds = static_cast<int>(ceil_div(count, threads));
-    shares.counts[i] = count;
-    shares.lanes[i] = static_cast<int>(ceil_div(count, rounds));
-    shares.rounds *= rounds;
-    threads /= shares.lanes[i];
-  }
-  return shares;
-}
-
 bool size_grid(const PlanningScope& scope, Candidate& candidate) {
   const int64_t slots = int64_t{scope.device.sm_count} * candidate.blocks_per_sm;
   candidate.blocks = std::min(candidate.work_items, slots);
@@ -189,8 +143,8 @@ bool size_grid(const PlanningScope& scope, Candidate& candidate) {
 }
 
 bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
-  // Narrow copies wait in L1 while they are in flight. A large shared memory can spare them some
-  // room.
+  // Copies that pass L1 wait there while they are in flight. A large shared memory can spare them
+  // some room.
   const bool needs_l1 = (candidate.inputs[0].passes_l1 && candidate.resident != 0) ||
                         (candidate.inputs[1].passes_l1 && candidate.resident != 1);
   const int spared = needs_l1 && device.shared_bytes_per_sm > 4 * kL1RoomBytes ? kL1RoomBytes : 0;
@@ -203,14 +157,17 @@ bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
   const int free_table =
       (candidate.rows->positions() + candidate.columns->positions()) * kEntryBytes;
   const int depth_table = 2 * table_steps * depth * kEntryBytes;
-  const int barriers = (2 * kMaxStages + 1) * kEntryBytes;
+  constexpr int kPipelineBarriers = (2 * kMaxStages + 1) * kEntryBytes;
+  constexpr int kBarriers = kPipelineBarriers + 2 * kMaxStagingBuffers * kEntryBytes;
+  constexpr int kScrapBytes = 16;
   const int resident_tile =
       candidate.resident ? candidate.inputs[*candidate.resident].tile_bytes : 0;
   const int resident = resident_tile * static_cast<int>(candidate.steps_per_split);
-  const int fixed = resident + 3 * free_table + depth_table + barriers;
+  const int fixed = resident + 3 * free_table + depth_table + kBarriers + kScrapBytes;
   // A swizzled resident tile, which follows the staging buffer, starts on a multiple of 1024.
-  const auto staging = static_cast<int>(round_up(
+  const auto staging_buffer = static_cast<int>(round_up(
       candidate.output.staging_bytes, candidate.variant.engine == Engine::Wgmma ? 1024 : 128));
+  const int staging = staging_buffer * candidate.staging_buffers;
   const int stage = candidate.inputs[0].tile_bytes + candidate.inputs[1].tile_bytes - resident_tile;
   const int stages =
       std::min(kMaxStages, (limit - fixed - (candidate.overlays_stages ? 0 : staging)) / stage);
@@ -223,12 +180,16 @@ bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
   shared.stages = stages;
   shared.stage_bytes = stage;
   shared.staging = candidate.overlays_stages ? 0 : stages * stage;
+  shared.staging_bytes = staging_buffer;
+  shared.staging_buffers = candidate.staging_buffers;
   candidate.resident_offset = buffers;
-  shared.input_table = buffers + resident;
+  shared.scrap = buffers + resident;
+  shared.input_table = shared.scrap + kScrapBytes;
   shared.output_table = shared.input_table + free_table;
   shared.depth_table = shared.output_table + 2 * free_table;
   shared.depth_table_steps = table_steps;
   shared.barriers = shared.depth_table + depth_table;
+  shared.staging_barriers = shared.barriers + kPipelineBarriers;
   candidate.shared_bytes = buffers + fixed;
   return true;
 }
@@ -239,12 +200,13 @@ KernelCandidate Candidate::describe() const {
   text.tile = concat(describe_box(*rows), 'x', describe_box(*columns), 'x', describe_box(*depth));
   text.loader = concat(describe_load(inputs[0]), resident == 0 ? "-once," : ",",
                        describe_load(inputs[1]), resident == 1 ? "-once" : "");
-  text.kernel =
-      concat(variant.engine == Engine::Wgmma ? "hopper " : "gather ", shape.rows(), 'x',
-             shape.columns(), " rows=", name_of(row_input), " box=", text.tile,
-             " warps=", shape.warps_m, 'x', shape.warps_n, " blocks=", blocks_per_sm,
-             " stages=", shared.stages, overlays_stages ? "o" : "", " load=", text.loader,
-             splits > 1 ? concat(" splits=", splits) : "", adds_atomically ? " atomic" : "");
+  text.kernel = concat(variant.engine == Engine::Wgmma ? "hopper " : "gather ", shape.rows(), 'x',
+                       shape.columns(), " rows=", name_of(row_input), " box=", text.tile,
+                       " warps=", shape.warps_m, 'x', shape.warps_n, " blocks=", blocks_per_sm,
+                       " stages=", shared.stages, overlays_stages ? "o" : "",
+                       shape.store_warps != 0 ? concat(" stagings=", staging_buffers) : "",
+                       " load=", text.loader, splits > 1 ? concat(" splits=", splits) : "",
+                       adds_atomically ? " atomic" : "");
   text.predicted_seconds = predicted_seconds;
   return text;
 }

@@ -6,12 +6,15 @@
 
 #include "einloom/plan.hpp"
 #include "kernels/layout.hpp"
+#include "planner/runs.hpp"
 #include "planner/summation_order.hpp"
 #include "planner/variants.hpp"
 
 namespace einloom::detail {
 
 using kernels::LoadMethod;
+
+constexpr int kMaxStagingBuffers = 2;
 
 // What all candidates of a problem share.
 struct PlanningScope {
@@ -44,8 +47,8 @@ struct InputAccess {
   int vectors_per_line;
   int lanes_along;
   int tile_bytes;
-  int64_t run_bytes;
-  int64_t warp_run_bytes;  // within one access of a warp
+  TileRuns runs;
+  TileRuns warp_runs;  // within one access of a warp
   bool passes_l1;
 
   bool lands_transposed() const { return outer_depth_first && vector > 1; }
@@ -58,20 +61,26 @@ struct InputAccess {
 
 enum TileAxis : int { kRowInner, kRowOuter, kColumnInner, kColumnOuter };
 
+// How threads share the vectors of an output tile, by OutputAccess::order.
+struct OutputShares {
+  std::array<int, 4> counts;
+  std::array<int, 4> lanes;
+  int rounds;
+};
+
 struct OutputAccess {
   std::array<TileAxis, 4> order;    // D's fastest first
   std::array<int, 4> staging_step;  // bytes, by TileAxis
   int staging_bytes;
   kernels::Pairing pairing;
+  kernels::Twist twist;
   int vector;
-  int64_t run_bytes;
-};
-
-// How the math threads share the vectors of an output tile, by OutputAccess::order.
-struct OutputShares {
-  std::array<int, 4> counts;
-  std::array<int, 4> lanes;
-  int rounds;
+  TileRuns runs;
+  TileRuns warp_runs;   // within one store of a warp
+  OutputShares shares;  // of the stores
+  // What the banks need for one of a warp's writes to the staging buffer, and for one of its reads.
+  int staging_passes;
+  int draining_passes;
 };
 
 struct Candidate {
@@ -86,6 +95,7 @@ struct Candidate {
   std::array<InputAccess, 2> inputs;  // of the rows, then of the columns
   OutputAccess output;
   bool overlays_stages;
+  int staging_buffers;  // more than one only with store warps
   // The input, 0 or 1, that each block loads only once. The grid is then a multiple of that side's
   // tiles, and those run fastest.
   std::optional<int> resident;
@@ -104,6 +114,11 @@ struct Candidate {
     return which % 2 == 0 ? side(which / 2).inner : side(which / 2).outer;
   }
 
+  kernels::u32 storing_threads() const {
+    return variant.shape.store_warps != 0 ? variant.shape.store_threads()
+                                          : variant.shape.math_threads();
+  }
+
   KernelCandidate describe() const;
 };
 
@@ -113,7 +128,8 @@ InputAccess input_access(const PlanningScope& scope, Engine engine, Tensor input
 // Needs the candidate's rows and columns.
 OutputAccess output_access(const PlanningScope& scope, const Candidate& candidate);
 
-OutputShares output_shares(const Candidate& candidate, int vector);
+OutputShares output_shares(const Candidate& candidate, const OutputAccess& access, int vector,
+                           int threads);
 
 // Fills in `blocks`. False if the resident input cannot stay, or would not be used again.
 bool size_grid(const PlanningScope& scope, Candidate& candidate);

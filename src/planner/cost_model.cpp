@@ -8,14 +8,8 @@
 namespace einloom::detail {
 namespace {
 
-// The units of `unit` bytes that `bytes` touch, if they lie in runs of `run_bytes`.
-double units_touched(const PlanningScope& scope, Tensor tensor, double bytes, int64_t run_bytes,
-                     int64_t unit) {
-  const int64_t pitch = scope.alignments[tensor].pitch * scope.problem.bytes_per_element(tensor);
-  const int64_t alignment = std::min({run_bytes & -run_bytes, pitch, unit});
-  return bytes * static_cast<double>(run_bytes + unit - alignment) /
-         static_cast<double>(run_bytes * unit);
-}
+// A small input lies in few slices of L2, at about this many bytes to a slice.
+constexpr double kBytesPerSlice = 4096;
 
 double multiply_adds_per_cycle(const PlanningScope& scope, Engine engine) {
   const double products =
@@ -98,10 +92,11 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     const Tensor input = candidate.input(which);
     const double bytes =
         depth * candidate.side(which).positions() * problem.bytes_per_element(input);
-    const double tile_lines = units_touched(scope, input, bytes, access.run_bytes, 128);
+    const double tile_lines = bytes * access.runs.units_per_byte(128);
+    const double requests = bytes * access.warp_runs.units_per_byte(128);
     const double cycles = scope.bytes[input] / dram_bytes_per_cycle;
     load.read_cycles += cycles;
-    load.read_run_cycles += cycles / static_cast<double>(access.run_bytes);
+    load.read_run_cycles += cycles * access.runs.runs_per_byte();
     const int64_t batch = kernels::register_load_batch(shape, scope.jit);
     const auto register_batches = static_cast<double>(
         access.method == LoadMethod::Registers ? ceil_div(access.accesses_per_thread(), batch) : 0);
@@ -110,9 +105,12 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
       load.resident_lines = load.steps * tile_lines;
       continue;
     }
-    // All reads of one line queue at one slice of L2, so a small input is a bottleneck.
-    const double lines = tile_lines * load.steps * static_cast<double>(candidate.work_items);
-    load.hot_lines = std::max(load.hot_lines, lines / std::ceil(scope.bytes[input] / 128));
+    if (!access.passes_l1) {
+      const double all_requests = (requests + (access.splits_sectors ? tile_lines : 0)) *
+                                  load.steps * static_cast<double>(candidate.work_items);
+      load.hot_requests = std::max(load.hot_requests,
+                                   all_requests / std::ceil(scope.bytes[input] / kBytesPerSlice));
+    }
     load.step_stage_bytes += bytes;
     if (access.lands_transposed()) {
       load.step_fragment_bytes += 2 * bytes;
@@ -120,13 +118,11 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     if (access.splits_sectors) {
       load.step_split_lines += tile_lines;
     }
-    if (access.method != LoadMethod::TensorMap) {
-      load.step_gathered_lines += units_touched(scope, input, bytes, access.warp_run_bytes, 128);
-    }
+    (access.method == LoadMethod::TensorMap ? load.step_mapped_lines : load.step_gathered_lines) +=
+        requests;
     // L1 joins the pieces that different accesses take from one sector.
-    const int64_t l2_run = access.passes_l1 ? access.run_bytes : access.warp_run_bytes;
-    load.step_sector_bytes += 32 * units_touched(scope, input, bytes, l2_run, 32);
-    load.step_lines += units_touched(scope, input, bytes, access.warp_run_bytes, 128);
+    load.step_sector_bytes +=
+        32 * bytes * (access.passes_l1 ? access.runs : access.warp_runs).units_per_byte(32);
     if (access.method == LoadMethod::AsyncCopy) {
       load.step_async_accesses += access.accesses_per_thread();
     } else if (access.method == LoadMethod::Registers) {
@@ -139,15 +135,31 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
   load.write_cycles = scope.bytes[kD] / dram_bytes_per_cycle;
   if (candidate.splits > 1) {
     add_partial_sums(scope, outputs, candidate.splits, load);
+    // The partial sums are packed with the rows fastest, and D is written in that order.
+    const int64_t run =
+        contiguous_run(kD, {{candidate.rows->inner.modes, kernels::kWarpSize}, {}}, {});
+    load.finish_runs = static_cast<double>(problem.output_count()) /
+                       static_cast<double>(run * scope.device.sm_count);
   } else {
     const OutputAccess& access = candidate.output;
-    load.tile_stores_per_thread = output_shares(candidate, access.vector).rounds;
+    load.tile_stores_per_thread = access.shares.rounds;
+    const std::array<int, 4>& lanes = access.shares.lanes;
+    load.tile_warp_stores = static_cast<double>(
+        access.shares.rounds *
+        ceil_div(lanes[0] * lanes[1] * lanes[2] * lanes[3], kernels::kWarpSize));
+    load.tile_draining_passes = load.tile_warp_stores * access.draining_passes;
+    load.staging_buffers = shape.store_warps != 0 ? candidate.staging_buffers : 0;
+    load.tile_line_stores = access.pairing >= kernels::Pairing::ColumnLines ? 1 : 0;
     load.tile_pairs = access.pairing != kernels::Pairing::None ? 1 : 0;
     load.tile_staged_bytes = outputs * problem.bytes_per_element(kD);
-    load.tile_sector_bytes =
-        32 * units_touched(scope, kD, load.tile_staged_bytes, access.run_bytes, 32);
-    load.tile_lines = units_touched(scope, kD, load.tile_staged_bytes, access.run_bytes, 128);
-    load.write_run_cycles = load.write_cycles / static_cast<double>(access.run_bytes);
+    load.tile_staging_passes =
+        outputs / kernels::kWarpSize / (1 + load.tile_pairs) * access.staging_passes;
+    load.tile_sector_bytes = 32 * load.tile_staged_bytes * access.warp_runs.units_per_byte(32);
+    load.tile_lines = load.tile_staged_bytes * access.warp_runs.units_per_byte(128);
+    load.write_run_cycles = load.write_cycles * access.runs.runs_per_byte();
+    load.write_split_sector_cycles = load.write_cycles * access.runs.splits_per_byte(32);
+    load.write_split_atom_cycles = load.write_cycles * access.runs.splits_per_byte(64);
+    load.warp_split_sector_cycles = load.write_cycles * access.warp_runs.splits_per_byte(32);
   }
   return load;
 }
@@ -159,17 +171,20 @@ double predict_cycles(const Workload& work, const Costs& cost) {
 
   // Per work item, what the blocks of an SM compete for.
   const double math = work.steps * step_math;
-  const double load_store = work.steps * (cost.fragment_byte * work.step_fragment_bytes +
-                                          cost.stage_byte * work.step_stage_bytes +
-                                          cost.gathered_line * work.step_gathered_lines +
-                                          cost.async_access * work.step_async_accesses) +
-                            cost.staged_byte * work.tile_staged_bytes +
-                            work.math_warps * (cost.unpaired_sum * unpaired_sums + cost.warp_tile);
+  const double load_store =
+      work.steps *
+          (cost.fragment_byte * work.step_fragment_bytes + cost.stage_byte * work.step_stage_bytes +
+           cost.gathered_line * work.step_gathered_lines +
+           cost.async_access * work.step_async_accesses) +
+      cost.staged_byte * work.tile_staged_bytes + cost.staging_pass * work.tile_staging_passes +
+      cost.draining_pass * work.tile_draining_passes + cost.warp_store * work.tile_warp_stores +
+      work.math_warps * cost.warp_tile;
   const double sparse_lines = std::max(0.0, work.step_gathered_lines - work.step_stage_bytes / 48);
   const double l2 =
       work.steps *
           (cost.sparse_line * sparse_lines + cost.read_sector_byte * work.step_sector_bytes +
-           cost.read_line * work.step_lines + cost.split_line * work.step_split_lines) +
+           cost.read_line * work.step_gathered_lines + cost.mapped_line * work.step_mapped_lines +
+           cost.split_line * work.step_split_lines) +
       cost.write_sector_byte * work.tile_sector_bytes + cost.write_line * work.tile_lines;
 
   // Per work item, what one block does in sequence.
@@ -180,13 +195,24 @@ double predict_cycles(const Workload& work, const Costs& cost) {
   const double load_step = cost.load_step + cost.load_async_access * work.step_async_accesses +
                            cost.load_register_access * work.step_register_accesses +
                            cost.load_register_batch * work.step_register_batches;
-  const double write_tile =
-      cost.tile + cost.tile_store * work.tile_stores_per_thread +
-      cost.tile_sum * work.tile_sums_per_thread + cost.tile_unpaired_sum * unpaired_sums +
-      cost.tile_sector_byte * work.tile_sector_bytes + cost.tile_line * work.tile_lines;
-  // A stage is loaded, awaited and multiplied before it can be used again; wgmma holds it longer.
+  double write_tile = (work.tile_line_stores != 0 ? cost.tile_line_sum : cost.tile_sum) *
+                          work.tile_sums_per_thread +
+                      cost.tile_unpaired_sum * unpaired_sums +
+                      cost.tile_staging_pass * work.tile_staging_passes;
+  double store_warps = 0;
+  if (work.staging_buffers == 0) {
+    write_tile += cost.tile + cost.tile_store * work.tile_stores_per_thread +
+                  cost.tile_sector_byte * work.tile_sector_bytes + cost.tile_line * work.tile_lines;
+  } else {
+    write_tile += cost.handed_tile;
+    store_warps = cost.store_tile + cost.store_store * work.tile_stores_per_thread +
+                  cost.store_line * work.tile_lines + (work.staging_buffers == 1 ? write_tile : 0);
+  }
+  // A stage is loaded, awaited and multiplied before it can be used again. While wgmma holds two,
+  // the others must cover the loads.
+  const double arrival = load_step + cost.load_latency + cost.load_byte * work.step_stage_bytes;
   const double stage_turn =
-      (load_step + cost.load_latency + math_step * (1 + work.warpgroup_math)) / work.stages;
+      (arrival + math_step) / std::max(work.stages - work.warpgroup_math * cost.held_stage, 0.5);
   // The loaders run ahead during a tile's write only as far as the stages let them.
   const double unhidden = work.overlays != 0 ? 1 : std::max(0.0, 1 - work.stages / work.steps);
   const double math_warps = work.steps * math_step + write_tile + cost.tile_overlay * work.overlays;
@@ -195,15 +221,24 @@ double predict_cycles(const Workload& work, const Costs& cost) {
 
   const double dram = cost.read * work.read_cycles + cost.read_run * work.read_run_cycles +
                       cost.write * work.write_cycles + cost.write_run * work.write_run_cycles +
+                      cost.write_split_sector * work.write_split_sector_cycles +
+                      cost.write_split_atom * work.write_split_atom_cycles +
+                      cost.warp_split_sector * work.warp_split_sector_cycles +
                       cost.mixed * std::min(work.read_cycles, work.write_cycles);
   const double finish = work.partial_sum_cycles > 0
-                            ? cost.finish_launch + cost.partial_sum_cycle * work.partial_sum_cycles
+                            ? cost.finish_launch +
+                                  cost.partial_sum_cycle * work.partial_sum_cycles +
+                                  cost.finish_run * work.finish_runs
                             : 0;
+  // Nothing overlaps the first load and the last write.
+  const double ends = cost.launch + cost.ramp * (arrival + math_step + write_tile + store_warps) +
+                      cost.resident_line * work.resident_lines +
+                      cost.load_register_batch * work.resident_register_batches;
   return smooth_maximum({work.items_per_sm * math, work.items_per_sm * load_store,
                          work.items_per_sm * l2, work.items_per_block * math_warps,
-                         work.items_per_block * loaders, dram, cost.hot_line * work.hot_lines}) +
-         cost.resident_line * work.resident_lines +
-         cost.load_register_batch * work.resident_register_batches + cost.launch + finish;
+                         work.items_per_block * loaders, work.items_per_block * store_warps, dram,
+                         cost.hot_request * work.hot_requests}) +
+         ends + finish;
 }
 
 double predict_seconds(const PlanningScope& scope, const Candidate& candidate) {

@@ -19,27 +19,37 @@ struct Workload {
   double step_fragment_bytes;
   double step_stage_bytes;
   double step_sector_bytes;
-  double step_lines;
   double step_gathered_lines;
+  double step_mapped_lines;
   double step_split_lines;
   double step_widened_bytes;
   double step_async_accesses;
   double step_register_accesses;
   double step_register_batches;
+  double staging_buffers;  // 0 without store warps
   double tile_sums_per_thread;
   double tile_stores_per_thread;
   double tile_pairs;
+  double tile_line_stores;  // 1 if stmatrix stages the tile
+  double tile_staging_passes;
+  double tile_draining_passes;
+  double tile_warp_stores;
   double tile_staged_bytes;
   double tile_sector_bytes;
   double tile_lines;
-  double hot_lines;  // L2 requests per line of the input that is read most often
+  double hot_requests;  // at the busiest slice of L2
   double resident_lines;
+  double resident_register_batches;
+  // In cycles of DRAM at its peak rate, some weighted by a count per byte
   double read_cycles;
   double read_run_cycles;
   double write_cycles;
   double write_run_cycles;
+  double write_split_sector_cycles;
+  double write_split_atom_cycles;  // an atom is the two sectors that DRAM moves at once
+  double warp_split_sector_cycles;
   double partial_sum_cycles;
-  double resident_register_batches;
+  double finish_runs;  // per SM
 };
 
 // Cycles per unit of Workload. Each set is fitted to measurements; see bench/fit.cpp.
@@ -53,20 +63,28 @@ struct Costs {
   double gathered_line;
   double async_access;
   double staged_byte;
-  double unpaired_sum;
+  double staging_pass;
+  double draining_pass;
+  double warp_store;
   double warp_tile;
   // L2
   double read_sector_byte;
   double read_line;
+  double mapped_line;
   double split_line;
+  double sparse_line;  // a line of L1 that a copy in flight holds for only a few of its bytes
   double write_sector_byte;
   double write_line;
-  double hot_line;
-  // DRAM, relative to its peak rate
+  double hot_request;
+  // DRAM, relative to its peak rate. A sector that is written in parts is read first.
   double read;
   double read_run;
   double write;
   double write_run;
+  double write_split_sector;
+  double write_split_atom;
+  double warp_split_sector;
+  double mixed;  // turning from reads to writes, by the lesser of the two
   // The math warps of one block, in sequence
   double step;
   double warpgroup_step;
@@ -74,9 +92,12 @@ struct Costs {
   double lone_warp_math_cycle;
   double step_fragment_byte;
   double tile;
+  double handed_tile;  // instead, with store warps
   double tile_store;
   double tile_sum;
+  double tile_line_sum;  // instead, with stmatrix
   double tile_unpaired_sum;
+  double tile_staging_pass;
   double tile_sector_byte;
   double tile_line;
   double tile_overlay;
@@ -87,15 +108,19 @@ struct Costs {
   double load_register_batch;
   double load_tile;
   double load_latency;
+  double load_byte;
+  double held_stage;
+  // The store warps of one block, in sequence
+  double store_tile;
+  double store_store;
+  double store_line;
   // Once
   double resident_line;
   double launch;
+  double ramp;
   double finish_launch;
   double partial_sum_cycle;
-  // A line of L1 that a copy in flight holds for only a few of its bytes
-  double sparse_line;
-  // DRAM turning from reads to writes, by the lesser of the two
-  double mixed;
+  double finish_run;
 };
 
 // The parts of workload_of() that need no tiling. The second needs the first, and `write_cycles`.

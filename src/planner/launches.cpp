@@ -39,46 +39,55 @@ kernels::OperandLayout make_operand(const InputAccess& access, const TensorInfo&
   operand.vectors_per_line = access.vectors_per_line;
   operand.lanes_along = make_small_divisor(access.lanes_along);
   operand.lanes_across = access.lanes_across();
+  operand.through_l1 = access.passes_l1;
   operand.conjugate = tensor.conjugate();
   return operand;
 }
 
-// The box spans the first two dimensions: the leading modes along and across the tile's lines.
+// The box spans the leading modes of the axes, first along the tile's lines and then across them.
 // Unused dimensions have extent 1, as the kernel's instruction has five.
-TensorMapBuilder make_tensor_map(const Problem& problem, Tensor input, const TiledAxis& free,
-                                 const TiledAxis& depth, kernels::OperandLayout& operand) {
+TensorMapBuilder make_tensor_map(const Problem& problem, Tensor input, const Tiling& free,
+                                 const Tiling& depth, kernels::OperandLayout& operand) {
   using kernels::AxisName;
+  const bool k_major = operand.k_major != 0;
+  const TiledAxis batch(problem.batch, 1);
+  using Named = std::pair<AxisName, const TiledAxis*>;
+  const std::array<Named, 2> of_free = {
+      {{AxisName::FreeInner, &free.inner}, {AxisName::FreeOuter, &free.outer}}};
+  const std::array<Named, 2> of_depth = {
+      {{AxisName::DepthInner, &depth.inner}, {AxisName::DepthOuter, &depth.outer}}};
+  const auto& along = k_major ? of_depth : of_free;
+  const auto& across = k_major ? of_free : of_depth;
   std::array<TensorMapDimension, kernels::kTensorMapRank> dimensions{};
   dimensions.fill({1, 16, 1, 1});
-  std::size_t next = 2;
-  const auto add_axis = [&](AxisName name, const Modes& modes, std::size_t leading_dimension) {
-    for (u32 i = 0; i < modes.size(); ++i) {
-      const std::size_t dimension = i == 0 && name != AxisName::Batch ? leading_dimension : next++;
-      operand.dimensions[dimension] = {name, i};
-      dimensions[dimension].extent = modes[i].extent;
-      dimensions[dimension].stride_bytes = modes[i].stride[input] * 2;
+  std::size_t next = 0;
+  for (const auto& [name, axis] :
+       {along[0], across[0], across[1], along[1], Named{AxisName::Batch, &batch}}) {
+    const Modes modes = axis->modes_in(input);
+    for (u32 i = 0; i < modes.size(); ++i, ++next) {
+      const auto count = static_cast<u32>(axis->modes.size());
+      operand.dimensions[next] = {name, modes.size() < count ? count : i};
+      dimensions[next].extent = modes[i].extent;
+      dimensions[next].stride_bytes = modes[i].stride[input] * 2;
+      dimensions[next].box = i == 0 ? axis->box : 1;
     }
-  };
-  const bool k_major = operand.k_major != 0;
-  add_axis(AxisName::Free, free.modes, k_major ? 1 : 0);
-  add_axis(AxisName::Depth, depth.modes, k_major ? 0 : 1);
-  add_axis(AxisName::Batch, problem.batch, 0);
-  dimensions[1].box = operand.lines;
+  }
 
   TensorMapBuilder map(TensorMapType::U16, dimensions[0].extent, kernels::kSwizzleWidth);
   for (std::size_t i = 1; i < dimensions.size(); ++i) {
     map.add_dimension(dimensions[i].extent, dimensions[i].stride_bytes, dimensions[i].box);
   }
   map.set_swizzle(TensorMapSwizzle::Bytes128).set_l2_promotion(TensorMapL2Promotion::Bytes128);
-  operand.tensor_map_boxes = k_major ? 1 : ceil_div(free.box, kernels::kSwizzleWidth);
+  operand.tensor_map_boxes = k_major ? 1 : ceil_div(free.inner.box, kernels::kSwizzleWidth);
   operand.tensor_map_bytes = operand.tensor_map_boxes * map.box_bytes();
   return map;
 }
 
-kernels::OutputWalk make_walk(const Candidate& candidate, int vector, int bytes) {
+kernels::OutputWalk make_walk(const Candidate& candidate, int vector, int bytes, u32 threads) {
   kernels::OutputWalk walk{};
   walk.vector_bytes = vector * bytes;
-  const OutputShares shares = output_shares(candidate, vector);
+  const OutputShares shares =
+      output_shares(candidate, candidate.output, vector, static_cast<int>(threads));
   const std::array<int, 4> position_step = {1, candidate.rows->inner.box, 1 << 16,
                                             candidate.columns->inner.box << 16};
   for (std::size_t i = 0; i < kernels::kOutputDigits; ++i) {
@@ -101,21 +110,6 @@ kernels::OutputWalk make_walk(const Candidate& candidate, int vector, int bytes)
   return walk;
 }
 
-// When D is contiguous along an outer axis, all lanes of a warp stage the same word of different
-// vectors, and so reach a quarter of the banks. The twist depends on the column, which therefore
-// must change by multiples of 8 within a vector.
-kernels::Twist choose_twist(const Candidate& candidate, int bytes) {
-  const OutputAccess& access = candidate.output;
-  if (bytes > 4 || access.vector * bytes != kMaxVectorBytes) {
-    return kernels::Twist::None;
-  }
-  if (access.order[0] == kRowOuter) {
-    return kernels::Twist::Rows;
-  }
-  const bool keeps_key = access.order[0] == kColumnOuter && candidate.columns->inner.box % 8 == 0;
-  return keeps_key ? kernels::Twist::Columns : kernels::Twist::None;
-}
-
 kernels::OutputLayout make_output(const PlanningScope& scope, const Candidate& candidate) {
   const OutputAccess& access = candidate.output;
   const int bytes = scope.problem.bytes_per_element(kD);
@@ -127,11 +121,11 @@ kernels::OutputLayout make_output(const PlanningScope& scope, const Candidate& c
         static_cast<u32>(step),
         static_cast<u32>(access.staging_step[outer] - candidate.axis(inner).box * step)};
   };
-  return {.load_c = make_walk(candidate, c_vector, bytes),
-          .store_d = make_walk(candidate, access.vector, bytes),
+  return {.load_c = make_walk(candidate, c_vector, bytes, candidate.variant.shape.math_threads()),
+          .store_d = make_walk(candidate, access.vector, bytes, candidate.storing_threads()),
           .rows = side(kRowInner, kRowOuter),
           .columns = side(kColumnInner, kColumnOuter),
-          .twist = choose_twist(candidate, bytes),
+          .twist = access.twist,
           .pairing = access.pairing,
           .conjugate_c = scope.problem.tensors[kC].conjugate(),
           .overlays_stages = candidate.overlays_stages};
@@ -229,8 +223,8 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
         candidate.resident == which ||
         (candidate.side(which).tiles() == 1 && problem.batch.empty() && candidate.splits == 1);
     if (operand.method == LoadMethod::TensorMap) {
-      launch.tensor_maps[which] = make_tensor_map(problem, input, candidate.side(which).inner,
-                                                  candidate.depth->inner, operand);
+      launch.tensor_maps[which] =
+          make_tensor_map(problem, input, candidate.side(which), *candidate.depth, operand);
       launch.alignment_bytes[input] = kMaxVectorBytes;
     }
   }
@@ -286,7 +280,14 @@ FinishLaunch finish_launch(const Problem& problem, DataType sum_type, const Mode
   launch.layout.wide = writer.wide();
   launch.layout.splits = splits;
   launch.layout.conjugate_c = problem.tensors[kC].conjugate();
-  launch.blocks = std::min(ceil_div(total_extent(modes), kernels::kFinishThreads),
+  // The groups order the sum, so they follow from the splits alone.
+  constexpr int64_t kMostGroups = 32;
+  const auto groups = static_cast<int64_t>(std::bit_ceil(
+      static_cast<u64>(std::min(ceil_div(splits, kernels::kSplitsPerGroup), kMostGroups))));
+  launch.layout.splits_per_group = ceil_div(splits, groups);
+  launch.layout.outputs_per_block = make_small_divisor(kernels::kFinishThreads / groups);
+  launch.shared_bytes = groups > 1 ? kernels::kFinishThreads * element_bytes(sum_type) : 0;
+  launch.blocks = std::min(ceil_div(total_extent(modes), kernels::kFinishThreads / groups),
                            int64_t{device.sm_count} * 16);
   return launch;
 }

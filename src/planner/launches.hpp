@@ -28,6 +28,7 @@ struct FinishLaunch {
   Variant variant;
   kernels::FinishLayout layout;
   unsigned blocks;
+  unsigned shared_bytes;
 
   static kernels::Arguments arguments(const Problem& problem, const Call& call);
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "planner/cost_model.hpp"
@@ -55,22 +56,29 @@ class Shortlist {
     return fits;
   }
 
-  // Tries a staging buffer of its own, and if that leaves few stages, one that overlays them.
+  // Tries a staging buffer of its own. If that leaves few stages it tries one that overlays them,
+  // and with store warps a second one.
   bool offer_stagings(Candidate& candidate) {
-    bool fits = false;
-    for (const bool overlay : {false, true}) {
-      candidate.overlays_stages = overlay;
-      if (!fit_shared_memory(scope_.device, candidate)) {
-        continue;
-      }
-      fits = true;
-      candidate.predicted_seconds = predict_seconds(scope_, candidate);
-      keep(candidate);
-      if (candidate.shared.stages >= 4 || candidate.splits > 1) {
-        break;
-      }
+    const bool fits = offer(candidate, 1, false);
+    if (candidate.variant.shape.store_warps != 0) {
+      offer(candidate, kMaxStagingBuffers, false);
+      return fits;
     }
-    return fits;
+    if (fits && (candidate.shared.stages >= 4 || candidate.splits > 1)) {
+      return true;
+    }
+    return offer(candidate, 1, true) || fits;
+  }
+
+  bool offer(Candidate& candidate, int staging_buffers, bool overlays_stages) {
+    candidate.staging_buffers = staging_buffers;
+    candidate.overlays_stages = overlays_stages;
+    if (!fit_shared_memory(scope_.device, candidate)) {
+      return false;
+    }
+    candidate.predicted_seconds = predict_seconds(scope_, candidate);
+    keep(candidate);
+    return true;
   }
 
   void keep(const Candidate& candidate) {
@@ -93,6 +101,20 @@ void choose_input_access(const PlanningScope& scope, int which, Candidate& candi
   candidate.inputs[which] =
       input_access(scope, candidate.variant.engine, candidate.input(which), candidate.side(which),
                    static_cast<int>(which == 0 ? shape.rows() : shape.columns()), *candidate.depth);
+}
+
+// Candidates that differ only in their warps or buffers time alike, and would crowd the others out
+// of the few ranks that autotuning tries.
+std::vector<Candidate> without_near_twins(std::vector<Candidate> ranked) {
+  std::set<std::array<int, 8>> seen;
+  std::erase_if(ranked, [&](const Candidate& candidate) {
+    return !seen.insert({candidate.row_input, candidate.rows->inner.box, candidate.rows->outer.box,
+                         candidate.columns->inner.box, candidate.columns->outer.box,
+                         static_cast<int>(candidate.variant.engine), candidate.blocks_per_sm,
+                         candidate.overlays_stages ? 1 : 0})
+                .second;
+  });
+  return ranked;
 }
 
 struct Option {
@@ -130,9 +152,10 @@ class Search {
     candidate.row_input = row_input;
     candidate.splits = order_.splits;
     candidate.adds_atomically = order_.adds_atomically;
-    const Choices choices = {&depths(variant.engine, row_input),
-                             &tilings(row_input, variant.shape.rows()),
-                             &tilings(other_input(row_input), variant.shape.columns())};
+    const Choices choices = {
+        &depths(variant.engine, row_input),
+        &tilings(variant.engine, row_input, variant.shape.rows()),
+        &tilings(variant.engine, other_input(row_input), variant.shape.columns())};
     Shortlist shortlist(scope_, breadth().candidates_per_variant);
     if (effort_ == Effort::Quick) {
       descend(choices, candidate, shortlist);
@@ -192,17 +215,22 @@ class Search {
   }
 
   template <class Make>
-  const Tilings& remembered(Tensor tensor, unsigned size, Make make) {
+  const Tilings& remembered(Engine engine, Tensor tensor, unsigned size, Make make) {
     const auto known = std::find_if(known_.begin(), known_.end(), [&](const Known& entry) {
-      return entry.tensor == tensor && entry.size == size;
+      return entry.engine == engine && entry.tensor == tensor && entry.size == size;
     });
-    return (known != known_.end() ? *known : known_.emplace_back(Known{tensor, size, make()}))
+    return (known != known_.end() ? *known
+                                  : known_.emplace_back(Known{engine, tensor, size, make()}))
         .tilings;
   }
 
-  const Tilings& tilings(Tensor input, unsigned capacity) {
-    return remembered(input, capacity, [&] {
-      return sides_[input].tilings(static_cast<int>(capacity), breadth().tilings_per_side);
+  const Tilings& tilings(Engine engine, Tensor input, unsigned capacity) {
+    return remembered(engine, input, capacity, [&] {
+      Tilings all = sides_[input].tilings(static_cast<int>(capacity), breadth().tilings_per_side);
+      const Tilings cut =
+          sides_[input].cut_tilings(static_cast<int>(capacity), engine == Engine::Wgmma);
+      all.insert(all.end(), cut.begin(), cut.end());
+      return all;
     });
   }
 
@@ -214,13 +242,14 @@ class Search {
     } else if (engine == Engine::HalfMma) {
       unit = 16;
     }
-    return remembered(kD, unit, [&] {
+    return remembered(engine, kD, unit, [&] {
       return depth_tilings(order_, scope_.problem.bytes_per_element(row_input), unit);
     });
   }
 
   // The tilings of an input's side by capacity, or under D those of the depth by unit.
   struct Known {
+    Engine engine;
     Tensor tensor;
     unsigned size;
     Tilings tilings;
@@ -258,6 +287,9 @@ SummationOrder choose_summation_order(const PlanningScope& scope, std::size_t wo
   double least = std::numeric_limits<double>::infinity();
   for_each_variant(scope, false, [&](const Variant& variant, Tensor row_input) {
     const TileShape& shape = variant.shape;
+    if (shape.store_warps != 0) {
+      return;
+    }
     const int64_t tiles =
         ceil_div(total_extent(problem.free_modes(row_input)), shape.rows()) *
         ceil_div(total_extent(problem.free_modes(other_input(row_input))), shape.columns()) *
@@ -316,6 +348,9 @@ std::vector<Candidate> rank_candidates(const PlanningScope& scope, const Summati
   std::vector<Option> options;
   options.reserve(32);
   for_each_variant(scope, scope.jit, [&](const Variant& variant, Tensor row_input) {
+    if (variant.shape.store_warps != 0 && order.splits > 1) {
+      return;
+    }
     options.push_back(
         {variant, row_input, sketch.seconds(variant, row_input, order.length(), order.splits)});
   });
@@ -339,7 +374,8 @@ std::vector<Candidate> rank_candidates(const PlanningScope& scope, const Summati
     fail(Status::NotSupported, "no kernel fits in ", scope.device.shared_bytes_per_sm,
          " bytes of shared memory");
   }
-  return fastest_first(std::move(all), kMaxCandidates);
+  all = fastest_first(std::move(all), kMaxCandidates);
+  return effort == Effort::Thorough ? without_near_twins(std::move(all)) : all;
 }
 
 std::optional<Candidate> realigned(const PlanningScope& scope, Candidate candidate) {

@@ -82,11 +82,10 @@ double Sketch::seconds(const Variant& variant, Tensor row_input, int64_t length,
     stage += padded;
     load.step_stage_bytes += bytes;
     load.step_sector_bytes += bytes * std::max(1.0, 32 / run);
-    load.step_lines += bytes / std::min(run, 128.0);
+    load.step_gathered_lines += bytes / std::min(run, 128.0);
     load.step_async_accesses +=
         std::ceil(bytes / element / vectors_[input] / kernels::kLoaderThreads);
   }
-  load.step_gathered_lines = load.step_lines;
 
   const auto outputs = static_cast<double>(box[kM] * box[kN]);
   const auto run = static_cast<double>(run_bytes(kD, box));
@@ -97,14 +96,19 @@ double Sketch::seconds(const Variant& variant, Tensor row_input, int64_t length,
   } else {
     const auto& leading = stretches_[kD];
     load.tile_pairs = !leading.empty() && static_cast<int>(leading[0].side) == inputs[1] ? 1 : 0;
-    load.tile_stores_per_thread = std::ceil(outputs / vectors_[kD] / shape.math_threads());
+    load.tile_stores_per_thread =
+        std::ceil(outputs / vectors_[kD] /
+                  (shape.store_warps != 0 ? shape.store_threads() : shape.math_threads()));
+    load.staging_buffers = shape.store_warps != 0 ? 1 : 0;
     load.tile_staged_bytes = staged;
+    load.tile_staging_passes = load.tile_draining_passes = staged / 128;
+    load.tile_warp_stores = outputs / vectors_[kD] / kernels::kWarpSize;
     load.tile_sector_bytes = staged * std::max(1.0, 32 / run);
     load.tile_lines = staged / std::min(run, 128.0);
     load.write_run_cycles = load.write_cycles / run;
   }
   const double beside_staging = (room - resident - load.tile_staged_bytes) / stage;
-  load.overlays = beside_staging < (load.steps > 16 ? 3 : 2) ? 1 : 0;
+  load.overlays = shape.store_warps == 0 && beside_staging < (load.steps > 16 ? 3 : 2) ? 1 : 0;
   load.stages = std::clamp(
       std::floor(load.overlays != 0 ? (room - resident) / stage : beside_staging), 1.0, 8.0);
   return predict_cycles(load, fitted_costs(scope_.jit)) / device.clock_hz;

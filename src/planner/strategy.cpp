@@ -78,6 +78,25 @@ bool may_copy_all(const Problem& problem, const Copied& copied) {
   return !problem.formula.is_chained || !copied[kD];
 }
 
+double copies_seconds(const Repacking& repacking, const DeviceModel& device) {
+  double seconds = 0;
+  for (const auto* passes : {&repacking.before, &repacking.after}) {
+    for (const Piece& pass : *passes) {
+      seconds += copy_seconds(pass.problem, device);
+    }
+  }
+  return seconds;
+}
+
+// Replaces the estimate from built-in shapes by a search of the JIT's, which takes milliseconds.
+void predict_thoroughly(Strategy& strategy, const DeviceModel& device) {
+  const auto& method = std::get<Strategy::Tiled>(strategy.method);
+  const PlanningScope scope(method.repacking.product.problem, device, true, true);
+  strategy.predicted_seconds =
+      rank_candidates(scope, method.order, Effort::Thorough)[0].predicted_seconds +
+      copies_seconds(method.repacking, device);
+}
+
 // The copies must fit in the limit.
 TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& device,
                   std::size_t workspace_limit, const MathRequest& math) {
@@ -94,24 +113,19 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
                       algorithm_of(copied),
                       repacking.bytes + workspace_bytes(product, scope.arithmetic,
                                                         order.adds_atomically ? 1 : order.splits),
-                      seconds / kGainOfJitShapes},
+                      seconds / kGainOfJitShapes + copies_seconds(repacking, device)},
                      {},
                      false};
-  for (const auto* passes : {&repacking.before, &repacking.after}) {
-    for (const Piece& pass : *passes) {
-      option.strategy.predicted_seconds += copy_seconds(pass.problem, device);
-    }
-  }
   for (const int which : {0, 1}) {
     const InputAccess& access = best.inputs[which];
     const Tensor input = best.input(which);
     option.wastes_sectors = option.wastes_sectors ||
-                            (access.run_bytes <= 16 && scope.bytes[input] > device.l2_bytes / 4.0);
-    option.awkward[input] = access.warp_run_bytes < 128 || access.splits_sectors ||
+                            (access.runs.bytes <= 16 && scope.bytes[input] > device.l2_bytes / 4.0);
+    option.awkward[input] = access.warp_runs.bytes < 128 || access.splits_sectors ||
                             order.fixes_depth() || !best.side(which).outer.modes.empty() ||
                             access.vector * product.bytes_per_element(input) < kMaxVectorBytes;
   }
-  option.awkward[kD] = best.output.run_bytes < 256 || !product.batch.empty();
+  option.awkward[kD] = best.output.runs.bytes < 256 || !product.batch.empty();
   option.strategy.method = Strategy::Tiled{std::move(repacking), order, best};
   return option;
 }
@@ -175,12 +189,15 @@ Strategy for_contraction(const Problem& problem, const DeviceModel& device, bool
     }
   }
   const int64_t width = std::min(total_extent(problem.m), total_extent(problem.n));
-  // For a slim product the JIT has tall tiles that no built-in shape stands for.
-  if (makes_copies(best.algorithm) && width <= 64) {
-    const SummationOrder& order = std::get<Strategy::Tiled>(in_place.strategy.method).order;
-    in_place.strategy.predicted_seconds =
-        rank_candidates({problem, device, true, true}, order, Effort::Thorough)[0]
-            .predicted_seconds;
+  // No built-in shape stands for the JIT's tall tiles, which suit a slim product. And where the
+  // copies are small, the choice turns on the shapes alone.
+  const bool copies_little = 16 * static_cast<double>(best.workspace_bytes) <
+                             moving_seconds * device.dram_bytes_per_second;
+  if (makes_copies(best.algorithm) && (width <= 64 || copies_little)) {
+    predict_thoroughly(in_place.strategy, device);
+    if (copies_little) {
+      predict_thoroughly(best, device);
+    }
     if (in_place.strategy.predicted_seconds < kLeastGainOfCopies * best.predicted_seconds) {
       best = std::move(in_place.strategy);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "planner/device_model.hpp"
+#include "planner/runs.hpp"
 
 namespace einloom::detail {
 namespace {

@@ -11,7 +11,7 @@ constexpr int kSplitUnit = 64;
 
 // Products are added in ascending position along `path`; 16-bit tensor cores take 16 at a time.
 // With two axes the path goes box by box. Each split starts from zero, and the splits' sums are
-// then added in ascending order.
+// then added in an order that follows from their number.
 struct SummationOrder {
   Tiling path;
   int64_t splits = 1;

@@ -5,6 +5,9 @@
 #include <numeric>
 #include <utility>
 
+#include "kernels/variant.hpp"
+#include "planner/runs.hpp"
+
 namespace einloom::detail {
 namespace {
 
@@ -34,11 +37,16 @@ PerTensor<Alignment> alignments_of(const Problem& problem, bool aligned_pointers
     while (problem.tensors[tensor].origin % alignment.max_vector != 0) {
       alignment.max_vector /= 2;
     }
-    alignment.pitch = 128;
+    alignment.pitch = kWidestPitch;
     problem.for_each_mode([&](const Mode& mode) {
       const int64_t stride = std::abs(mode.stride[tensor]);
       if ((stride & (stride - 1)) != 0) {
         alignment.pitch = std::min(alignment.pitch, stride & -stride);
+      }
+      for (std::size_t i = 0; i < alignment.widest_unaligned.size(); ++i) {
+        if (stride % (int64_t{2} << i) != 0) {
+          alignment.widest_unaligned[i] = std::max(alignment.widest_unaligned[i], stride);
+        }
       }
       for (std::size_t i = 0; i < alignment.unaligned_modes.size(); ++i) {
         alignment.unaligned_modes[i] += (stride & ((int64_t{1} << i) - 1)) != 0 ? 1 : 0;
@@ -46,6 +54,11 @@ PerTensor<Alignment> alignments_of(const Problem& problem, bool aligned_pointers
     });
   }
   return alignments;
+}
+
+int64_t Alignment::pitch_from(int64_t least_stride) const {
+  return int64_t{1} << std::count_if(widest_unaligned.begin(), widest_unaligned.end(),
+                                     [&](int64_t stride) { return stride < least_stride; });
 }
 
 TiledAxis::TiledAxis(const Modes& axis_modes, int64_t axis_box)
@@ -57,6 +70,15 @@ int64_t TiledAxis::leading_stride(Tensor tensor) const {
 }
 
 // A vector may span several small modes. Every stride but theirs must keep it aligned.
+Modes TiledAxis::modes_in(Tensor tensor) const {
+  for (std::size_t i = 1; i < modes.size(); ++i) {
+    if (modes[i].stride[tensor] != modes[i - 1].stride[tensor] * modes[i - 1].extent) {
+      return modes;
+    }
+  }
+  return modes.empty() ? modes : Modes{{extent, modes[0].stride}};
+}
+
 int TiledAxis::vector_width(Tensor tensor, const Alignment& alignment) const {
   int width = 1;
   int spanned = 0;
@@ -121,27 +143,6 @@ Tiling AxisSplitter::split(int inner_box, int outer_box, bool outer_is_short) co
     tiling = {};
   }
   return tiling;
-}
-
-int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second) {
-  int64_t run = 1;
-  for (bool extended = true; extended;) {
-    extended = false;
-    for (const TiledAxis* axis : {&first.inner, &first.outer, &second.inner, &second.outer}) {
-      int64_t room = axis->box;
-      for (auto mode = axis->modes.begin(); mode != axis->modes.end() && room > 1; ++mode) {
-        if (std::abs(mode->stride[tensor]) == run) {
-          if (room < mode->extent) {
-            return run * room;
-          }
-          run *= mode->extent;
-          extended = true;
-        }
-        room = room < mode->extent ? 0 : room / mode->extent;
-      }
-    }
-  }
-  return run;
 }
 
 FreeSide::FreeSide(const Problem& problem, Tensor input)
@@ -216,6 +217,35 @@ std::vector<SharedTiling> FreeSide::tilings(int capacity, std::size_t most) cons
     }
   }
   return best;
+}
+
+std::vector<SharedTiling> FreeSide::cut_tilings(int capacity, bool for_tensor_map) const {
+  std::vector<SharedTiling> found;
+  const auto add = [&](const Modes& modes, int64_t inner_box) {
+    if (inner_box > capacity || inner_box % 8 != 0) {
+      return;
+    }
+    Tiling tiling{{{modes[0]}, inner_box}, {{modes.begin() + 1, modes.end()}, 1}};
+    tiling.outer.box = static_cast<int>(std::min(capacity / inner_box, tiling.outer.extent));
+    const int64_t fewest_tiles = ceil_div(tiling.extent(), capacity);
+    if (tiling.tiles() <= fewest_tiles + fewest_tiles / 8) {
+      found.push_back(std::make_shared<Tiling>(tiling));
+    }
+  };
+  const Modes& by_output = problem_.free_modes(input_);
+  if (by_output.size() < 2) {
+    return found;
+  }
+  if (2 * by_output[0].extent <= capacity) {
+    add(by_output, by_output[0].extent);
+  }
+  if (const int64_t extent = by_input_[0].extent; for_tensor_map && extent % capacity != 0) {
+    add(by_input_, std::min<int64_t>(capacity, extent));
+    if (capacity > int{kernels::kSwizzleWidth}) {
+      add(by_input_, kernels::kSwizzleWidth);
+    }
+  }
+  return found;
 }
 
 }  // namespace einloom::detail

@@ -8,12 +8,17 @@
 namespace einloom::detail {
 
 constexpr int kMaxVectorBytes = 16;
+constexpr int64_t kWidestPitch = 128;
 
 // What the planner may assume of a tensor's addresses.
 struct Alignment {
   int max_vector;  // elements, as far as the pointer and the origin allow
   int64_t pitch;   // elements; runs start on multiples of this, or of their own length
-  std::array<int, 4> unaligned_modes;  // [i]: strides that are no multiple of 2^i
+  std::array<int, 4> unaligned_modes;       // [i]: strides that are no multiple of 2^i
+  std::array<int64_t, 7> widest_unaligned;  // [i]: the largest that is no multiple of 2^(i + 1)
+
+  // The largest power of two, up to kWidestPitch, that divides all strides from this one on.
+  int64_t pitch_from(int64_t least_stride) const;
 };
 
 // With `aligned_pointers` the user's pointers are taken to be multiples of 16 bytes.
@@ -27,6 +32,9 @@ struct TiledAxis {
 
   TiledAxis() = default;
   TiledAxis(const Modes& axis_modes, int64_t axis_box);
+
+  // The modes, or a single one if they continue each other in this tensor.
+  Modes modes_in(Tensor tensor) const;
 
   int64_t tiles() const { return ceil_div(extent, box); }
 
@@ -65,9 +73,6 @@ class AxisSplitter {
   SmallVector<int, 16> outer_order_;
 };
 
-// The length in elements of the contiguous pieces in which a tile lies in the tensor.
-int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second);
-
 // The modes that an input shares with D alone.
 class FreeSide {
  public:
@@ -75,6 +80,11 @@ class FreeSide {
 
   // Up to `most` tilings of at most `capacity` positions, the most promising first.
   std::vector<SharedTiling> tilings(int capacity, std::size_t most) const;
+
+  // Tilings whose inner axis is one mode, so that no tile crosses its end. Those that start with
+  // the input's contiguous mode suit a tensor map, and those that start with D's let a warp store
+  // longer runs.
+  std::vector<SharedTiling> cut_tilings(int capacity, bool for_tensor_map) const;
 
  private:
   double cost(const Tiling& tiling, int capacity) const;

@@ -41,11 +41,18 @@ bool fits_unrolled(const Variant& variant, int arch) {
 
 std::vector<TileShape> jit_shapes(Engine engine) {
   std::vector<TileShape> all;
+  const auto add = [&](TileShape shape) {
+    all.push_back(shape);
+    shape.store_warps = 4;
+    if (shape.threads() * shape.blocks_per_sm <= 1024) {
+      all.push_back(shape);
+    }
+  };
   if (engine == Engine::Wgmma) {
-    for (u32 fragments_n = 4; fragments_n <= 32; fragments_n += 4) {
+    for (u32 fragments_n = 4; fragments_n <= 32; fragments_n += 2) {
       for (const u32 fragments_m : {1, 2}) {
-        all.push_back({8, 1, fragments_m, fragments_n, 1});
-        all.push_back({4, 1, fragments_m, fragments_n, 2});
+        add({8, 1, fragments_m, fragments_n, 1});
+        add({4, 1, fragments_m, fragments_n, 2});
       }
     }
     return all;
@@ -62,7 +69,7 @@ std::vector<TileShape> jit_shapes(Engine engine) {
       for (const u32 fragments_n : {1, 2, 3, 4, 5, 6, 8, 9, 13}) {
         const TileShape shape{block.warps_m, block.warps_n, fragments_m, fragments_n, block.per_sm};
         if (shape.columns() <= 256) {
-          all.push_back(shape);
+          add(shape);
         }
       }
     }
@@ -136,6 +143,10 @@ Arithmetic choose_arithmetic(const Problem& problem, const DeviceModel& device) 
 
 bool runs_on(const Variant& variant, int arch) {
   const bool fp32_output = variant.d == ElementType::F32 || variant.d == ElementType::C64;
+  // Store warps would cost the math warps too many registers where those cannot be moved.
+  if (variant.shape.store_warps != 0 && arch != 90) {
+    return false;
+  }
   switch (variant.engine) {
     case Engine::PanelMma:
       return arch != 90;

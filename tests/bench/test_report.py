@@ -29,6 +29,17 @@ def test_means_and_lost_cases(tmp_path):
     assert page.endswith("<!-- /gpu -->\n<!-- cpu -->\nkept\n<!-- /cpu -->\n")
 
 
+def test_autotuned_losses_and_growth(tmp_path):
+    times = """version 1: microseconds on a card\tfloor\teinloom\teinloom, autotuned\tpeer
+some_x1\t10\t30\t20\t20
+some_x10\t100\t270\t270\t300
+"""
+    done, page = report(tmp_path, times)
+    assert done.returncode == 0, done.stderr
+    assert "- few in f32: `some_x1` 1.50/1.00\n" in page
+    assert "over that at one: `some` 9.0." in page
+
+
 def test_another_version_leaves_the_page(tmp_path):
     done, page = report(tmp_path, TIMES.replace("version 1", "version 2"))
     assert "few.f32.tsv does not start with" in done.stderr

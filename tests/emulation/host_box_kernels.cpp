@@ -31,7 +31,7 @@ constexpr detail::VariantList kVariants = [] {
 template <Variant V>
 void host_kernel(const BoxLayout& layout, const Arguments& arguments) {
   if constexpr (V.engine == Engine::Map) {
-    run_map_kernel<V>(layout, arguments);
+    run_map_kernel<V, true>(layout, arguments);
   } else {
     StreamKernel < V, V.shape.fragments_m<kMaxRegisterSide>(layout, arguments).run();
   }

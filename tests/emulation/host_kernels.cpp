@@ -24,6 +24,9 @@ constexpr detail::VariantList kVariants = [] {
   add(Engine::Wgmma, ElementType::BF16, {8, 1, 2, 4, 1});
   add(Engine::Fp64Mma, ElementType::F64, {8, 1, 1, 9, 1});
   add(Engine::Fp64Mma, ElementType::F32, {1, 4, 3, 1, 2});
+  add(Engine::Wgmma, ElementType::F16, {8, 1, 1, 10, 1, 4});
+  add(Engine::HalfMma, ElementType::F16, {2, 2, 2, 2, 2, 4});
+  add(Engine::Fp64Mma, ElementType::F64, {2, 2, 2, 2, 2, 4});
   return all;
 }();
 
@@ -53,8 +56,9 @@ HostKernel kernel_of(const Variant& variant) {
 kernels::TensorMap encode(const TensorMapBuilder& builder, i64 address) {
   builder.check(reinterpret_cast<const void*>(address));
   const auto& dimensions = detail::Access::description(builder).dimensions;
-  ptx::HostTensorMap host{address, {}, {}, {dimensions[0].box, dimensions[1].box}};
+  ptx::HostTensorMap host{address, {}, {}, {}};
   for (std::size_t i = 0; i < dimensions.size(); ++i) {
+    host.box[i] = dimensions[i].box;
     host.extents[i] = dimensions[i].extent;
     host.stride_bytes[i] = i == 0 ? 2 : dimensions[i].stride_bytes;
   }
@@ -86,7 +90,7 @@ void launch(const detail::TileLaunch& tile, const Arguments& arguments) {
 void launch(const detail::FinishLaunch& finish, const Arguments& arguments) {
   const HostKernel kernel = kernel_of(finish.variant);
   for (unsigned index = 0; index < finish.blocks; ++index) {
-    run_block({index, finish.blocks, kFinishThreads, 0},
+    run_block({index, finish.blocks, kFinishThreads, finish.shared_bytes},
               [&] { kernel(&finish.layout, arguments, nullptr); });
   }
 }

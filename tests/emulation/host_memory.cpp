@@ -1,5 +1,7 @@
 // Copies and barriers of the host PTX layer.
 #include <array>
+#include <functional>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -51,13 +53,19 @@ constexpr u32 kBytesPerArrival = 128;
 
 Mbarrier& state_of(u64* barrier) { return *reinterpret_cast<Mbarrier*>(barrier); }
 
+u32 lines_of(const HostTensorMap& map) {
+  return std::accumulate(map.box + 1, map.box + kTensorMapRank, 1U, std::multiplies<>());
+}
+
 void copy_box(char* destination, const HostTensorMap& map,
               const std::array<u32, kTensorMapRank>& at) {
-  for (u32 line = 0; line < map.box[1]; ++line) {
+  for (u32 line = 0; line < lines_of(map); ++line) {
     for (u32 position = 0; position < map.box[0]; ++position) {
       std::array<u32, kTensorMapRank> index = at;
       index[0] += position;
-      index[1] += line;
+      for (u32 i = 1, rest = line; i < kTensorMapRank; rest /= map.box[i++]) {
+        index[i] += rest % map.box[i];
+      }
       bool inside = true;
       i64 address = map.address;
       for (u32 i = 0; i < kTensorMapRank; ++i) {
@@ -106,6 +114,19 @@ void sync_warp() {
   emulation::exchange_in_warp(&nothing, 1);
 }
 
+void store_matrices(void* line, const u32 (&words)[4], bool transpose) {
+  require(shared_address(line) % 16 == 0, "stmatrix lines are aligned to 16 bytes");
+  const emulation::LaneData* lanes = emulation::exchange_in_warp(words, sizeof(words));
+  const u32 matrix = thread_index() % kWarpSize / 8;
+  const u32 own = thread_index() % 8;
+  for (u32 i = 0; i < 8; ++i) {
+    const u32 row = transpose ? i : own;
+    const u32 column = transpose ? own : i;
+    std::memcpy(static_cast<u16*>(line) + i,
+                &lanes[4 * row + column / 2].bytes[4 * matrix + column % 2 * 2], 2);
+  }
+}
+
 void init_barrier(u64* barrier, u32 arrivals) {
   state_of(barrier) = {0, static_cast<u16>(arrivals), static_cast<u16>(arrivals)};
 }
@@ -143,7 +164,7 @@ void load_box(void* destination, const TensorMap& map, const u32 (&at)[kTensorMa
   std::memcpy(&host, &map, sizeof(host));
   require(shared_address(destination) % 1024 == 0, "a swizzled box is aligned to 1024 bytes");
   require(host.address % 16 == 0 && at[0] % 8 == 0, "a box starts on a multiple of 16 bytes");
-  const u32 bytes = host.box[0] * host.box[1] * 2;
+  const u32 bytes = host.box[0] * lines_of(host) * 2;
   std::memset(destination, 0xFF, bytes);
   emulation::defer([=, index = std::to_array(at)] {
     copy_box(static_cast<char*>(destination), host, index);

@@ -112,7 +112,7 @@ T shuffle_xor(T value, u32 bits) {
 void start_copy(void* destination, i64 source, u32 bytes);
 void wait_for_copies();
 
-template <u32 Bytes>
+template <u32 Bytes, bool ThroughL1 = false>
 void copy_async(void* destination, i64 source) {
   start_copy(destination, source, Bytes);
 }
@@ -139,6 +139,13 @@ void load_matrices(u32 (&out)[Count], const void* line) {
   load_matrices(out, Count, Transpose, line);
 }
 
+void store_matrices(void* line, const u32 (&words)[4], bool transpose);
+
+template <bool Transpose>
+void store_matrices(void* line, const u32 (&words)[4]) {
+  store_matrices(line, words, Transpose);
+}
+
 inline void sync_block() { sync_threads(0, thread_count()); }
 void sync_warp();
 void init_barrier(u64* barrier, u32 arrivals);
@@ -162,7 +169,7 @@ struct HostTensorMap {
   i64 address;
   u64 extents[kTensorMapRank];
   u64 stride_bytes[kTensorMapRank];
-  u32 box[2];
+  u32 box[kTensorMapRank];
 };
 
 void arrive_expecting(u64* barrier, u32 bytes);

@@ -1,5 +1,6 @@
 #include "planner/planner.hpp"
 
+#include "einloom/reduction.hpp"
 #include "planner/gpu_program.hpp"
 #include "support/access.hpp"
 #include "support/random_case.hpp"
@@ -39,6 +40,32 @@ TEST(Planner, RanksCandidatesThatFitEveryArchitecture) {
   }
 }
 
+// Too large to run in a test, and so with larger boxes than any case that is run.
+TEST(Planner, FindsAKernelForLargeOddLayouts) {
+  Random random(1);
+  for (int i = 0; i < 1500; ++i) {
+    Integers extents;
+    Labels modes;
+    for (std::int64_t count = 1; count < 1'000'000; count *= extents.back()) {
+      modes.push_back(static_cast<std::int32_t>(extents.size()));
+      extents.push_back(pick(random, Integers{3, 7, 11, 13, 21, 59, 97, 375, 1001}));
+    }
+    Labels kept = modes;
+    std::shuffle(kept.begin(), kept.end(), random);
+    kept.resize(kept.size() - (i % 4 == 0 ? 1 : 0));
+    Integers shape;
+    for (const std::int32_t mode : kept) {
+      shape.push_back(extents[mode]);
+    }
+    const DataType type = i % 3 == 0 ? DataType::F32 : DataType::F16;
+    const Operand d{{type, shape}, kept};
+    const Operation operation = Reduction({{type, extents}, modes}, d);
+    EXPECT_NO_THROW(plan_gpu_program(*Access::task(operation),
+                                     {typical_device(i % 2 == 0 ? 90 : 86), i % 7 == 0}))
+        << i;
+  }
+}
+
 TEST(Planner, UsesTensorMapsOnHopperAlone) {
   const TestCase gemm =
       dense_case("ab,bc->ac", {{'a', 1024}, {'b', 512}, {'c', 1024}}, DataType::BF16);
@@ -49,11 +76,11 @@ TEST(Planner, UsesTensorMapsOnHopperAlone) {
 TEST(Planner, GivesEveryTensorWholeSectorsWhenTheirOrdersDiffer) {
   const Candidate free = best_for(
       dense_case("akb,ck->cba", {{'a', 256}, {'b', 256}, {'c', 16}, {'k', 32}}, DataType::F32), 90);
-  EXPECT_GE(std::min({free.inputs[0].run_bytes, free.inputs[1].run_bytes, free.output.run_bytes}),
-            32);
+  EXPECT_GE(
+      std::min({free.inputs[0].runs.bytes, free.inputs[1].runs.bytes, free.output.runs.bytes}), 32);
   const Candidate summed = best_for(
       dense_case("akl,blk->ab", {{'a', 99}, {'b', 99}, {'k', 40}, {'l', 40}}, DataType::F64), 90);
-  EXPECT_GE(std::min(summed.inputs[0].run_bytes, summed.inputs[1].run_bytes), 32);
+  EXPECT_GE(std::min(summed.inputs[0].runs.bytes, summed.inputs[1].runs.bytes), 32);
 }
 
 }  // namespace

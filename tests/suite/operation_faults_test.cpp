@@ -65,6 +65,24 @@ TEST_P(OperationFaults, NanReachesMaxAndMinFromAnyPosition) {
   }
 }
 
+TEST_P(OperationFaults, SixteenBitVectorsOfResultsFitAnyPointer) {
+  bool stored_vectors = false;
+  for (std::uint64_t choice = 2; choice < 26; choice += 2) {
+    Random random(choice);
+    const DataType type = choice % 4 == 0 ? DataType::F16 : DataType::BF16;
+    const Operand d = dense("cba", {150, 3, 88}, type);
+    TestCase tested = unary_case(Form::Permutation, dense("abc", {88, 3, 150}, type), d);
+    tested.a.randomize(random);
+    tested.alpha = choice % 8 < 4 ? 1 : 0.3;
+    tested.d = TestTensor(d, choice % 3 == 0 ? 1 : 0, 64);
+    const Outcome outcome = GetParam().run(tested, choice);
+    EXPECT_TRUE(matches_reference(tested, outcome.d)) << outcome.kernel;
+    stored_vectors = stored_vectors || outcome.kernel.find("store=") != std::string::npos;
+  }
+  const std::string& runner = GetParam().name;
+  EXPECT_EQ(stored_vectors, runner.ends_with("jit") || runner.starts_with("emulated"));
+}
+
 TEST_P(OperationFaults, SixteenBitSumsDoNotStall) {
   const TestCase tested = reduction(dense("k", {40'000}, DataType::F16),
                                     dense("", {}, DataType::F16), Operator::Add, {1});

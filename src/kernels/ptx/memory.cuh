@@ -115,11 +115,11 @@ EINLOOM_DEVICE void store_shared_if(bool wanted, void* target, T value) {
 }
 
 // Writes zeros, and reads nothing, if `source` is negative.
-template <u32 Bytes>
+template <u32 Bytes, bool ThroughL1 = false>
 EINLOOM_DEVICE void copy_async(void* destination, i64 source) {
   const u32 target = shared_address(destination);
   // The form with a predicate is one instruction; the form with a source size takes eight more.
-  if constexpr (Bytes == 16) {
+  if constexpr (Bytes == 16 && !ThroughL1) {
     asm volatile(
         "{ .reg .pred skip; setp.lt.s64 skip, %1, 0; "
         "cp.async.cg.shared.global [%0], [%1], 16, skip; }" ::"r"(target),

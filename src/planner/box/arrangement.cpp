@@ -38,6 +38,12 @@ class Arranger {
   void run() {
     Lines& outputs = candidate_.walks[kD];
     outputs = lines_of(scope_, box_, scope_.order[kD]);
+    const int vector = candidate_.shape.store_vector;
+    if (vector > 1) {
+      outputs[0].count /= vector;
+      outputs[0].last_count /= vector;
+      outputs[0].width = vector;
+    }
     share_among(candidate_.shape.threads, outputs);
     candidate_.walks[kProducts] = candidate_.shape.products;
     Lines& readers = scope_.is_map() ? outputs : candidate_.walks[kProducts];
@@ -50,6 +56,10 @@ class Arranger {
     for (Line& line : outputs) {
       line.step.global[0] = global_step(kD, line.mode);
       line.step.global[1] = scope_.is_map() ? 0 : global_step(kC, line.mode);
+    }
+    if (vector > 1) {
+      candidate_.next_element = outputs[0].step;
+      outputs[0].step = outputs[0].step * vector;
     }
     outputs = joined(scope_, box_, outputs);
     share_among(candidate_.shape.threads, outputs);
@@ -76,7 +86,7 @@ class Arranger {
   static int conflicts(const Lines& lines, const Steps& by_mode, int bytes) {
     Steps steps(lines.size());
     std::transform(lines.begin(), lines.end(), steps.begin(),
-                   [&](const Line& line) { return by_mode[line.mode]; });
+                   [&](const Line& line) { return by_mode[line.mode] * line.width; });
     return wavefronts(lines, steps, bytes);
   }
 
@@ -239,7 +249,7 @@ class Arranger {
     int end = buffer.method == CopyMethod::Covering ? kSectorBytes + kVectorBytes + bytes : bytes;
     for (Line& line : readers) {
       line.step.shared[input] = steps[line.mode];
-      end += steps[line.mode] * ((scope_.is_map() ? line.count : line.reach()) - 1);
+      end += steps[line.mode] * ((scope_.is_map() ? line.count * line.width : line.reach()) - 1);
     }
     buffer.wavefronts = conflicts(readers, input, bytes);
     buffer.offset = candidate_.stage_bytes;

@@ -50,6 +50,20 @@ Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes) {
   return lines;
 }
 
+int widest_store(const Scope& scope, const Box& box) {
+  const ModeList& order = scope.order[kD];
+  if (!scope.jit || !scope.is_map() || scope.element_bytes(kD) != 2 || order.empty() ||
+      scope.modes[order[0]].stride[kD] != 1) {
+    return 1;
+  }
+  int64_t multiples =
+      8 | scope.problem.tensors[kD].origin | box[order[0]] | scope.modes[order[0]].extent;
+  for (std::size_t i = 1; i < order.size(); ++i) {
+    multiples |= scope.modes[order[i]].stride[kD];
+  }
+  return static_cast<int>(multiples & -multiples);
+}
+
 Shape share_products(const Scope& scope, const Box& box, int threads, int rows, int columns,
                      const Shape* model) {
   Shape shape{box, threads, lines_of(scope, box, scope.lane_order)};
@@ -120,7 +134,7 @@ int Candidate::resident_blocks(const Scope& scope) const {
                 (shape.rows * shape.columns + 2 * (shape.rows + shape.columns)) * words;
   }
   // The compiler computes the addresses of unrolled stores ahead.
-  registers += scope.jit && product_of(walks[kD], &Line::rounds) > 24 ? 16 : 0;
+  registers += scope.jit && stores_per_thread() > 24 ? 16 : 0;
   for (const Tensor input : scope.copied) {
     const bool holds_data = buffers[input].method == CopyMethod::Scatter ||
                             buffers[input].vector * scope.element_bytes(input) == 2;
@@ -158,6 +172,7 @@ KernelCandidate Candidate::describe(const Scope& scope) const {
                planes > 1 ? concat('/', planes) : "");
   }
   append_all(text.kernel, text.loader.empty() ? "" : " load=", text.loader,
+             shape.store_vector > 1 ? concat(" store=", shape.store_vector) : "",
              splits() > 1 ? concat(" splits=", splits()) : "");
   text.predicted_seconds = predicted_seconds;
   return text;

@@ -1,6 +1,7 @@
 // One way to run a problem on a map or stream kernel, worked out far enough to predict its time.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 
@@ -18,6 +19,7 @@ struct Shape {
   Lines products;  // a line per mode of the box, in Scope::lane_order; empty for a map
   int rows = 1;    // the sums that a thread has room for
   int columns = 1;
+  int store_vector = 1;  // elements of D per store
 };
 
 // A tensor's part of the box in shared memory. That of D holds a stream kernel's sums.
@@ -35,6 +37,7 @@ struct Candidate {
   ModeList step_modes;
   PerTensor<Lines> walks;  // as in kernels::BoxLayout
   PerTensor<Buffer> buffers;
+  kernels::Place next_element{};  // within a vector of D
   int planes = 1;
   int plane_bytes = 0;
   int stage_bytes = 0;
@@ -45,6 +48,10 @@ struct Candidate {
   double predicted_seconds = 0;
 
   int64_t splits() const { return ceil_div(steps, steps_per_split); }
+  // A pair of 16-bit elements in a vector counts once.
+  int stores_per_thread() const {
+    return product_of(walks[kD], &Line::rounds) * std::max(shape.store_vector / 2, 1);
+  }
   int stages() const;
   int sums_offset() const;
   int corners_offset() const;
@@ -71,6 +78,9 @@ Variant builtin_stream_for(const Problem& problem, const Shape& shape);
 
 // A line for each of the modes along which the box has several positions.
 Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes);
+
+// The most 16-bit elements that a JIT map can store at once, everywhere in D. Otherwise 1.
+int widest_store(const Scope& scope, const Box& box);
 
 // Shares the products among the threads, with at most rows x columns sums each. With a `model`, the
 // summed modes keep its lanes.

@@ -16,6 +16,12 @@ double accesses_of(const Lines& lines) {
   return warps_of(lines) * product_of(lines, &Line::rounds);
 }
 
+// Whether the lanes along D's first line end within a sector that the next round completes.
+bool splits_sectors(const Lines& lines) {
+  return !lines.empty() && lines[0].rounds > 1 &&
+         lines[0].lanes * lines[0].step.global[0] % kSectorBytes != 0;
+}
+
 // The box that the blocks in flight cover together.
 Box wave_of(const Scope& scope, const Candidate& candidate) {
   Box wave = candidate.shape.box;
@@ -98,6 +104,9 @@ void count_output(const Scope& scope, const Candidate& candidate, const Box& wav
   load.mixed_cycles = std::min(load.read_cycles, load.write_cycles);
   load.block_pages = scope.pages(candidate.shape.box, kD);
   load.block_stores = accesses_of(candidate.walks[kD]);
+  if (own.spread(32) > 1 || splits_sectors(candidate.walks[kD])) {
+    load.block_split_stores = load.block_stores;
+  }
   load.block_lines = bytes * own.spread(128) / 128;
   load.block_sectors = bytes * own.spread(32) / 32;
   if (candidate.splits() > 1) {
@@ -149,8 +158,9 @@ Workload workload_of(const Scope& scope, const Candidate& candidate) {
   count_output(scope, candidate, wave, load);
   if (scope.is_map()) {
     for (const Tensor input : scope.usual_inputs) {
-      load.step_reads += load.block_stores;
-      load.step_wavefronts += load.block_stores * candidate.buffers[input].wavefronts;
+      const double reads = load.block_stores * candidate.shape.store_vector;
+      load.step_reads += reads;
+      load.step_wavefronts += reads * candidate.buffers[input].wavefronts;
     }
   } else {
     count_products(scope, candidate, load);
@@ -191,7 +201,8 @@ double predict_cycles(const Workload& work, const Costs& cost) {
   // Per block, what the blocks of an SM compete for.
   const double l2 =
       work.steps * (cost.read_sector * work.step_sectors + cost.read_line * work.step_lines) +
-      cost.write_sector * work.block_sectors + cost.write_line * work.block_lines;
+      cost.write_sector * work.block_sectors + cost.write_line * work.block_lines +
+      cost.write_request * work.block_stores + cost.split_write * work.block_split_stores;
   const double load_store =
       work.steps *
           (cost.copy * work.step_copies + cost.scattered_copy * work.step_scattered_copies +

@@ -44,6 +44,7 @@ struct Workload {
   double block_digits;
   double block_pages;
   double block_stores;
+  double block_split_stores;  // that may end within a sector
   double block_lines;
   double block_sectors;
   double block_wavefronts;
@@ -73,6 +74,8 @@ struct Costs {
   double read_line;
   double write_sector;
   double write_line;
+  double write_request;
+  double split_write;
   // Address translation, and the time for which a line in flight occupies L1
   double read_page;
   double write_page;

@@ -169,6 +169,8 @@ Launch make_launch(const Scope& scope, const Candidate& candidate) {
   layout.step_modes = candidate.step_modes.size();
   layout.with_b = static_cast<kernels::Operator>(problem.formula.with_b);
   layout.with_c = static_cast<kernels::Operator>(problem.formula.with_c);
+  layout.store_vector = candidate.shape.store_vector;
+  layout.next_element = candidate.next_element;
   layout.split_bytes =
       candidate.splits() > 1 ? problem.output_count() * scope.element_bytes(kD) : 0;
   layout.steps = candidate.steps;

@@ -12,7 +12,6 @@ namespace einloom::detail::box {
 namespace {
 
 constexpr int64_t kShortestSplitSum = 512;
-constexpr int kMostUnrolledStores = 40;
 constexpr int kMostSumWords = 64;
 constexpr int kMostUnrolledProducts = 4096;
 
@@ -120,11 +119,18 @@ std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace
       if (unrolled_products(scope, best) > kMostUnrolledProducts) {
         continue;
       }
-      std::optional<Candidate> candidate = arrange(scope, std::move(best));
-      if (candidate && product_of(candidate->walks[kD], &Line::rounds) <= kMostUnrolledStores) {
-        add_splits(scope, std::move(*candidate), most_splits, all);
+      for (best.store_vector = widest_store(scope, box); best.store_vector >= 1;
+           best.store_vector /= 2) {
+        std::optional<Candidate> candidate = arrange(scope, best);
+        if (candidate && candidate->stores_per_thread() <= kMostUnrolledStores) {
+          add_splits(scope, std::move(*candidate), most_splits, all);
+        }
       }
     }
+  }
+  // The few boxes of a quick search may all exceed a limit.
+  if (all.empty() && effort == Effort::Quick) {
+    return rank_candidates(scope, workspace_limit, Effort::Thorough);
   }
   return fastest_first(std::move(all));
 }

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "kernels/box_layout.hpp"
+#include "planner/box/candidate.hpp"
 
 namespace einloom::detail::box {
 namespace {
@@ -42,6 +43,7 @@ int64_t balanced(int64_t extent, int64_t target) {
 
 struct Traffic {
   double terms;
+  double outputs;
   double moved_bytes;  // by one box
   double shared_bytes;
   double cost;  // of all boxes, in bytes of DRAM traffic
@@ -77,7 +79,7 @@ Traffic traffic_of(const Scope& scope, const Box& box, bool may_split) {
             (0.2 + 1 / reuse(scope.rows) + 1 / reuse(scope.columns));
   }
   cost *= 1 + kBusyBlocksPerSm * scope.device.sm_count / (may_split ? tiles * steps : tiles);
-  return {terms, step_bytes + output.elements * scope.element_bytes(kD),
+  return {terms, output.elements, step_bytes + output.elements * scope.element_bytes(kD),
           step_bytes * std::min<double>(steps, kernels::kBoxStages) + sums_bytes, cost};
 }
 
@@ -164,7 +166,8 @@ class Search {
   void offer(const Box& box, int least_size) {
     const Traffic traffic = traffic_of(scope_, box, may_split_);
     const int size = std::max(std::ilogb(traffic.terms * traffic.terms), least_size);
-    if (size < kSizes &&
+    const double stored_words = traffic.outputs / std::min(widest_store(scope_, box), 2);
+    if (size < kSizes && stored_words <= kMostUnrolledStores * kernels::kMaxBoxThreads &&
         traffic.shared_bytes <= (scope_.is_map() ? kMostMapBytes : kMostSharedBytes)) {
       keep({traffic.cost, traffic.moved_bytes, {}}, box, by_size_[size]);
     }

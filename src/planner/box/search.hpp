@@ -5,6 +5,8 @@
 
 namespace einloom::detail::box {
 
+constexpr int kMostUnrolledStores = 40;
+
 // The few best boxes of each size, by a rough count of their traffic. Never empty.
 std::vector<Box> promising_boxes(const Scope& scope, bool may_split, Effort effort);
 

@@ -22,6 +22,8 @@ struct Line {
   // A line of vectors that cover a run measures its coordinate, and `last_count`, in bytes.
   int run_bytes = 0;
 
+  int width = 1;  // elements per position, in the walk over D
+
   int reach() const { return lanes * registers * rounds; }
 
   // The width of its field in kernels::Place::coordinates; 0 if no position can be outside.

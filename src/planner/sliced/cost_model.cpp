@@ -1,7 +1,9 @@
 #include "planner/sliced/cost_model.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "planner/runs.hpp"
 #include "planner/smooth_maximum.hpp"
 
 namespace einloom::detail::sliced {
@@ -66,8 +68,10 @@ double product_seconds(const Problem& problem, const Scheme& scheme, const Varia
       std::max(products_per_line(variant.slicing) * 16 * outputs / rate + kStepCycles,
                (shape.rows() + shape.columns()) * kernels::kSwizzleLineBytes / load_rate);
   const double spread = writes_d && scheme.splits == 1 ? output_waste(problem, scheme) : 1;
+  // Stores that fill part of a sector cost more than the whole sector would.
   const double item = static_cast<double>(scheme.steps_per_split(variant.slicing)) * step +
-                      kTileCycles + (writes_d ? kOutputCycles * outputs * spread : 0);
+                      kTileCycles +
+                      (writes_d ? kOutputCycles * outputs * spread * std::sqrt(spread) : 0);
   const auto slabs = static_cast<double>(rows.slabs() * columns.slabs());
   const double math = slabs * static_cast<double>(ceil_div(items, device.sm_count)) * item /
                       (kMathShare * device.clock_hz);
