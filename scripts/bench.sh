@@ -8,19 +8,21 @@ export PYTHONPATH=$PWD/build/python${PYTHONPATH:+:$PYTHONPATH}
 
 time_gpu() {
   "$python" bench/odd_cases.py --seed 7 > build/odd.tsv
-  "$python" bench/peers.py --autotune --save bench/results/gpu build/odd.tsv:f64 \
-    bench/cases/{tccg.tsv:{f64,f32,f16,bf16,c128},apps.tsv:{f64,f32},gemm.tsv:{f64,f16}}
-  "$python" bench/peers.py --save bench/results/gpu \
-    bench/cases/{ttc.tsv:f32,reductions.tsv:f32,skinny.tsv:f64}
   "$python" bench/peers.py --peers torch --save bench/results/gpu bench/cases/scaling.tsv:f16
+  "$python" bench/peers.py --autotune --save bench/results/gpu \
+    bench/cases/{gemm.tsv:{f64,f16},tccg.tsv:{f64,f16},apps.tsv:f64} build/odd.tsv:f64 \
+    bench/cases/tccg.tsv:{f32,c128,bf16}
+  "$python" bench/peers.py --save bench/results/gpu \
+    bench/cases/{ttc.tsv:f32,skinny.tsv:f64,reductions.tsv:f32,apps.tsv:f32}
 }
 
 time_cpu() {
+  head -2 bench/cases/gemm.tsv > build/gemm.tsv  # the larger product would take minutes
   for dtype in f64 f32; do
     for list in tccg apps; do
       "$python" bench/cpu_peers.py "bench/cases/$list.tsv" --dtype $dtype --save bench/results/cpu
     done
-    "$python" bench/cpu_peers.py bench/cases/gemm.tsv --dtype $dtype --most-flops inf --save bench/results/cpu
+    "$python" bench/cpu_peers.py build/gemm.tsv --dtype $dtype --most-flops inf --save bench/results/cpu
   done
 }
 

@@ -157,6 +157,9 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     load.tile_sector_bytes = 32 * load.tile_staged_bytes * access.warp_runs.units_per_byte(32);
     load.tile_lines = load.tile_staged_bytes * access.warp_runs.units_per_byte(128);
     load.write_run_cycles = load.write_cycles * access.runs.runs_per_byte();
+    load.write_scatter_cycles =
+        load.write_cycles * scatter(cluster_bytes(kD, problem.bytes_per_element(kD),
+                                                  parts_of(*candidate.rows, *candidate.columns)));
     load.write_split_sector_cycles = load.write_cycles * access.runs.splits_per_byte(32);
     load.write_split_atom_cycles = load.write_cycles * access.runs.splits_per_byte(64);
     load.warp_split_sector_cycles = load.write_cycles * access.warp_runs.splits_per_byte(32);
@@ -224,6 +227,7 @@ double predict_cycles(const Workload& work, const Costs& cost) {
                       cost.write_split_sector * work.write_split_sector_cycles +
                       cost.write_split_atom * work.write_split_atom_cycles +
                       cost.warp_split_sector * work.warp_split_sector_cycles +
+                      cost.write_scatter * work.write_scatter_cycles +
                       cost.mixed * std::min(work.read_cycles, work.write_cycles);
   const double finish = work.partial_sum_cycles > 0
                             ? cost.finish_launch +

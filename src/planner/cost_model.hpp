@@ -48,6 +48,7 @@ struct Workload {
   double write_split_sector_cycles;
   double write_split_atom_cycles;  // an atom is the two sectors that DRAM moves at once
   double warp_split_sector_cycles;
+  double write_scatter_cycles;
   double partial_sum_cycles;
   double finish_runs;  // per SM
 };
@@ -84,6 +85,7 @@ struct Costs {
   double write_split_sector;
   double write_split_atom;
   double warp_split_sector;
+  double write_scatter;
   double mixed;  // turning from reads to writes, by the lesser of the two
   // The math warps of one block, in sequence
   double step;

@@ -74,6 +74,21 @@ TileRuns runs_of(Tensor tensor, int element_bytes, const Alignment& alignment,
           .cut_alignment = std::min(alignment.pitch, cut_unit) * element_bytes};
 }
 
+double cluster_bytes(Tensor tensor, int element_bytes, const BoxParts& box) {
+  constexpr int64_t kNearBytes = 4096;
+  double bytes = element_bytes;
+  for (const auto& [modes, length] : box) {
+    auto room = static_cast<double>(length);
+    for (auto mode = modes->begin(); mode != modes->end() && room > 1; ++mode) {
+      const auto extent = static_cast<double>(mode->extent);
+      bytes *=
+          std::abs(mode->stride[tensor]) * element_bytes < kNearBytes ? std::min(room, extent) : 1;
+      room /= extent;
+    }
+  }
+  return bytes;
+}
+
 int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second) {
   return follow_run(tensor, parts_of(first, second), [](int64_t, int64_t, int64_t, bool) {});
 }

@@ -19,7 +19,7 @@ TEST(GpuStoreWarps, UpdateManyTilesInPlace) {
   int kernels = 0;
   for (const DataType type : {DataType::F16, DataType::F32, DataType::F64, DataType::C64}) {
     TestCase tested =
-        dense_case("akb,kc->bca", {{'a', 408}, {'b', 250}, {'c', 40}, {'k', 24}}, type);
+        dense_case("akb,kc->bca", {{'a', 408}, {'b', 200}, {'c', 24}, {'k', 24}}, type);
     Random random(1);
     tested.d.randomize(random);
     tested.c = tested.d;

@@ -1,4 +1,5 @@
-// The output of bench/fit.cpp, from sweeps on an H200. Other architectures use the same figures.
+// The output of bench/fit.cpp, from sweeps on an H100 (maps) and an H200 (streams). Other
+// architectures use the same figures.
 #include "planner/box/cost_model.hpp"
 
 namespace einloom::detail::box {
