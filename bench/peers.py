@@ -1,6 +1,6 @@
 """Times einloom, PyTorch, CuPy and jitted JAX on lists of cases, in one run on one GPU.
 
-python bench/peers.py bench/cases/tccg.tsv:f16 bench/cases/apps.tsv [--peers torch,cupy] [--autotune]
+python bench/peers.py bench/cases/tccg.tsv:f16 bench/cases/apps.tsv [--peers torch] [--autotune]
 """
 
 import argparse

@@ -19,6 +19,7 @@ TUNED = "einloom, autotuned"
 
 def table(lists: dict[str, Results]) -> str:
     names = list(dict.fromkeys(name for results in lists.values() for name in results.ratios()))
+    names.sort(key=lambda name: ("einloom" not in name, name == "best peer"))
     lines = ["| list | type | " + " | ".join(names) + " |", "|---" * (len(names) + 2) + "|"]
     for stem, results in lists.items():
         means = {name: f"{mean(column):.2f}" for name, column in results.ratios().items()}
@@ -75,7 +76,8 @@ def plot(lists: dict[str, Results], path: Path) -> None:
         axes.axhline(1, color="gray", linewidth=1, label="floor")
         ratios = results.ratios()
         for name in results.times:
-            axes.plot(ratios[name], "o" if name == "einloom" else "x", markersize=5, label=name)
+            marker = {"einloom": "o"}.get(name, "." if "einloom" in name else "x")
+            axes.plot(ratios[name], marker, markersize=5, label=name)
         axes.set_yscale("log", base=2)
         axes.yaxis.set_major_formatter("{x:g}")
         axes.set_xticks(range(len(names)), names, rotation=90, fontsize=7)
