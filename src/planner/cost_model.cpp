@@ -146,7 +146,7 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     const std::array<int, 4>& lanes = access.shares.lanes;
     load.tile_warp_stores = static_cast<double>(
         access.shares.rounds *
-        ceil_div(lanes[0] * lanes[1] * lanes[2] * lanes[3], kernels::kWarpSize));
+        ceil_div(int64_t{lanes[0]} * lanes[1] * lanes[2] * lanes[3], kernels::kWarpSize));
     load.tile_draining_passes = load.tile_warp_stores * access.draining_passes;
     load.staging_buffers = shape.store_warps != 0 ? candidate.staging_buffers : 0;
     load.tile_line_stores = access.pairing >= kernels::Pairing::ColumnLines ? 1 : 0;
