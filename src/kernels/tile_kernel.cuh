@@ -87,7 +87,7 @@ EINLOOM_DEVICE void run_tile_kernel(const TileLayout& layout, const Arguments& a
   const u32 warp = ptx::warp_index();
   if (kShape.store_warps != 0 && warp >= kShape.math_warps() + kLoaderThreads / kWarpSize) {
     if constexpr (kShape.store_warps != 0) {
-      ptx::shrink_registers<kStoreRegisters>();
+      ptx::shrink_registers<kShape.store_registers()>();
       run_store_warp<V>(layout, arguments);
     }
   } else if (warp >= kShape.math_warps()) {

@@ -56,7 +56,6 @@ enum class Slicing : u32 {
 
 constexpr u32 kWarpSize = 32;
 constexpr u32 kLoaderThreads = 128;
-constexpr u32 kStoreRegisters = 56;
 constexpr u32 kFragmentRows = 16;
 constexpr u32 kFragmentColumns = 8;
 constexpr u32 kFinishThreads = 256;
@@ -97,9 +96,10 @@ struct TileShape {
   constexpr u32 loader_registers() const {
     return launch_registers() >= 128 && fragments_m * fragments_n <= 32 ? 72 : 56;
   }
+  constexpr u32 store_registers() const { return launch_registers() >= 128 ? 72 : 56; }
   constexpr u32 math_registers() const {
     const u32 left = launch_registers() * threads() - loader_registers() * kLoaderThreads -
-                     kStoreRegisters * store_threads();
+                     store_registers() * store_threads();
     return left / math_threads() / 8 * 8;
   }
 
