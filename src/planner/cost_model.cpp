@@ -158,8 +158,8 @@ Workload workload_of(const PlanningScope& scope, const Candidate& candidate) {
     load.tile_lines = load.tile_staged_bytes * access.warp_runs.units_per_byte(128);
     load.write_run_cycles = load.write_cycles * access.runs.runs_per_byte();
     load.write_scatter_cycles =
-        load.write_cycles * scatter(cluster_bytes(kD, problem.bytes_per_element(kD),
-                                                  parts_of(*candidate.rows, *candidate.columns)));
+        load.write_cycles *
+        scatter(kD, problem.bytes_per_element(kD), parts_of(*candidate.rows, *candidate.columns));
     load.write_split_sector_cycles = load.write_cycles * access.runs.splits_per_byte(32);
     load.write_split_atom_cycles = load.write_cycles * access.runs.splits_per_byte(64);
     load.warp_split_sector_cycles = load.write_cycles * access.warp_runs.splits_per_byte(32);

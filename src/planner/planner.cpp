@@ -287,9 +287,6 @@ SummationOrder choose_summation_order(const PlanningScope& scope, std::size_t wo
   double least = std::numeric_limits<double>::infinity();
   for_each_variant(scope, false, [&](const Variant& variant, Tensor row_input) {
     const TileShape& shape = variant.shape;
-    if (shape.store_warps != 0) {
-      return;
-    }
     const int64_t tiles =
         ceil_div(total_extent(problem.free_modes(row_input)), shape.rows()) *
         ceil_div(total_extent(problem.free_modes(other_input(row_input))), shape.columns()) *

@@ -1,6 +1,7 @@
 #include "planner/runs.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <numeric>
 
 namespace einloom::detail {
@@ -74,7 +75,7 @@ TileRuns runs_of(Tensor tensor, int element_bytes, const Alignment& alignment,
           .cut_alignment = std::min(alignment.pitch, cut_unit) * element_bytes};
 }
 
-double cluster_bytes(Tensor tensor, int element_bytes, const BoxParts& box) {
+double scatter(Tensor tensor, int element_bytes, const BoxParts& box) {
   constexpr int64_t kNearBytes = 4096;
   double bytes = element_bytes;
   for (const auto& [modes, length] : box) {
@@ -86,7 +87,7 @@ double cluster_bytes(Tensor tensor, int element_bytes, const BoxParts& box) {
       room /= extent;
     }
   }
-  return bytes;
+  return std::max(0.0, std::log2(2048 / bytes));
 }
 
 int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second) {

@@ -1,9 +1,6 @@
 // The contiguous pieces in which a box lies in a tensor, and what they cost in sectors and lines.
 #pragma once
 
-#include <algorithm>
-#include <cmath>
-
 #include "planner/tiling.hpp"
 
 namespace einloom::detail {
@@ -37,11 +34,9 @@ struct TileRuns {
 
 TileRuns runs_of(Tensor tensor, int element_bytes, const Alignment& alignment, const BoxParts& box);
 
-// Of the runs that lie so close together that DRAM serves them almost as one.
-double cluster_bytes(Tensor tensor, int element_bytes, const BoxParts& box);
-
-// How often a cluster would have to double for DRAM to write it at full speed.
-inline double scatter(double bytes) { return std::max(0.0, std::log2(2048 / bytes)); }
+// DRAM serves runs that lie close together almost as one. This is how often such a cluster would
+// have to double to be written at full speed.
+double scatter(Tensor tensor, int element_bytes, const BoxParts& box);
 
 // TileRuns::bytes, in elements.
 int64_t contiguous_run(Tensor tensor, const Tiling& first, const Tiling& second);

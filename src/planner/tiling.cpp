@@ -69,7 +69,6 @@ int64_t TiledAxis::leading_stride(Tensor tensor) const {
   return stride == 0 ? std::numeric_limits<int64_t>::max() : stride;
 }
 
-// A vector may span several small modes. Every stride but theirs must keep it aligned.
 Modes TiledAxis::modes_in(Tensor tensor) const {
   for (std::size_t i = 1; i < modes.size(); ++i) {
     if (modes[i].stride[tensor] != modes[i - 1].stride[tensor] * modes[i - 1].extent) {
@@ -79,6 +78,7 @@ Modes TiledAxis::modes_in(Tensor tensor) const {
   return modes.empty() ? modes : Modes{{extent, modes[0].stride}};
 }
 
+// A vector may span several small modes. Every stride but theirs must keep it aligned.
 int TiledAxis::vector_width(Tensor tensor, const Alignment& alignment) const {
   int width = 1;
   int spanned = 0;
