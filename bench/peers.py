@@ -32,7 +32,7 @@ TYPES = {
     "c64": "complex64",
     "c128": "complex128",
 }
-# A GPU's clock drops under load, so a peer gets a rest, and is timed no longer than einloom.
+# A GPU's clock drops under load, so a peer rests and is timed for as long as einloom.
 REST_SECONDS = 0.05
 TIMED_SECONDS = 0.05
 # Shorter cases wait for memory and keep their clock, so a few calls suffice.

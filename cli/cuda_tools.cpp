@@ -42,17 +42,21 @@ using GemmEx = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOpera
 
 }  // namespace
 
-double time_on_gpu(const std::function<void()>& work, int calls) {
-  work();  // keeps the GPU busy while the host queues the first timed call
-  const auto start = recorded_event();
-  for (int i = 0; i < calls; ++i) {
-    work();
+std::vector<double> time_on_gpu(const std::function<void()>& batch, int batches) {
+  std::vector<decltype(recorded_event())> events;
+  events.push_back(recorded_event());
+  for (int i = 0; i < batches; ++i) {
+    batch();
+    events.push_back(recorded_event());
   }
-  const auto end = recorded_event();
-  check(cudaEventSynchronize(end.get()));
-  float milliseconds = 0;
-  check(cudaEventElapsedTime(&milliseconds, start.get(), end.get()));
-  return milliseconds * 1e-3;
+  check(cudaEventSynchronize(events.back().get()));
+  std::vector<double> times;
+  for (int i = 0; i < batches; ++i) {
+    float milliseconds = 0;
+    check(cudaEventElapsedTime(&milliseconds, events[i].get(), events[i + 1].get()));
+    times.push_back(milliseconds * 1e-3);
+  }
+  return times;
 }
 
 void copy_on_gpu(void* target, const void* source, std::size_t bytes) {
@@ -106,7 +110,7 @@ namespace {
 [[noreturn]] void no_cuda() { throw Error(Status::NotSupported, "this build has no CUDA support"); }
 }  // namespace
 
-double time_on_gpu(const std::function<void()>&, int) { no_cuda(); }
+std::vector<double> time_on_gpu(const std::function<void()>&, int) { no_cuda(); }
 void copy_on_gpu(void*, const void*, std::size_t) { no_cuda(); }
 void fill_on_gpu(void*, int, std::size_t) { no_cuda(); }
 std::function<void()> cublas_gemm(DataType, int, const void*, const void*, void*, bool) {

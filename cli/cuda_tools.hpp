@@ -3,13 +3,14 @@
 
 #include <cstddef>
 #include <functional>
+#include <vector>
 
 #include "einloom/enums.hpp"
 
 namespace einloom::cli {
 
-// Device seconds for `calls` calls in a row.
-double time_on_gpu(const std::function<void()>& work, int calls);
+// The device's seconds for each of `batches` calls of `batch`, which are queued with no pause.
+std::vector<double> time_on_gpu(const std::function<void()>& batch, int batches);
 
 void copy_on_gpu(void* target, const void* source, std::size_t bytes);
 void fill_on_gpu(void* target, int byte, std::size_t bytes);

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <cstring>
+#include <thread>
 
 #include "cuda_tools.hpp"
 #include "host_array.hpp"
@@ -13,15 +14,28 @@ namespace {
 
 bool on_gpu(const Context& context) { return context.backend() == Backend::Cuda; }
 
-double time_batch(const Context& context, const std::function<void()>& work, int calls) {
+// Seconds per call, for each batch.
+std::vector<double> time_batches(const Context& context, const std::function<void()>& work,
+                                 int calls, int batches) {
+  const auto batch = [&] {
+    for (int i = 0; i < calls; ++i) {
+      work();
+    }
+  };
+  std::vector<double> times(batches);
   if (on_gpu(context)) {
-    return time_on_gpu(work, calls) / calls;
+    times = time_on_gpu(batch, batches);
+  } else {
+    std::generate(times.begin(), times.end(), [&] {
+      const auto start = std::chrono::steady_clock::now();
+      batch();
+      return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    });
   }
-  const auto start = std::chrono::steady_clock::now();
-  for (int i = 0; i < calls; ++i) {
-    work();
+  for (double& seconds : times) {
+    seconds /= calls;
   }
-  return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / calls;
+  return times;
 }
 
 double copy_bandwidth(const Context& context) {
@@ -47,14 +61,17 @@ double copy_bandwidth(const Context& context) {
 
 double measure_seconds(const Context& context, const std::function<void()>& work,
                        double budget_seconds) {
-  constexpr int kMostBatches = 5;
-  const double first = time_batch(context, work, 1);
-  const int batches = first > 1 ? 1 : kMostBatches;
+  constexpr int kBatches = 4;
+  const double first = time_batches(context, work, 1, on_gpu(context) ? 2 : 1).back();
+  const int batches = first > 1 ? 1 : kBatches;
   const int calls = static_cast<int>(std::clamp(budget_seconds / batches / first, 1.0, 200.0));
-  std::vector<double> times(batches);
-  std::generate(times.begin(), times.end(), [&] { return time_batch(context, work, calls); });
+  // A GPU's clock drops under load. The peers of bench/peers.py get the same rest.
+  if (on_gpu(context)) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(budget_seconds));
+  }
+  std::vector<double> times = time_batches(context, work, calls, batches);
   std::sort(times.begin(), times.end());
-  return times[batches / 2];
+  return (times[(batches - 1) / 2] + times[batches / 2]) / 2;
 }
 
 void poison(const Context& context, const Buffer& buffer, std::size_t bytes) {

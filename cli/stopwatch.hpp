@@ -8,7 +8,8 @@
 
 namespace einloom::cli {
 
-// Median seconds per call of `work`, warm. On a GPU, events time batches of queued calls.
+// Median seconds per call of `work`, warm. A GPU first rests for as long as the budget, and events
+// then time batches of queued calls.
 double measure_seconds(const Context& context, const std::function<void()>& work,
                        double budget_seconds = 0.05);
 

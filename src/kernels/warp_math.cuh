@@ -2,7 +2,7 @@
 #pragma once
 
 #include "arithmetic.cuh"
-#include "fragments.cuh"
+#include "fp64_products.cuh"
 #include "line_transpose.cuh"
 #include "pipeline.cuh"
 
@@ -59,16 +59,8 @@ class WarpMath {
       const ViewA a(layout.operands[kA], pipeline.tile(layout.operands[kA], step));
       const ViewB b(layout.operands[kB], pipeline.tile(layout.operands[kB], step));
       u32 k = 0;
-      // A built-in kernel takes several slices at a time, so that their loads run ahead.
-      if constexpr (!kSpecialized && V.engine == Engine::Fp64Mma && !is_complex(V.a)) {
-        // Operands that are widened take more registers than the tightest shape has left.
-        constexpr bool kTight = V.a == ElementType::F32 && V.shape.blocks_per_sm > 1 &&
-                                V.shape.fragments_m * V.shape.fragments_n > 12;
-        constexpr u32 kAtOnce = kTight ? 2 : 4;
-        EINLOOM_NO_UNROLL
-        for (; k + kAtOnce * kSlice <= layout.depth.positions; k += kAtOnce * kSlice) {
-          repeat<kAtOnce>([&](u32 i) { multiply_slice(a, b, k + i * kSlice, thread, sums); });
-        }
+      if constexpr (V.engine == Engine::Fp64Mma) {
+        multiply_fp64_groups<fp64_group()>(layout, a, b, k, thread, sums);
       }
       EINLOOM_UNROLL_LAYOUT
       for (; k < layout.depth.positions; k += kSlice) {
@@ -92,7 +84,7 @@ class WarpMath {
     if constexpr (V.engine == Engine::HalfMma) {
       half_mma(a, b, k, thread, sums);
     } else if constexpr (V.engine == Engine::Fp64Mma) {
-      fp64_mma(a, b, k, thread, sums);
+      fp64_mma<1>(a, b, k, thread, sums);
     } else {
       repeat<kSlice>([&](u32 i) { fma(a, b, k + i, thread, sums); });
     }
@@ -134,39 +126,51 @@ class WarpMath {
     }
   }
 
-  template <class A, class B>
-  static EINLOOM_DEVICE void fp64_product(A (&c)[4], const A (&a)[2], B b) {
-    if constexpr (kIsComplex<B>) {
-      fp64_product(c, a, b.re);
-      ptx::mma(c[0].re, c[1].re, c[2].re, c[3].re, a[0].im, a[1].im, -b.im);
-      ptx::mma(c[0].im, c[1].im, c[2].im, c[3].im, a[0].re, a[1].re, b.im);
-    } else if constexpr (kIsComplex<A>) {
-      ptx::mma(c[0].re, c[1].re, c[2].re, c[3].re, a[0].re, a[1].re, b);
-      ptx::mma(c[0].im, c[1].im, c[2].im, c[3].im, a[0].im, a[1].im, b);
-    } else {
-      ptx::mma(c[0], c[1], c[2], c[3], a[0], a[1], b);
+  static constexpr u32 kMostSlices = ptx::kHasDeepFp64 ? fp64_slices_at_once(V, kSpecialized) : 1;
+
+  // The slices of one turn of the loop. A built-in kernel takes several instructions' worth, so
+  // that their loads run ahead.
+  static constexpr u32 fp64_group() {
+    // Operands that are widened take more registers than the tightest shape has left.
+    constexpr bool kTight = V.a == ElementType::F32 && V.shape.blocks_per_sm > 1 &&
+                            V.shape.fragments_m * V.shape.fragments_n > 12;
+    return kSpecialized || is_complex(V.a) ? kMostSlices : (kTight ? 2 : 4);
+  }
+
+  template <u32 Group>
+  static EINLOOM_DEVICE void multiply_fp64_groups(const TileLayout& layout, const ViewA& a,
+                                                  const ViewB& b, u32& k, Thread thread,
+                                                  Sums<V>& sums) {
+    if constexpr (Group > 1) {
+      constexpr u32 kSlices = Group < kMostSlices ? Group : kMostSlices;
+      EINLOOM_UNROLL_LAYOUT
+      for (; k + Group * kSlice <= layout.depth.positions; k += Group * kSlice) {
+        repeat<Group / kSlices>(
+            [&](u32 i) { fp64_mma<kSlices>(a, b, k + i * kSlices * kSlice, thread, sums); });
+      }
+      if constexpr (kSpecialized) {
+        multiply_fp64_groups<Group / 2>(layout, a, b, k, thread, sums);
+      }
     }
   }
 
-  template <class Real>
-  static EINLOOM_DEVICE void load_rows(const ViewA& a, u32 k, u32 lane_k, Thread thread,
-                                       SumOf<V> (&rows)[kFragmentsM][2]) {
-    repeat<kFragmentsM>([&](u32 i) {
-      repeat<2>([&](u32 half) {
-        rows[i][half] =
-            a.template load<Real>(thread.first_row(i) + 8 * half, thread.group(), k, lane_k);
-      });
-    });
-  }
-
+  template <u32 Slices>
   static EINLOOM_DEVICE void fp64_mma(const ViewA& a, const ViewB& b, u32 k, Thread thread,
                                       Sums<V>& sums) {
-    SumOf<V> rows[kFragmentsM][2];
-    load_rows<double>(a, k, thread.member(), thread, rows);
+    SumOf<V> rows[kFragmentsM][Slices][2];
+    repeat<kFragmentsM>([&](u32 i) {
+      repeat<2 * Slices>([&](u32 e) {
+        rows[i][e / 2][e % 2] = a.template load<double>(
+            thread.first_row(i) + e % 2 * 8, thread.group(), k + e / 2 * kSlice, thread.member());
+      });
+    });
     repeat<kFragmentsN>([&](u32 j) {
-      const auto column =
-          b.template load<double>(thread.first_column(j), thread.group(), k, thread.member());
-      repeat<kFragmentsM>([&](u32 i) { fp64_product(sums[i][j], rows[i], column); });
+      WithPrecision<Element<V.b>, double> column[Slices];
+      repeat<Slices>([&](u32 s) {
+        column[s] = b.template load<double>(thread.first_column(j), thread.group(), k + s * kSlice,
+                                            thread.member());
+      });
+      repeat<kFragmentsM>([&](u32 i) { add_fp64_products(sums[i][j], rows[i], column); });
     });
   }
 
@@ -176,7 +180,10 @@ class WarpMath {
     // The lines of a 16-bit tile swap halves by their number.
     const u32 lane_k = bytes_of(V.a) == 2 ? k % 8 : 0;
     SumOf<V> rows[kFragmentsM][2];
-    load_rows<Real>(a, k - lane_k, lane_k, thread, rows);
+    repeat<2 * kFragmentsM>([&](u32 m) {
+      rows[m / 2][m % 2] = a.template load<Real>(thread.first_row(m / 2) + m % 2 * 8,
+                                                 thread.group(), k - lane_k, lane_k);
+    });
     repeat<2 * kFragmentsN>([&](u32 n) {
       const auto column = b.template load<Real>(thread.first_column(n / 2),
                                                 2 * thread.member() + n % 2, k - lane_k, lane_k);

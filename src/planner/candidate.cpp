@@ -156,14 +156,17 @@ bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
   constexpr int kEntryBytes = sizeof(int64_t);
   const int free_table =
       (candidate.rows->positions() + candidate.columns->positions()) * kEntryBytes;
-  const int depth_table = 2 * table_steps * depth * kEntryBytes;
+  const bool gathers = candidate.inputs[0].method != LoadMethod::TensorMap ||
+                       candidate.inputs[1].method != LoadMethod::TensorMap;
+  const int input_table = gathers ? free_table : 0;
+  const int depth_table = gathers ? 2 * table_steps * depth * kEntryBytes : 0;
   constexpr int kPipelineBarriers = (2 * kMaxStages + 1) * kEntryBytes;
   constexpr int kBarriers = kPipelineBarriers + 2 * kMaxStagingBuffers * kEntryBytes;
   constexpr int kScrapBytes = 16;
   const int resident_tile =
       candidate.resident ? candidate.inputs[*candidate.resident].tile_bytes : 0;
   const int resident = resident_tile * static_cast<int>(candidate.steps_per_split);
-  const int fixed = resident + 3 * free_table + depth_table + kBarriers + kScrapBytes;
+  const int fixed = resident + input_table + 2 * free_table + depth_table + kBarriers + kScrapBytes;
   // A swizzled resident tile, which follows the staging buffer, starts on a multiple of 1024.
   const auto staging_buffer = static_cast<int>(round_up(
       candidate.output.staging_bytes, candidate.variant.engine == Engine::Wgmma ? 1024 : 128));
@@ -185,7 +188,7 @@ bool fit_shared_memory(const DeviceModel& device, Candidate& candidate) {
   candidate.resident_offset = buffers;
   shared.scrap = buffers + resident;
   shared.input_table = shared.scrap + kScrapBytes;
-  shared.output_table = shared.input_table + free_table;
+  shared.output_table = shared.input_table + input_table;
   shared.depth_table = shared.output_table + 2 * free_table;
   shared.depth_table_steps = table_steps;
   shared.barriers = shared.depth_table + depth_table;

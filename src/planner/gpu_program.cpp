@@ -38,11 +38,14 @@ class StepWriter {
     } else {
       const auto [first, second] = split_passes(piece_.problem, streamed.model.splits());
       add_stream(first);
-      // It has too little to do to repay a compilation, or a mention. Its box orders the sum, so
-      // the effort is fixed.
-      const box::Scope scope(second.problem, request_.device, false);
-      add_box(scope, second.binding, false, false,
-              [&](Effort) { return box::rank_candidates(scope, 0, Effort::Quick); });
+      // Its box orders the sum, so that is chosen alike with and without JIT.
+      const box::Scope builtin(second.problem, request_.device, false);
+      const box::Candidate model = box::rank_candidates(builtin, 0, Effort::Quick).at(0);
+      const box::Scope specialized(second.problem, request_.device, true);
+      const auto compiled = request_.jit ? box::rank_with_order_of(model, specialized)
+                                         : std::vector<box::Candidate>{};
+      add_box(compiled.empty() ? builtin : specialized, second.binding, false, false,
+              [&](Effort) { return compiled.empty() ? std::vector{model} : compiled; });
     }
     describe_arithmetic(plain_arithmetic());
   }

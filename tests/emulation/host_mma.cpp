@@ -119,8 +119,8 @@ void load_matrices(u32* out, u32 count, bool transpose, const void* line) {
   }
 }
 
-void mma(double& c0, double& c1, double& c2, double& c3, double a_upper, double a_lower, double b) {
-  const WarpValues<std::array<double, 3>> lanes({a_upper, a_lower, b});
+void mma_slice(double& c0, double& c1, double& c2, double& c3, const double (&a)[2], double b) {
+  const WarpValues<std::array<double, 3>> lanes({a[0], a[1], b});
   const std::array<double*, 4> sums = {&c0, &c1, &c2, &c3};
   const u32 row = group();
   const u32 column = 2 * member();

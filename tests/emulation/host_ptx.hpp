@@ -159,7 +159,19 @@ void shrink_registers() {}
 template <u32 Registers>
 void grow_registers() {}
 
-void mma(double& c0, double& c1, double& c2, double& c3, double a_upper, double a_lower, double b);
+constexpr bool kHasDeepFp64 = true;
+
+inline Complex<double> times_i(Complex<double> value) { return {-value.im, value.re}; }
+
+void mma_slice(double& c0, double& c1, double& c2, double& c3, const double (&a)[2], double b);
+
+template <u32 Slices>
+void mma(double& c0, double& c1, double& c2, double& c3, const double (&a)[Slices][2],
+         const double (&b)[Slices]) {
+  for (u32 slice = 0; slice < Slices; ++slice) {
+    mma_slice(c0, c1, c2, c3, a[slice], b[slice]);
+  }
+}
 
 template <class Sum, class Type>
 void mma(Sum (&c)[4], const u32 (&a)[4], const u32 (&b)[2], Type type);
