@@ -40,7 +40,8 @@ add_executable(einloom_tests
 target_link_libraries(einloom_tests PRIVATE einloom_test_suite einloom_bench_support)
 if(EINLOOM_HAS_CUDA)
   target_sources(einloom_tests PRIVATE
-    cuda/compiler_test.cpp cuda/launcher_test.cpp cuda/store_warps_test.cpp cuda/tensor_map_test.cpp
+    cuda/batch_groups_test.cpp cuda/compiler_test.cpp cuda/launcher_test.cpp
+    cuda/store_warps_test.cpp cuda/tensor_map_test.cpp
     cuda/tuning_test.cpp)
   target_compile_definitions(einloom_tests PRIVATE
     EINLOOM_CASES_DIR="${PROJECT_SOURCE_DIR}/bench/cases")

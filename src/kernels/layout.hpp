@@ -68,6 +68,16 @@ struct Schedule {
   u32 adds_atomically;  // the splits go to D instead, which holds beta * C
 };
 
+// Where a tensor is contiguous along the batch, neighbouring entries share sectors, which L2 joins
+// only if they are accessed at about the same time. So work items run through a group of entries
+// first, then through the tiles, and then through the groups.
+struct BatchGroups {
+  Divisor width;  // 1 without groups
+  Divisor last_width;
+  Divisor work_items;  // of a full group
+  u64 last;
+};
+
 enum class LoadMethod : u32 {
   AsyncCopy,  // cp.async
   Registers,  // single 16-bit elements: cp.async moves 4 bytes at least
@@ -196,6 +206,7 @@ struct TileLayout {
   Side depth;
   Axis batch;
   Schedule schedule;
+  BatchGroups batch_groups;
   OperandLayout operands[2];
   OutputLayout output;
   SharedMap shared;

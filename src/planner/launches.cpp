@@ -26,6 +26,29 @@ int64_t band_width(const PlanningScope& scope, const Candidate& candidate) {
                            candidate.columns->positions());
 }
 
+// Wider groups leave fewer split sectors at their edges, and fewer tiles that share inputs.
+kernels::BatchGroups batch_groups(const PlanningScope& scope, const Candidate& candidate) {
+  constexpr int64_t kWidest = 24;
+  const Problem& problem = scope.problem;
+  const auto gains = [&](Tensor tensor) {
+    const int64_t bytes =
+        std::abs(problem.batch[0].stride[tensor]) * problem.bytes_per_element(tensor);
+    // A sector that leaves L2 half written costs far more than one that is read twice.
+    const bool shares_sectors = tensor == kD
+                                    ? candidate.splits == 1 && bytes < 256 && bytes % 64 != 0
+                                    : bytes < kSectorBytes;
+    return shares_sectors && scope.is_large(tensor);
+  };
+  const bool groups = !problem.batch.empty() && (gains(kA) || gains(kB) || gains(kD));
+  const int64_t leading = groups ? problem.batch[0].extent : 1;
+  const int64_t width = ceil_div(leading, ceil_div(leading, kWidest));
+  const int64_t entries = total_extent(problem.batch) * candidate.splits;
+  const int64_t last = (entries - 1) / width;
+  return {make_divisor(width), make_divisor(entries - last * width),
+          make_divisor(width * candidate.rows->tiles() * candidate.columns->tiles()),
+          static_cast<u64>(last)};
+}
+
 kernels::OperandLayout make_operand(const InputAccess& access, const TensorInfo& tensor) {
   kernels::OperandLayout operand{};
   operand.method = access.method;
@@ -202,6 +225,7 @@ TileLaunch tile_launch(const PlanningScope& scope, const Candidate& candidate) {
                                    total_extent(problem.batch), candidate.splits},
                                   band_width(scope, candidate), candidate.depth->tiles(),
                                   candidate.steps_per_split);
+  layout.batch_groups = batch_groups(scope, candidate);
   layout.schedule.adds_atomically = candidate.adds_atomically;
   layout.schedule.split_bytes = writer.packed_bytes();
   layout.output = make_output(scope, candidate);

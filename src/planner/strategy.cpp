@@ -88,13 +88,34 @@ double copies_seconds(const Repacking& repacking, const DeviceModel& device) {
   return seconds;
 }
 
+// The tile model is too hopeful about kernels that use little of each sector of a large tensor.
+double doubt(const PlanningScope& scope, const Candidate& candidate) {
+  constexpr double kOfWastedSectors = 1.25;
+  const Problem& problem = scope.problem;
+  const auto wastes = [&](Tensor tensor, const TileRuns& runs) {
+    return scope.is_large(tensor) && kSectorBytes * runs.units_per_byte(kSectorBytes) > 1.7;
+  };
+  // Blocks that take the entries of a short batch together use all of each line.
+  const auto is_shared_out = [&](Tensor input) {
+    return !problem.batch.empty() && std::abs(problem.batch[0].stride[input]) == 1 &&
+           problem.batch[0].extent * problem.bytes_per_element(input) <= 128;
+  };
+  bool wasteful = candidate.splits == 1 && wastes(kD, candidate.output.runs);
+  for (const int which : {0, 1}) {
+    const Tensor input = candidate.input(which);
+    wasteful = wasteful || (wastes(input, candidate.inputs[which].runs) && !is_shared_out(input));
+  }
+  // The copies that would replace such 16-bit loads are as slow.
+  return wasteful && !is_16_bit(problem.type(kA)) ? kOfWastedSectors : 1;
+}
+
 // Replaces the estimate from built-in shapes by a search of the JIT's, which takes milliseconds.
 void predict_thoroughly(Strategy& strategy, const DeviceModel& device) {
   const auto& method = std::get<Strategy::Tiled>(strategy.method);
   const PlanningScope scope(method.repacking.product.problem, device, true, true);
+  const Candidate best = rank_candidates(scope, method.order, Effort::Thorough)[0];
   strategy.predicted_seconds =
-      rank_candidates(scope, method.order, Effort::Thorough)[0].predicted_seconds +
-      copies_seconds(method.repacking, device);
+      doubt(scope, best) * best.predicted_seconds + copies_seconds(method.repacking, device);
 }
 
 // The copies must fit in the limit.
@@ -109,18 +130,19 @@ TiledOption tiled(Repacking repacking, const Copied& copied, const DeviceModel& 
   for (const Candidate& candidate : builtins) {
     seconds = std::min(seconds, predict_seconds(scope.with_jit(true), candidate));
   }
-  TiledOption option{{{},
-                      algorithm_of(copied),
-                      repacking.bytes + workspace_bytes(product, scope.arithmetic,
-                                                        order.adds_atomically ? 1 : order.splits),
-                      seconds / kGainOfJitShapes + copies_seconds(repacking, device)},
-                     {},
-                     false};
+  TiledOption option{
+      {{},
+       algorithm_of(copied),
+       repacking.bytes +
+           workspace_bytes(product, scope.arithmetic, order.adds_atomically ? 1 : order.splits),
+       doubt(scope, best) * seconds / kGainOfJitShapes + copies_seconds(repacking, device)},
+      {},
+      false};
   for (const int which : {0, 1}) {
     const InputAccess& access = best.inputs[which];
     const Tensor input = best.input(which);
-    option.wastes_sectors = option.wastes_sectors ||
-                            (access.runs.bytes <= 16 && scope.bytes[input] > device.l2_bytes / 4.0);
+    option.wastes_sectors =
+        option.wastes_sectors || (access.runs.bytes <= 16 && scope.is_large(input));
     option.awkward[input] = access.warp_runs.bytes < 128 || access.splits_sectors ||
                             order.fixes_depth() || !best.side(which).outer.modes.empty() ||
                             access.vector * product.bytes_per_element(input) < kMaxVectorBytes;

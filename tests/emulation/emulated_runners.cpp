@@ -9,8 +9,10 @@ namespace {
 using namespace detail;
 
 // Takes any tile kernel that has a host build, also one that only the JIT makes.
-void replace_tile_kernel(const SummationOrder& order, const DeviceModel& device,
-                         std::uint64_t choice, GpuProgram& program) {
+void replace_tile_kernel(const SummationOrder& order, DeviceModel device, std::uint64_t choice,
+                         GpuProgram& program) {
+  // Tensors that outgrow L2 get other schedules.
+  device.l2_bytes = choice % 7 < 4 ? 1 : device.l2_bytes;
   GpuStep& step = *std::find_if(
       program.steps.rbegin(), program.steps.rend(),
       [](const GpuStep& other) { return std::holds_alternative<TileProgram>(other.kernels); });

@@ -47,7 +47,8 @@ constexpr auto make_kernels(std::index_sequence<Index...> /*all*/) {
 void launch(const detail::box::Launch& box, const Arguments& arguments) {
   const Variant& wanted = box.variant;
   // Only a built-in stream kernel has room for corners.
-  const bool persistent = box.shared_bytes_with_c > box.layout.corners_offset;
+  const bool persistent =
+      box.shared_bytes_with_c == box.layout.corners_offset + kKeptCorners * kCornerBytes;
   const Variant* found =
       std::find_if(kVariants.begin(), kVariants.end(), [&](const Variant& variant) {
         const bool for_jit = variant.shape.fragments_m == kMaxRegisterSide;

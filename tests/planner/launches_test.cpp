@@ -1,8 +1,12 @@
 #include "planner/launches.hpp"
 
+#include <set>
+
 #include "emulation/host_ptx.hpp"
 // The host PTX layer comes first.
 #include "kernels/indexing.cuh"
+#include "planner/gpu_program.hpp"
+#include "support/access.hpp"
 #include "support/test_case.hpp"
 
 namespace einloom::test {
@@ -25,6 +29,28 @@ TEST(Divisors, AreExactOverTheirRange) {
           << index << " / " << value;
     }
   }
+}
+
+TEST(BatchGroups, VisitEveryTileOnceAndNeighbouringEntriesTogether) {
+  const Operation operation = Contraction(dense("akz", {301, 64, 77}), dense("kbz", {64, 203, 77}),
+                                          dense("abz", {301, 203, 77}));
+  const detail::Piece& piece = detail::Access::task(operation)->pieces[0];
+  const detail::GpuRequest request{detail::typical_device(90)};
+  detail::GpuProgram program;
+  program.append(piece,
+                 tile_strategy(piece.problem, request.device, 0, {}).value_or(detail::Strategy{}),
+                 request);
+  const kernels::TileLayout& layout =
+      std::get<detail::TileProgram>(program.steps[0].kernels).aligned.tile.layout;
+  std::set<std::array<kernels::u64, 3>> visited;
+  for (kernels::u64 index = 0; index < layout.schedule.work_items; ++index) {
+    const auto item = kernels::work_item(layout, kernels::ungrouped(layout, index));
+    ASSERT_LT(item.batch, 77);
+    ASSERT_EQ(item.split, 0);
+    ASSERT_TRUE(index >= 16 || item.batch == index);
+    visited.insert({item.batch, item.row_tile, item.column_tile});
+  }
+  EXPECT_EQ(visited.size(), 77 * layout.schedule.tiles_per_batch.value);
 }
 
 }  // namespace

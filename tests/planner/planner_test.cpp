@@ -83,5 +83,12 @@ TEST(Planner, GivesEveryTensorWholeSectorsWhenTheirOrdersDiffer) {
   EXPECT_GE(std::min(summed.inputs[0].runs.bytes, summed.inputs[1].runs.bytes), 32);
 }
 
+TEST(Planner, CopiesAnInputRatherThanReadHalfOfEachSector) {
+  const Operation crossed = Contraction(dense("kal", {2001, 63, 131}),
+                                        dense("blk", {21, 131, 2001}), dense("ab", {63, 21}));
+  EXPECT_EQ(plan_gpu_program(*Access::task(crossed), {typical_device(90)}).algorithm,
+            Algorithm::Tgett);
+}
+
 }  // namespace
 }  // namespace einloom::test

@@ -29,6 +29,10 @@ struct Buffer {
   int vector = 1;  // elements per copy
   kernels::CopyMethod method = kernels::CopyMethod::ThroughL1;
   int wavefronts = 0;  // per access by the walk that is not in this tensor's order
+
+  bool passes_l1() const {
+    return method != kernels::CopyMethod::PastL1 && method != kernels::CopyMethod::Covering;
+  }
 };
 
 struct Candidate {

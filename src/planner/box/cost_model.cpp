@@ -83,9 +83,7 @@ void count_inputs(const Scope& scope, const Candidate& candidate, const Box& wav
     if (scope.bytes[input] > kL1InputBytes) {
       load.step_sectors += bytes * own.spread(32) / 32;
       load.step_l1_fills +=
-          method != kernels::CopyMethod::PastL1 && method != kernels::CopyMethod::Covering
-              ? bytes * own.spread(128) / l1_bytes
-              : 0;
+          candidate.buffers[input].passes_l1() ? bytes * own.spread(128) / l1_bytes : 0;
     }
   }
 }

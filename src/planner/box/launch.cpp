@@ -133,16 +133,32 @@ Variant variant_of(const Scope& scope, const Candidate& candidate) {
   return scope.is_map() ? builtin_map(sum) : builtin_stream_for(problem, shape);
 }
 
+// A pipeline's narrow copies wait in L1 while they are in flight, and L1 is what shared memory
+// leaves. So where the blocks would fill that, each asks for so much that one fewer fits.
+int least_shared_bytes(const Scope& scope, const Candidate& candidate) {
+  const bool fills_l1 =
+      std::any_of(scope.usual_inputs.begin(), scope.usual_inputs.end(), [&](Tensor input) {
+        return candidate.buffers[input].passes_l1() && scope.bytes[input] > kL1InputBytes;
+      });
+  const int blocks = candidate.resident_blocks(scope);
+  const int room = scope.device.shared_bytes_per_sm;
+  const int used = blocks * (candidate.usual_shared_bytes(scope) + kReservedSharedBytes);
+  const bool starves = scope.device.l1_bytes(used) == scope.device.l1_bytes(room);
+  const bool pipelines = scope.jit && candidate.steps_per_split > 1;
+  return pipelines && fills_l1 && starves && blocks > 2 && blocks < 7 ? room / blocks : 0;
+}
+
 }  // namespace
 
 Launch make_launch(const Scope& scope, const Candidate& candidate) {
   const Problem& problem = scope.problem;
+  const int least = least_shared_bytes(scope, candidate);
   Launch launch{variant_of(scope, candidate),
                 {},
                 static_cast<unsigned>(candidate.blocks(scope)),
                 static_cast<unsigned>(candidate.shape.threads),
-                static_cast<unsigned>(candidate.shared_bytes(true)),
-                static_cast<unsigned>(candidate.shared_bytes(false))};
+                static_cast<unsigned>(std::max(candidate.shared_bytes(true), least)),
+                static_cast<unsigned>(std::max(candidate.shared_bytes(false), least))};
   kernels::BoxLayout& layout = launch.layout;
   LayoutWriter writer(scope, candidate, layout);
   writer.write_grid();
