@@ -26,7 +26,9 @@ EINLOOM_DEVICE void add_fp64_products(Fp64Complex (&c)[4], const Fp64Complex (&a
       parts[s][0] = a[s][half].re;
       parts[s][1] = a[s][half].im;
     });
-    ptx::mma(c[2 * half].re, c[2 * half + 1].re, c[2 * half].im, c[2 * half + 1].im, parts, b);
+    Fp64Complex& left = c[half == 0 ? 0 : 2];
+    Fp64Complex& right = c[half == 0 ? 1 : 3];
+    ptx::mma(left.re, right.re, left.im, right.im, parts, b);
   });
 }
 
