@@ -122,20 +122,4 @@ struct Variant {
   constexpr bool operator==(const Variant&) const = default;
 };
 
-// The slices of four terms that an FP64 product takes at a time on sm_90a: as many as the registers
-// and one instruction hold. Two complex factors make two real terms of each.
-constexpr u32 fp64_slices_at_once(const Variant& variant, bool specialized) {
-  const TileShape& shape = variant.shape;
-  const u32 row_parts = is_complex(variant.a) ? 2 : 1;
-  const u32 column_parts = is_complex(variant.b) ? 2 : 1;
-  const u32 sums = 8 * row_parts * shape.fragments_m * shape.fragments_n;
-  const u32 addressing = !specialized ? 44 : (column_parts == 2 && shape.store_warps == 0 ? 8 : 24);
-  const u32 per_slice = 4 * column_parts * (row_parts * shape.fragments_m + 1);
-  u32 slices = 4 / column_parts;
-  while (slices > 1 && sums + addressing + slices * per_slice > shape.math_registers()) {
-    slices /= 2;
-  }
-  return slices;
-}
-
 }  // namespace einloom::kernels

@@ -126,7 +126,13 @@ class WarpMath {
     }
   }
 
-  static constexpr u32 kMostSlices = ptx::kHasDeepFp64 ? fp64_slices_at_once(V, kSpecialized) : 1;
+  template <class Real>
+  static EINLOOM_DEVICE SumOf<V> load_row(const ViewA& a, Thread thread, u32 fragment, u32 half,
+                                          u32 k, u32 lane_k) {
+    return a.template load<Real>(thread.first_row(fragment) + half * 8, thread.group(), k, lane_k);
+  }
+
+  static constexpr u32 kMostSlices = fp64_slices_at_once(V);
 
   // The slices of one turn of the loop. A built-in kernel takes several instructions' worth, so
   // that their loads run ahead.
@@ -160,8 +166,8 @@ class WarpMath {
     SumOf<V> rows[kFragmentsM][Slices][2];
     repeat<kFragmentsM>([&](u32 i) {
       repeat<2 * Slices>([&](u32 e) {
-        rows[i][e / 2][e % 2] = a.template load<double>(
-            thread.first_row(i) + e % 2 * 8, thread.group(), k + e / 2 * kSlice, thread.member());
+        rows[i][e / 2][e % 2] =
+            load_row<double>(a, thread, i, e % 2, k + e / 2 * kSlice, thread.member());
       });
     });
     repeat<kFragmentsN>([&](u32 j) {
@@ -181,8 +187,7 @@ class WarpMath {
     const u32 lane_k = bytes_of(V.a) == 2 ? k % 8 : 0;
     SumOf<V> rows[kFragmentsM][2];
     repeat<2 * kFragmentsM>([&](u32 m) {
-      rows[m / 2][m % 2] = a.template load<Real>(thread.first_row(m / 2) + m % 2 * 8,
-                                                 thread.group(), k - lane_k, lane_k);
+      rows[m / 2][m % 2] = load_row<Real>(a, thread, m / 2, m % 2, k - lane_k, lane_k);
     });
     repeat<2 * kFragmentsN>([&](u32 n) {
       const auto column = b.template load<Real>(thread.first_column(n / 2),

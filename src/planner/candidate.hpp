@@ -28,8 +28,7 @@ struct PlanningScope {
   PlanningScope(const Problem& planned, const DeviceModel& target, bool specialize,
                 bool aligned_pointers);
 
-  // Too large to stay in L2 beside the others.
-  bool is_large(Tensor tensor) const { return bytes[tensor] > device.l2_bytes / 4.0; }
+  bool is_large(Tensor tensor) const { return bytes[tensor] > device.lasting_l2_bytes(); }
 
   PlanningScope with_jit(bool specialize) const {
     PlanningScope scope = *this;

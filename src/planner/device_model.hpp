@@ -22,6 +22,9 @@ struct DeviceModel {
   // What is left for L1 when the blocks of an SM take this much shared memory.
   int l1_bytes(int shared_bytes) const;
 
+  // The most that stays in L2 while other tensors stream through it.
+  double lasting_l2_bytes() const { return l2_bytes / 4.0; }
+
   int threads_per_sm() const { return arch == 80 || arch == 90 || arch == 100 ? 2048 : 1536; }
   bool has_wgmma() const { return arch == 90; }
 };

@@ -38,14 +38,7 @@ class StepWriter {
     } else {
       const auto [first, second] = split_passes(piece_.problem, streamed.model.splits());
       add_stream(first);
-      // Its box orders the sum, so that is chosen alike with and without JIT.
-      const box::Scope builtin(second.problem, request_.device, false);
-      const box::Candidate model = box::rank_candidates(builtin, 0, Effort::Quick).at(0);
-      const box::Scope specialized(second.problem, request_.device, true);
-      const auto compiled = request_.jit ? box::rank_with_order_of(model, specialized)
-                                         : std::vector<box::Candidate>{};
-      add_box(compiled.empty() ? builtin : specialized, second.binding, false, false,
-              [&](Effort) { return compiled.empty() ? std::vector{model} : compiled; });
+      add_second_pass(second);
     }
     describe_arithmetic(plain_arithmetic());
   }
@@ -195,6 +188,23 @@ class StepWriter {
     const box::Scope scope(map, request_.device, request_.jit && !fills);
     add_box(scope, binding, is_main, !fills,
             [&](Effort effort) { return box::rank_candidates(scope, 0, effort); });
+  }
+
+  // Its box orders the sum, so that is chosen alike with and without JIT.
+  void add_second_pass(const Piece& pass) {
+    const auto add = [&](const box::Scope& scope, const std::vector<box::Candidate>& candidates) {
+      add_box(scope, pass.binding, false, false, [&](Effort) { return candidates; });
+    };
+    const box::Scope builtin(pass.problem, request_.device, false);
+    const std::vector<box::Candidate> builtins = box::rank_candidates(builtin, 0, Effort::Quick);
+    if (request_.jit && !builtins.empty()) {
+      const box::Scope specialized(pass.problem, request_.device, true);
+      if (const auto compiled = box::rank_with_order_of(builtins[0], specialized);
+          !compiled.empty()) {
+        return add(specialized, compiled);
+      }
+    }
+    add(builtin, builtins);
   }
 
   template <class Search>

@@ -19,7 +19,8 @@ int64_t band_width(const PlanningScope& scope, const Candidate& candidate) {
   if (candidate.resident) {
     return *candidate.resident == 0 ? 1 : column_tiles;
   }
-  if (scope.bytes[kA] + scope.bytes[kB] < std::min(scope.device.l2_bytes / 4.0, scope.bytes[kD])) {
+  if (scope.bytes[kA] + scope.bytes[kB] <
+      std::min(scope.device.lasting_l2_bytes(), scope.bytes[kD])) {
     return candidate.output.order[0] < kColumnInner ? 1 : column_tiles;
   }
   return square_band_width(column_tiles, candidate.blocks, candidate.rows->positions(),

@@ -41,8 +41,8 @@ Box wave_of(const Scope& scope, const Candidate& candidate) {
 // input's.
 double dram_passes(const Scope& scope, const Box& wave, Tensor input) {
   double passes = 1;
-  for (int mode = 0; mode < std::ssize(wave) && scope.bytes[input] > scope.device.l2_bytes / 4.0;
-       ++mode) {
+  for (int mode = 0;
+       mode < std::ssize(wave) && scope.bytes[input] > scope.device.lasting_l2_bytes(); ++mode) {
     passes *= scope.modes[mode].stride[input] == 0
                   ? static_cast<double>(scope.boxes_along(wave, mode))
                   : 1;

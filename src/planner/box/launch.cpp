@@ -136,6 +136,9 @@ Variant variant_of(const Scope& scope, const Candidate& candidate) {
 // A pipeline's narrow copies wait in L1 while they are in flight, and L1 is what shared memory
 // leaves. So where the blocks would fill that, each asks for so much that one fewer fits.
 int least_shared_bytes(const Scope& scope, const Candidate& candidate) {
+  if (!scope.jit || candidate.steps_per_split <= 1) {
+    return 0;
+  }
   const bool fills_l1 =
       std::any_of(scope.usual_inputs.begin(), scope.usual_inputs.end(), [&](Tensor input) {
         return candidate.buffers[input].passes_l1() && scope.bytes[input] > kL1InputBytes;
@@ -144,8 +147,8 @@ int least_shared_bytes(const Scope& scope, const Candidate& candidate) {
   const int room = scope.device.shared_bytes_per_sm;
   const int used = blocks * (candidate.usual_shared_bytes(scope) + kReservedSharedBytes);
   const bool starves = scope.device.l1_bytes(used) == scope.device.l1_bytes(room);
-  const bool pipelines = scope.jit && candidate.steps_per_split > 1;
-  return pipelines && fills_l1 && starves && blocks > 2 && blocks < 7 ? room / blocks : 0;
+  // Two blocks would lose half their warps, and from seven on the others would still fill it.
+  return fills_l1 && starves && blocks > 2 && blocks < 7 ? room / blocks : 0;
 }
 
 }  // namespace

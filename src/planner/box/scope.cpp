@@ -117,8 +117,9 @@ ModeList Scope::grid_order(const Box& box, bool of_summed) const {
     distance = splits_sectors_at(larger, mode) ? -1 : distance;
     distance = splits_sectors_at(kD, mode) ? -2 : distance;
     for (const Tensor input : usual_inputs) {
-      distance =
-          modes[mode].stride[input] == 0 && bytes[input] > device.l2_bytes / 4.0 ? -3 : distance;
+      distance = modes[mode].stride[input] == 0 && bytes[input] > device.lasting_l2_bytes()
+                     ? -3
+                     : distance;
     }
     distances[mode] = distance;
     list.push_back(mode);
