@@ -2,7 +2,8 @@ cmake_minimum_required(VERSION 3.25)
 project(einloom VERSION 0.1.0 LANGUAGES CXX)
 
 set(EINLOOM_CUDA AUTO CACHE STRING "Build the GPU back end: AUTO, ON or OFF")
-set(EINLOOM_CUDA_ARCHS "80;90;100;120" CACHE STRING "Architectures of the built-in kernels")
+set(EINLOOM_CUDA_ARCHS "" CACHE STRING
+  "Architectures of the built-in kernels: a list, native for this machine's GPUs, or empty for all")
 option(EINLOOM_BUILD_CLI "Build the einloom program and the examples" ${PROJECT_IS_TOP_LEVEL})
 option(EINLOOM_BUILD_PYTHON "Build the Python package; needs nanobind" OFF)
 option(EINLOOM_BUILD_TESTS "Build the tests and tuning tools" OFF)

@@ -7,11 +7,13 @@ CONFIGURE_TESTS = cmake -S . -B build -G Ninja -DEINLOOM_BUILD_TESTS=ON -DEINLOO
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 .PHONY: run build test bench lint format test-build test-kernels test-without-cuda test-python \
-	test-install test-cuda12 sanitize-gpu
+	test-install test-cuda12 sanitize-gpu sweep refit
 
 run: build
 	build/bin/contract
 
+# Only the kernels that this machine can run.
+build: export EINLOOM_PREFERS_NATIVE = 1
 build:
 	scripts/setup.sh build
 	cmake -S . -B build -G Ninja $(CMAKE_FLAGS)
@@ -25,8 +27,16 @@ bench: test-build
 	$(TOOLS)/pip install -q -r bench/requirements.txt
 	scripts/bench.sh
 
+sweep: test-build
+	scripts/sweep.sh build/bin/einloom_sweep bench/sweeps
+
+refit: test-build
+	gzip -dc bench/sweeps/tile.tsv.gz | build/bin/einloom_fit tile src/planner/tile/fitted_costs.cpp
+	gzip -dc bench/sweeps/map.tsv.gz | build/bin/einloom_fit map src/planner/box/fitted_costs.cpp
+	gzip -dc bench/sweeps/stream.tsv.gz | build/bin/einloom_fit stream src/planner/box/fitted_costs.cpp
+
 test-python:
-	PYTHONPATH=$(CURDIR)/build/python OMP_WAIT_POLICY=passive $(TOOLS)/pytest -q tests/bench tests/cli tests/python
+	PYTHONPATH=$(CURDIR)/build/python OMP_WAIT_POLICY=passive $(TOOLS)/pytest -q tests/bench tests/cli tests/layers tests/python
 
 test-install:
 	scripts/check_install.sh

@@ -2,7 +2,7 @@ add_executable(einloom_sweep sweep.cpp)
 target_link_libraries(einloom_sweep PRIVATE einloom_static einloom_bench_support)
 
 add_executable(einloom_fit fit.cpp)
-target_link_libraries(einloom_fit PRIVATE einloom_planner)
+target_link_libraries(einloom_fit PRIVATE einloom_static)
 
 if(EINLOOM_HAS_CUDA)
   add_executable(einloom_overheads overheads.cpp)

@@ -1,7 +1,7 @@
-// Fits a cost model to the output of einloom_sweep, starting from the present figures, and prints
-// the two lists for its fitted_costs.cpp.
+// Scores a cost model on the output of einloom_sweep. Given the model's fitted_costs.cpp, it also
+// fits the model, starting from the present figures, and rewrites them there. It needs no GPU.
 //
-//   einloom_fit tile|map|stream CLOCK_HZ < SWEEP.tsv
+//   einloom_fit tile|map|stream [FITTED_COSTS.cpp] < SWEEP.tsv
 #include <algorithm>
 #include <bit>
 #include <cmath>
@@ -10,8 +10,9 @@
 #include <random>
 #include <sstream>
 
-#include "planner/box/cost_model.hpp"
-#include "planner/cost_model.hpp"
+#include "support/fail.hpp"
+#include "support/files.hpp"
+#include "workload_terms.hpp"
 
 namespace {
 
@@ -19,6 +20,34 @@ using namespace einloom::detail;
 
 template <class Struct>
 using Fields = std::array<double, sizeof(Struct) / sizeof(double)>;
+
+std::vector<std::string> cells_of(const std::string& line) {
+  std::istringstream stream(line);
+  std::vector<std::string> cells;
+  for (std::string cell; std::getline(stream, cell, '\t');) {
+    cells.push_back(cell);
+  }
+  return cells;
+}
+
+// The compiler holds designated initializers to the order of the fields.
+void rewrite(const std::string& path, const std::string& constant,
+             std::span<const double> figures) {
+  std::string source = read_file(path);
+  std::size_t at = source.find(constant + " = {");
+  if (at == std::string::npos) {
+    reject(path, " does not define ", constant);
+  }
+  at = source.find('{', at);
+  for (const double figure : figures) {
+    std::ostringstream rounded;
+    rounded.precision(3);
+    rounded << figure;
+    at = source.find("= ", at) + 2;
+    source.replace(at, source.find(',', at) - at, concat(std::stod(rounded.str())));
+  }
+  replace_file(path, source);
+}
 
 template <class Workload, class Costs>
 struct Model {
@@ -29,20 +58,28 @@ struct Model {
 
   using Groups = std::map<std::string, std::vector<Sample>>;  // by case and type, the fastest first
 
-  static std::array<Groups, 2> read_sweep(double clock_hz) {
+  // Several sweeps may follow each other, each with its headings.
+  static std::array<Groups, 2> read_sweep() {
     std::array<Groups, 2> by_jit;
+    std::vector<std::string> headings;
     for (std::string line; std::getline(std::cin, line);) {
-      std::istringstream stream(line);
-      std::vector<std::string> cells;
-      for (std::string cell; std::getline(stream, cell, '\t');) {
-        cells.push_back(cell);
+      if (line.starts_with("case\t")) {
+        headings = cells_of(line);
+        continue;
       }
-      Fields<Workload> fields{};
-      for (std::size_t i = 0; i < fields.size(); ++i) {
-        fields[i] = std::stod(cells.at(8 + i));
+      const auto cell = [&, cells = cells_of(line)](std::string_view heading) {
+        const auto found = std::find(headings.begin(), headings.end(), heading);
+        if (found == headings.end() || cells.size() != headings.size()) {
+          reject("the sweep has no ", heading, "; a new term needs a new sweep");
+        }
+        return cells[found - headings.begin()];
+      };
+      Sample sample{{}, std::stod(cell("seconds")) * std::stod(cell("clock_hz"))};
+      for (const auto& term : terms_of(sample.workload)) {
+        sample.workload.*term.field = std::stod(cell(term.name));
       }
-      by_jit.at(std::stoi(cells[2]))[cells[0] + cells[1]].push_back(
-          {std::bit_cast<Workload>(fields), std::stod(cells[6]) * clock_hz});
+      by_jit.at(std::stoi(cell("jit")))[cell("case") + cell("type") + cell("card")].push_back(
+          sample);
     }
     for (Groups& groups : by_jit) {
       for (auto& [name, samples] : groups) {
@@ -115,17 +152,27 @@ struct Model {
     return best;
   }
 
-  static void refit(const Costs& (*present_costs)(bool), double clock_hz) {
-    const std::array<Groups, 2> by_jit = read_sweep(clock_hz);
+  static void report(const std::string& label, const Groups& groups, const Costs& costs) {
+    const Score scored = score(groups, costs);
+    std::cout << label << ": error " << std::sqrt(scored.error) << ", first choice over best "
+              << std::exp(scored.regret) << ", " << groups.size() << " cases\n";
+  }
+
+  static void refit(const std::string& name, const Costs& (*present_costs)(bool),
+                    const char* path) {
+    const std::array<Groups, 2> by_jit = read_sweep();
     std::cout.precision(3);
     for (const bool jit : {false, true}) {
       const Groups& groups = by_jit[jit ? 1 : 0];
-      const Fields<Costs> fitted = fit(groups, std::bit_cast<Fields<Costs>>(present_costs(jit)));
-      const Score scored = score(groups, std::bit_cast<Costs>(fitted));
-      std::cerr << (jit ? "JIT" : "built-in") << ": error " << std::sqrt(scored.error)
-                << ", first choice over best " << std::exp(scored.regret) << '\n';
-      for (std::size_t i = 0; i < fitted.size(); ++i) {
-        std::cout << fitted[i] << (i + 1 < fitted.size() ? ", " : "\n");
+      const std::string constant = (jit ? "kJit" : "kBuiltin") + name;
+      if (groups.empty()) {
+        reject("the sweep has no rows for ", constant);
+      }
+      report(constant, groups, present_costs(jit));
+      if (path != nullptr) {
+        const Fields<Costs> fitted = fit(groups, std::bit_cast<Fields<Costs>>(present_costs(jit)));
+        report("  refitted", groups, std::bit_cast<Costs>(fitted));
+        rewrite(path, constant, fitted);
       }
     }
   }
@@ -134,14 +181,16 @@ struct Model {
 }  // namespace
 
 int main(int argc, char** argv) try {
-  const std::string_view family = argc == 3 ? argv[1] : "";
-  if (family == "tile") {
-    Model<Workload, Costs>::refit(fitted_costs, std::stod(argv[2]));
-  } else if (family == "map" || family == "stream") {
-    Model<box::Workload, box::Costs>::refit(
-        family == "map" ? box::fitted_map_costs : box::fitted_stream_costs, std::stod(argv[2]));
+  const std::string_view model = argc == 2 || argc == 3 ? argv[1] : "";
+  const char* path = argc == 3 ? argv[2] : nullptr;
+  if (model == "tile") {
+    Model<tile::Workload, tile::Costs>::refit("Tile", tile::fitted_costs, path);
+  } else if (model == "map") {
+    Model<box::Workload, box::Costs>::refit("Map", box::fitted_map_costs, path);
+  } else if (model == "stream") {
+    Model<box::Workload, box::Costs>::refit("Stream", box::fitted_stream_costs, path);
   } else {
-    throw std::invalid_argument("usage: einloom_fit tile|map|stream CLOCK_HZ < SWEEP.tsv");
+    reject("usage: einloom_fit tile|map|stream [FITTED_COSTS.cpp] < SWEEP.tsv");
   }
   return 0;
 } catch (const std::exception& error) {

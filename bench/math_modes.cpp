@@ -8,6 +8,7 @@
 
 #include "plan/math_settings.hpp"
 #include "plan/plan_state.hpp"
+#include "planner/gpu_program.hpp"
 #include "support/access.hpp"
 #include "test_bed.hpp"
 

@@ -19,6 +19,7 @@
 #include "cuda/jit.hpp"
 #include "host_array.hpp"
 #include "plan/plan_state.hpp"
+#include "planner/gpu_program.hpp"
 #include "support/access.hpp"
 
 namespace {
@@ -102,11 +103,12 @@ void report_compilation(const Context& context, const std::vector<Operation>& op
         gpu_request_for(Access::gpu(context), {task, preference, kNoWorkspaceLimit})
             .value_or(GpuRequest{});
     for (const GpuStep& step : plan_gpu_program(*task, request).steps) {
-      clear_kernel_cache();
-      if (step.jit) {
-        compiling.push_back(seconds_per_call(1, [&] {
-          cuda::jit_image(cuda::specialized_source(step), request.device.arch, false);
-        }));
+      for (const Launch& launch : step.launches) {
+        clear_kernel_cache();
+        if (launch.kernel.is_specialized()) {
+          compiling.push_back(seconds_per_call(
+              1, [&] { cuda::jit_image(launch.kernel, request.device.arch, false); }));
+        }
       }
     }
     cuda::precompile(plan_gpu_program(*task, request), request.device.arch);

@@ -1,43 +1,48 @@
 // Times many candidates of each case on the GPU, and prints each with its predicted time and
 // workload as tab-separated values. The cost models' coefficients are fitted to this output.
 //
-//   einloom_sweep tile|box|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]
+//   einloom_sweep tile|map|stream|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]
 //
 // `strategies` compares the kernel families and the algorithms, and prints no workload.
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <iostream>
 #include <map>
 
 #include "cuda/gpu.hpp"
-#include "planner/box/cost_model.hpp"
+#include "planner/box/method.hpp"
 #include "planner/box/planner.hpp"
-#include "planner/cost_model.hpp"
-#include "planner/planner.hpp"
+#include "planner/gpu_program.hpp"
+#include "planner/tile/option.hpp"
+#include "planner/tile/search.hpp"
 #include "support/access.hpp"
 #include "test_bed.hpp"
+#include "workload_terms.hpp"
 
 namespace {
 
 using namespace einloom;
 using namespace einloom::detail;
 
+using Columns = std::vector<std::pair<std::string_view, double>>;
+
 struct Trial {
   Strategy strategy;
   int kernel_rank;
   double predicted_seconds;
-  std::vector<double> workload;
+  Columns workload;
   const cli::Case* entry = nullptr;
 };
 
 using Trials = std::vector<Trial>;
 
 template <class Workload>
-std::vector<double> fields_of(const Workload& workload) {
-  const auto fields =
-      std::bit_cast<std::array<double, sizeof(Workload) / sizeof(double)>>(workload);
-  return {fields.begin(), fields.end()};
+Columns fields_of(const Workload& workload) {
+  Columns columns;
+  for (const auto& term : terms_of(workload)) {
+    columns.emplace_back(term.name, workload.*term.field);
+  }
+  return columns;
 }
 
 // Dense among the first ranks and sparse among the later ones.
@@ -51,12 +56,14 @@ std::vector<int> sampled_ranks(std::size_t size, int count) {
   return ranks;
 }
 
-Trials tile_trials(const Problem& problem, const GpuRequest& request, int count) {
-  const Strategy strategy =
-      tile_strategy(problem, request.device, kNoWorkspaceLimit, {}).value_or(Strategy{});
-  const PlanningScope scope(problem, request.device, request.jit, true);
-  const std::vector<Candidate> candidates =
-      rank_candidates(scope, std::get<Strategy::Tiled>(strategy.method).order, request.effort());
+Trials tile_trials(const Inquiry& inquiry, const GpuRequest& request, int count) {
+  if (!is_matrix_product(inquiry.problem)) {
+    return {};
+  }
+  const Strategy strategy = tile::option_in_place(inquiry).strategy;
+  const tile::Scope scope(inquiry.problem, request.device, request.jit, true);
+  const std::vector<tile::Candidate> candidates = rank_candidates(
+      scope, dynamic_cast<const tile::TileMethod&>(*strategy.method).order, request.effort());
   Trials trials;
   for (const int rank : sampled_ranks(candidates.size(), count)) {
     trials.push_back({strategy, rank, candidates[rank].predicted_seconds,
@@ -65,63 +72,69 @@ Trials tile_trials(const Problem& problem, const GpuRequest& request, int count)
   return trials;
 }
 
-Trials box_trials(const Problem& problem, const GpuRequest& request, int count) {
-  const box::Scope scope(problem, request.device, request.jit);
-  Trials trials;
-  const auto add = [&](const Strategy& strategy, const std::vector<box::Candidate>& candidates,
-                       int rank) {
+void add_box_trials(const Strategy& strategy, const box::Scope& scope,
+                    const std::vector<box::Candidate>& candidates, int count, Trials& trials) {
+  for (const int rank : sampled_ranks(candidates.size(), count)) {
     trials.push_back({strategy, rank, candidates[rank].predicted_seconds,
                       fields_of(workload_of(scope, candidates[rank]))});
-  };
-  if (scope.is_map()) {
-    const std::vector<box::Candidate> candidates = box::rank_candidates(scope, 0, request.effort());
-    for (const int rank : sampled_ranks(candidates.size(), count)) {
-      add({}, candidates, rank);
-    }
-    return trials;
   }
+}
+
+Trials map_trials(const Inquiry& inquiry, const GpuRequest& request, int count) {
+  const box::Scope scope(inquiry.problem, request.device, request.jit);
+  Trials trials;
+  if (scope.is_map()) {
+    add_box_trials(box::map_strategy(), scope, box::rank_candidates(scope, 0, request.effort()),
+                   count, trials);
+  }
+  return trials;
+}
+
+// Several orders of summation, and of the best one several kernels.
+Trials stream_trials(const Inquiry& inquiry, const GpuRequest& request, int count) {
+  const box::Scope scope(inquiry.problem, request.device, request.jit);
   const std::vector<Strategy> strategies =
-      stream_strategies(problem, request.device, kNoWorkspaceLimit, 200);
+      scope.is_map() ? std::vector<Strategy>() : box::stream_strategies(inquiry, 200);
+  Trials trials;
   for (const int order : sampled_ranks(strategies.size(), count)) {
-    const auto candidates = box::rank_with_order_of(
-        std::get<Strategy::Streamed>(strategies[order].method).model, scope);
-    for (const int rank :
-         sampled_ranks(candidates.size(), order == 0 ? (request.jit ? 3 : count) : 1)) {
-      add(strategies[order], candidates, rank);
-    }
+    const auto& method = dynamic_cast<const box::StreamMethod&>(*strategies[order].method);
+    add_box_trials(strategies[order], scope, box::rank_with_order_of(method.model, scope),
+                   order == 0 ? (request.jit ? 3 : count) : 1, trials);
   }
   return trials;
 }
 
 // The tile kernel in place, the best stream kernel, and the `count` best choices of copies.
-Trials strategy_trials(const Problem& problem, const GpuRequest& request, int count) {
+Trials strategy_trials(const Inquiry& inquiry, const GpuRequest& /*request*/, int count) {
   Trials trials;
-  const auto add = [&](const std::optional<Strategy>& strategy) {
-    if (strategy) {
-      trials.push_back({*strategy, 0, strategy->predicted_seconds, {}});
-    }
+  const auto add = [&](const Strategy& strategy) {
+    trials.push_back({strategy, 0, strategy.predicted_seconds, {}});
   };
   for (const Copied& copied : kCopyChoices) {
-    add(tile_strategy(problem, request.device, kNoWorkspaceLimit, copied));
+    if (const auto option = tile::option_with(inquiry, copied)) {
+      add(option->strategy);
+    }
   }
   std::sort(trials.begin(), trials.end(), [](const Trial& left, const Trial& right) {
     return left.predicted_seconds < right.predicted_seconds;
   });
   trials.erase(trials.begin() + std::min<std::ptrdiff_t>(count, std::ssize(trials)), trials.end());
-  add(tile_strategy(problem, request.device, kNoWorkspaceLimit, {}));
-  for (const Strategy& strategy :
-       stream_strategies(problem, request.device, kNoWorkspaceLimit, 1)) {
+  add(tile::option_in_place(inquiry).strategy);
+  for (const Strategy& strategy : box::stream_strategies(inquiry, 1)) {
     add(strategy);
   }
   return trials;
 }
 
 void sweep(const std::vector<std::string>& arguments) {
-  const std::map<std::string, decltype(&tile_trials)> kinds = {
-      {"tile", tile_trials}, {"box", box_trials}, {"strategies", strategy_trials}};
+  const std::map<std::string, decltype(&tile_trials)> kinds = {{"tile", tile_trials},
+                                                               {"map", map_trials},
+                                                               {"stream", stream_trials},
+                                                               {"strategies", strategy_trials}};
   if (arguments.size() < 4 || !kinds.contains(arguments[0])) {
     cli::reject(
-        "usage: einloom_sweep tile|box|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]");
+        "usage: einloom_sweep tile|map|stream|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE "
+        "[builtin]");
   }
   const auto type = from_name<DataType>(arguments[2]);
   const std::vector<cli::Case> cases = cli::read_cases(arguments[1], type);
@@ -131,8 +144,9 @@ void sweep(const std::vector<std::string>& arguments) {
   Trials trials;
   for (const cli::Case& entry : cases) {
     const Operation operation = entry.operation(type);
-    for (Trial& trial : kinds.at(arguments[0])(Access::task(operation)->pieces[0].problem, request,
-                                               std::stoi(arguments[3]))) {
+    for (Trial& trial :
+         kinds.at(arguments[0])({Access::task(operation)->pieces[0].problem, request.device},
+                                request, std::stoi(arguments[3]))) {
       trial.entry = &entry;
       trials.push_back(std::move(trial));
     }
@@ -141,8 +155,7 @@ void sweep(const std::vector<std::string>& arguments) {
     const Operation operation = trial.entry->operation(type);
     GpuRequest ranked = request;
     ranked.kernel_rank = trial.kernel_rank;
-    GpuProgram program;
-    program.append(Access::task(operation)->pieces[0], trial.strategy, ranked);
+    const GpuProgram program = write_program(*Access::task(operation), {trial.strategy}, ranked);
     return Access::plan(context, operation, program, request.device.arch);
   };
   const cli::TestBed bed(context, type, cases);
@@ -161,12 +174,23 @@ void sweep(const std::vector<std::string>& arguments) {
     if (i == 0 || trials[i - 1].entry != &entry) {
       bed.check(entry, plan);
     }
-    std::cout << entry.name << '\t' << type << '\t' << request.jit << '\t' << trial.kernel_rank
-              << '\t' << plan.kernel() << '\t'
-              << ceilings.floor_seconds(entry.flops(type), entry.bytes(type)) << '\t'
-              << bed.seconds(entry, plan, 0.003) << '\t' << trial.predicted_seconds;
-    for (const double field : trial.workload) {
-      std::cout << '\t' << field;
+    Columns columns = {
+        {"clock_hz", request.device.clock_hz},
+        {"floor_seconds", ceilings.floor_seconds(entry.flops(type), entry.bytes(type))},
+        {"seconds", bed.seconds(entry, plan, 0.003)},
+        {"predicted_seconds", trial.predicted_seconds}};
+    columns.insert(columns.end(), trial.workload.begin(), trial.workload.end());
+    if (i == 0) {
+      std::cout << "case\ttype\tcard\tjit\tkernel";
+      for (const auto& [name, value] : columns) {
+        std::cout << '\t' << name;
+      }
+      std::cout << '\n';
+    }
+    std::cout << entry.name << '\t' << type << '\t' << context.device_name() << '\t' << request.jit
+              << '\t' << plan.kernel();
+    for (const auto& [name, value] : columns) {
+      std::cout << '\t' << value;
     }
     std::cout << std::endl;
   }

@@ -116,7 +116,7 @@ Operation Case::operation(DataType type) const {
 
 double Case::flops(DataType type) const {
   double count = is_unary() ? 1 : 2;
-  count *= is_complex(type) ? 2 * count : 1;
+  count *= traits_of(type).is_complex ? 2 * count : 1;
   for (const auto& [label, extent] : extents) {
     count *= static_cast<double>(extent);
   }

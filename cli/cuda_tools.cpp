@@ -89,7 +89,7 @@ std::function<void()> cublas_gemm(DataType type, int size, const void* a, const 
     static constexpr std::array<float, 2> kOneF32 = {1, 0};
     static constexpr std::array<double, 2> kOneF64 = {1, 0};
     static constexpr std::array<double, 2> kZero = {0, 0};
-    const bool fp64 = type == DataType::F64 || type == DataType::C128;
+    const bool fp64 = traits_of(type).real == DataType::F64;
     const auto data = static_cast<cudaDataType>(type);
     check(
         gemm(handle.get(), CUBLAS_OP_N, CUBLAS_OP_N, size, size, size,

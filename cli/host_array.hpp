@@ -31,8 +31,6 @@ struct HostArray {
 
 Buffer upload(const Context& context, const HostArray& array);
 
-inline bool is_complex(DataType type) { return type == DataType::C64 || type == DataType::C128; }
-
 // "(2, 3)", as NumPy prints a shape.
 std::string shape_text(const TensorDescriptor& tensor);
 

@@ -214,7 +214,7 @@ StoredArray read_npy(const std::string& name, const ByteSource& source) {
   auto* data = static_cast<char*>(array.memory.data());
   check_length(source.read(data, bytes));
   if (header.descr[0] == (kNativeOrder == '<' ? '>' : '<')) {
-    const std::size_t real_bytes = element_bytes / (is_complex(tensor.type()) ? 2 : 1);
+    const std::size_t real_bytes = element_bytes / (traits_of(tensor.type()).is_complex ? 2 : 1);
     for (char* real = data; real != data + bytes; real += real_bytes) {
       std::reverse(real, real + real_bytes);
     }

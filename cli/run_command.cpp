@@ -14,7 +14,7 @@ namespace {
 // the work.
 HostArray with_precision_of(DataType result, HostArray array) {
   DataType type = result;
-  if (is_complex(result) && !is_complex(array.tensor.type())) {
+  if (traits_of(result).is_complex && !traits_of(array.tensor.type()).is_complex) {
     type = result == DataType::C64 ? DataType::F32 : DataType::F64;
   }
   return array.tensor.type() == type ? std::move(array) : array.widened(type);

@@ -99,7 +99,8 @@ Ceilings measure_ceilings(const Context& context, DataType type, const Buffer& a
     gemm = [&] { own.execute(1, a.data(), b.data(), 0, nullptr, d.data()); };
   }
   gemm();  // cuBLAS loads its kernel in the first call
-  const double flops = (is_complex(type) ? 8 : 2) * std::pow(static_cast<double>(size), 3);
+  const double flops =
+      (traits_of(type).is_complex ? 8 : 2) * std::pow(static_cast<double>(size), 3);
   return {copy_bandwidth(context), flops / measure_seconds(context, gemm), source};
 }
 

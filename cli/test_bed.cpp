@@ -30,7 +30,7 @@ HostArray random_array(const TensorDescriptor& tensor, std::uint64_t seed) {
   constexpr std::int64_t kChunk = 1 << 16;
   HostArray array(tensor);
   const std::int64_t count = tensor.element_count();
-  const bool complex = is_complex(tensor.type());
+  const bool complex = traits_of(tensor.type()).is_complex;
 #pragma omp parallel for
   for (std::int64_t first = 0; first < count; first += kChunk) {
     std::mt19937_64 random(seed + first);

@@ -1,5 +1,6 @@
 #include <sys/file.h>
 
+#include <chrono>
 #include <cstdio>
 #include <iostream>
 #include <optional>
@@ -62,6 +63,8 @@ void tune_command(Options options) {
     std::cerr << "there is nothing to time on the CPU, so no plan is tuned\n";
   }
 
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point next_save = Clock::now();
   std::optional<TestBed> bed;
   const int width = name_width(cases);
   show_progress("");
@@ -72,8 +75,12 @@ void tune_command(Options options) {
       const TestBed& operands = bed ? *bed : bed.emplace(context, options.type(), cases);
       operands.tune(cases[i], plans[i]);
       operands.check(cases[i], plans[i], preference);
-      // An interrupted run keeps what it has found, and the next one goes on from there.
-      extend_file(context, path);
+      // An interrupted run keeps what it has found, and the next one goes on from there. A large
+      // file is saved less often, so that saving takes a tenth of the time at most.
+      if (const auto start_of_save = Clock::now(); start_of_save >= next_save) {
+        extend_file(context, path);
+        next_save = start_of_save + 10 * (Clock::now() - start_of_save);
+      }
     }
     show_progress("");
     print_row(width, cases[i], plans[i], preference.kernel_rank());

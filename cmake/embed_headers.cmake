@@ -3,9 +3,9 @@ file(GLOB_RECURSE names RELATIVE "${ROOT}" "${ROOT}/*.cuh" "${ROOT}/*.hpp")
 set(rows "")
 foreach(name IN LISTS names)
   file(READ "${ROOT}/${name}" text)
-  string(APPEND rows "{\"${name}\", R\"einloom(${text})einloom\"},\n")
+  string(APPEND rows "{\"kernels/${name}\", R\"einloom(${text})einloom\"},\n")
 endforeach()
-file(WRITE "${OUTPUT}" "#include \"cuda/kernel_source.hpp\"
+file(WRITE "${OUTPUT}" "#include \"cuda/embedded_headers.hpp\"
 namespace einloom::detail::cuda {
 constexpr EmbeddedHeader kHeaders[] = {
 ${rows}};

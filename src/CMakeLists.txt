@@ -1,12 +1,15 @@
 add_library(einloom_internal_headers INTERFACE)
 target_include_directories(einloom_internal_headers INTERFACE . "${PROJECT_SOURCE_DIR}/include")
 
-add_library(einloom_planner OBJECT
+add_library(einloom_base OBJECT
   support/enums.cpp
   support/files.cpp
   support/interruption.cpp
   support/log.cpp
   cuda/disk_cache.cpp
+  launch/device_model.cpp
+  launch/kernel_spec.cpp
+  launch/program.cpp
   problem/call.cpp
   problem/chained_task.cpp
   problem/check_call.cpp
@@ -18,41 +21,25 @@ add_library(einloom_planner OBJECT
   problem/signature.cpp
   problem/task.cpp
   problem/tensor.cpp
-  tensor_map/builder.cpp
-  planner/box/arrangement.cpp
-  planner/box/candidate.cpp
-  planner/box/cost_model.cpp
-  planner/box/fitted_costs.cpp
-  planner/box/launch.cpp
-  planner/box/planner.cpp
-  planner/box/scope.cpp
-  planner/box/search.cpp
-  planner/box/thread_map.cpp
-  planner/candidate.cpp
-  planner/chain_launch.cpp
-  planner/cost_model.cpp
-  planner/device_model.cpp
-  planner/fitted_costs.cpp
-  planner/gpu_program.cpp
-  planner/launches.cpp
-  planner/output_access.cpp
-  planner/planner.cpp
-  planner/repacking.cpp
-  planner/runs.cpp
-  planner/sketch.cpp
-  planner/sliced/cost_model.cpp
-  planner/sliced/launches.cpp
-  planner/sliced/method.cpp
-  planner/sliced/scheme.cpp
-  planner/split_passes.cpp
-  planner/strategy.cpp
-  planner/summation_order.cpp
-  planner/tile_program.cpp
-  planner/tiling.cpp
-  planner/variants.cpp)
-target_link_libraries(einloom_planner PUBLIC einloom_internal_headers)
-# The cost model picks the summation order, so it must round alike on every host.
-target_compile_options(einloom_planner PRIVATE -ffp-contract=off)
+  tensor_map/builder.cpp)
+file(GLOB sources CONFIGURE_DEPENDS planner/*.cpp planner/common/*.cpp)
+add_library(einloom_planner OBJECT ${sources})
+set(planning einloom_base einloom_planner)
+
+# Each family is a target, so that an edit to one compiles no other.
+file(GLOB families CONFIGURE_DEPENDS planner/*/family.cpp)
+foreach(family IN LISTS families)
+  cmake_path(GET family PARENT_PATH folder)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  add_library(einloom_${name}_family OBJECT ${sources})
+  list(APPEND planning einloom_${name}_family)
+endforeach()
+foreach(part IN LISTS planning)
+  target_link_libraries(${part} PUBLIC einloom_internal_headers)
+  # The cost models pick the summation order, so they must round alike on every host.
+  target_compile_options(${part} PRIVATE -ffp-contract=off)
+endforeach()
 
 add_library(einloom_cpu OBJECT
   cpu/blocking.cpp
@@ -85,6 +72,7 @@ add_library(einloom_runtime OBJECT
   plan/plan_cache_file.cpp
   plan/plan_preference.cpp
   plan/plan_state.cpp
+  plan/released_keys.cpp
   plan/takeover.cpp
   plan/tuner.cpp
   tensor_map/encode.cpp)
@@ -96,6 +84,7 @@ target_compile_options(einloom_runtime PRIVATE -ffp-contract=off)
 add_library(einloom_network OBJECT
   network/annealing.cpp
   network/arena.cpp
+  network/cutting.cpp
   network/einsum.cpp
   network/execution.cpp
   network/expression.cpp
@@ -108,7 +97,6 @@ add_library(einloom_network OBJECT
   network/optimal.cpp
   network/path.cpp
   network/schedule.cpp
-  network/slicing.cpp
   network/tree.cpp)
 target_link_libraries(einloom_network PUBLIC einloom_internal_headers)
 # Costs pick the order of contraction, which must be the same on every host.
@@ -127,12 +115,12 @@ add_library(einloom_linalg OBJECT
 target_link_libraries(einloom_linalg PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX)
 target_compile_options(einloom_linalg PRIVATE -ffp-contract=off)
 
-set(parts einloom_planner einloom_cpu einloom_runtime einloom_network einloom_linalg)
+set(parts ${planning} einloom_cpu einloom_runtime einloom_network einloom_linalg)
 if(EINLOOM_HAS_CUDA)
   include(cuda/kernels.cmake)
   list(APPEND parts einloom_compiler einloom_gpu)
 else()
-  target_sources(einloom_runtime PRIVATE cuda/no_toolkit.cpp)
+  target_sources(einloom_runtime PRIVATE cuda/no_toolkit.cpp linalg/no_toolkit.cpp)
 endif()
 
 add_library(einloom SHARED)

@@ -13,8 +13,8 @@ target_link_libraries(einloom_test_suite PUBLIC einloom_test_support)
 
 # Caches, tuning and logging, on a fake GPU. A program of its own, for ThreadSanitizer.
 add_executable(einloom_host_tests
-  host/disk_cache_test.cpp host/log_test.cpp host/plan_cache_test.cpp host/takeover_test.cpp
-  host/tuner_test.cpp)
+  host/disk_cache_test.cpp host/log_test.cpp host/plan_cache_test.cpp host/released_tuning_test.cpp
+  host/takeover_test.cpp host/tuner_test.cpp)
 target_link_libraries(einloom_host_tests PRIVATE einloom_test_support)
 target_compile_definitions(einloom_host_tests PRIVATE
   EINLOOM_TEST_DATA="${CMAKE_CURRENT_SOURCE_DIR}/data")
@@ -77,8 +77,8 @@ target_link_libraries(einloom_emulator PUBLIC einloom_internal_headers Boost::co
 
 # Apart from the tests, so that this long compilation need not wait for the built-in kernels.
 add_library(einloom_host_kernels OBJECT
-  emulation/host_box_kernels.cpp emulation/host_kernels.cpp emulation/host_memory.cpp
-  emulation/host_sliced_kernels.cpp)
+  emulation/host_box_kernels.cpp emulation/host_memory.cpp emulation/host_pedantic_kernels.cpp
+  emulation/host_sliced_kernels.cpp emulation/host_tile_kernels.cpp)
 set(sanitizers -fsanitize=address,alignment -fno-sanitize-recover=all)
 target_compile_options(einloom_host_kernels PUBLIC ${sanitizers} -O1)
 # Inline checks would more than double the time that the kernels take to compile.
@@ -90,9 +90,16 @@ target_link_options(einloom_host_kernels PUBLIC ${sanitizers})
 target_link_libraries(einloom_host_kernels PUBLIC einloom_emulator)
 
 add_executable(einloom_emulation_tests
-  emulation/emulated_runners.cpp emulation/matrix_kernels_test.cpp)
+  emulation/emulated_runners.cpp emulation/host_launcher.cpp emulation/matrix_kernels_test.cpp
+  emulation/specialized_kernels_test.cpp)
+# JIT kernels are compiled while the tests run, and find the emulator in this program.
 set_target_properties(einloom_emulator einloom_host_kernels einloom_emulation_tests
-  PROPERTIES UNITY_BUILD OFF)
+  PROPERTIES UNITY_BUILD OFF ENABLE_EXPORTS ON CXX_VISIBILITY_PRESET default)
+string(JOIN " " host_jit "${CMAKE_CXX_COMPILER}" -std=c++20 -shared -fPIC -fvisibility=hidden
+  -fno-strict-aliasing -ffp-contract=off -Wno-psabi ${sanitizers} -include emulation/host_entry.hpp
+  "-I'${CMAKE_CURRENT_SOURCE_DIR}'" "-I'${PROJECT_SOURCE_DIR}/src'" "-I'${PROJECT_SOURCE_DIR}/include'")
+set_source_files_properties(emulation/specialized_kernels_test.cpp
+  PROPERTIES COMPILE_OPTIONS -Wno-psabi COMPILE_DEFINITIONS "EINLOOM_HOST_JIT=\"${host_jit}\"")
 target_link_libraries(einloom_emulation_tests PRIVATE
   einloom_test_suite einloom_host_kernels einloom_emulator)
 add_test(NAME emulated_kernels COMMAND einloom_emulation_tests)

@@ -103,7 +103,7 @@ cutensorStatus_t create(const char* function, const void* caller, cutensorHandle
 
 float flops_of(const Statement& statement) {
   const DataType type = statement.output.tensor.type();
-  const double per_real = type == DataType::C64 || type == DataType::C128 ? 4 : 1;
+  const double per_real = traits_of(type).is_complex ? 4 : 1;
   if (statement.form == Form::TrinaryContraction) {
     return static_cast<float>(per_real * plain_network(statement).flops());
   }

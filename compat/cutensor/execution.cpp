@@ -38,7 +38,7 @@ class Execution {
     if (workspace_.size >= plan_.required_workspace()) {
       return std::get<Plan>(plan_.work);
     }
-    log(Channel::Hints, "a plan without its workspace", "a slower kernel stands in");
+    log(Channel::Hints, "a plan without its workspace", "a slower kernel runs");
     return {plan_.device.context, plan_.statement.operation(),
             PlanPreference()
                 .set_math_mode(plan_.preference.math_mode())

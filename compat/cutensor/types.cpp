@@ -11,9 +11,7 @@ namespace {
 
 using enum DataType;
 
-bool is_complex_type(DataType type) { return type == C64 || type == C128; }
-
-std::size_t real_bytes(DataType type) { return size_of(type) / (is_complex_type(type) ? 2 : 1); }
+std::size_t real_bytes(DataType type) { return size_of(traits_of(type).real); }
 
 bool is_map(Form form) {
   return form == Form::Permutation || form == Form::Binary || form == Form::Trinary;
@@ -101,7 +99,7 @@ DataType scalar_type_for(const Statement& statement, const void* caller) {
       std::string_view(module.dli_fname).find("cupy_backends/") != std::string_view::npos) {
     return output;
   }
-  if (is_complex_type(output)) {
+  if (traits_of(output).is_complex) {
     return C128;
   }
   return bytes == sizeof(double) ? F64 : F32;

@@ -5,7 +5,7 @@
 #include <optional>
 #include <vector>
 
-#include "einloom/enums.hpp"
+#include "einloom/data_types.hpp"
 #include "einloom/export.hpp"
 
 namespace einloom {

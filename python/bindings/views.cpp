@@ -59,14 +59,12 @@ std::string device_text(int device) {
 }  // namespace
 
 TensorDescriptor descriptor_of(nb::handle layout) {
-  constexpr std::pair<std::string_view, DataType> kTypes[] = {
-      {"float16", DataType::F16}, {"bfloat16", DataType::BF16}, {"float32", DataType::F32},
-      {"float64", DataType::F64}, {"complex64", DataType::C64}, {"complex128", DataType::C128}};
   const std::string name = nb::str(layout[0]).c_str();
   const Integers extents = integers_of<std::int64_t>(layout[1]);
   const nb::object strides = layout[2];
-  for (const auto& [known, type] : kTypes) {
-    if (known == name) {
+  for (const DataTypeTraits& traits : kDataTypes) {
+    if (traits.long_name == name) {
+      const DataType type = traits.type;
       return strides.is_none()
                  ? TensorDescriptor(type, extents)
                  : TensorDescriptor(type, extents, integers_of<std::int64_t>(strides));

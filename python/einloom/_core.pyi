@@ -2,8 +2,8 @@ import enum
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeAlias
 
-from einloom._options import Options
-from einloom._subscripts import Subscripts
+from einloom._parse.options import Options
+from einloom._parse.subscripts import Subscripts
 
 __version__: str
 CPU: int

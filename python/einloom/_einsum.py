@@ -1,4 +1,4 @@
-"""The functions that stand in for NumPy's."""
+"""The functions that replace NumPy's."""
 
 import functools
 import operator
@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from einloom import _core, _mpi
-from einloom._evaluate import SHARED_RUNNERS, evaluate
-from einloom._framework import adopt
-from einloom._options import DEFAULTS, Options, make_options
-from einloom._overrides import are_overriding
+from einloom._dispatch import dispatch
+from einloom._engine.call import Call, ProgressCallback, Run
+from einloom._libraries.adoption import adopt
+from einloom._libraries.overriding import are_overriding
+from einloom._parse.options import DEFAULTS, make_options
+from einloom._parse.subscripts import parse_arguments
 from einloom._progress import reporter
-from einloom._runner import WHOLE, ProgressCallback, Run, Runners
-from einloom._subscripts import Subscripts, split_arguments
 
 # A program may put einloom's functions in their place later.
 _numpy_tensordot, _numpy_transpose, _numpy_stack = np.tensordot, np.transpose, np.stack
@@ -63,15 +63,16 @@ def einsum(
         and order == "K"
         and progress is False
     ):
-        return evaluate(subscripts, operands, DEFAULTS, out)
+        return dispatch(subscripts, operands, DEFAULTS, out)
     keywords = (dtype, casting, optimize, memory_limit)
     preference = {"math": math, "deterministic": deterministic}
     is_reversed = out is None and _is_column_major(order, (subscripts, *operands))
-    given = (subscripts, operands, keywords, preference, order, is_reversed)
-    if comm is None:
-        result = call(*_parse(*given), out, progress)
-    else:
-        result = _mpi.einsum(comm, functools.partial(_parse, *given), out, progress)
+    parse = functools.partial(
+        _parse, subscripts, operands, out, keywords, preference, order, is_reversed
+    )
+    result = (
+        with_progress(parse(), progress) if comm is None else _mpi.einsum(comm, parse, progress)
+    )
     if not is_reversed or getattr(result, "ndim", 0) < 2:
         return result
     return result.permute(*reversed(range(result.ndim))) if hasattr(result, "permute") else result.T
@@ -87,14 +88,15 @@ def _is_column_major(order: Any, arguments: tuple[Any, ...]) -> bool:
 def _parse(
     first: Any,
     rest: tuple[Any, ...],
+    out: Any,
     keywords: tuple[Any, str, Any, Any],
     preference: dict[str, Any],
     order: str,
     reverses_output: bool,
-) -> _mpi.Call:
+) -> Call:
     if order not in (None, *"KACFkacf"):
         raise ValueError(f'order is "K", "A", "C" or "F", not {order!r}')
-    subscripts, operands = split_arguments(first, rest)
+    subscripts, operands = parse_arguments(first, rest)
 
     def shapes() -> list[tuple[int, ...]]:
         return [shape_of(operand) for operand in operands]
@@ -102,21 +104,16 @@ def _parse(
     if reverses_output:
         inputs, output, _ = _core.analyze(subscripts, shapes())
         subscripts = tuple(map(tuple, inputs)), tuple(output[::-1])
-    return subscripts, operands, make_options(subscripts, shapes, *keywords, **preference)
+    return Call(
+        subscripts, operands, make_options(subscripts, shapes, *keywords, **preference), out
+    )
 
 
-def call(
-    subscripts: Subscripts,
-    operands: tuple[Any, ...],
-    options: Options,
-    out: Any = None,
-    progress: bool | ProgressCallback = False,
-    runners: Runners = SHARED_RUNNERS,
-) -> Any:
+def with_progress(call: Call, progress: bool | ProgressCallback) -> Any:
     if progress is False:
-        return evaluate(subscripts, operands, options, out, WHOLE, runners)
+        return dispatch(*call)
     with reporter(progress) as report:
-        return evaluate(subscripts, operands, options, out, Run(report), runners)
+        return dispatch(*call._replace(run=Run(report)))
 
 
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
@@ -142,7 +139,7 @@ def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     a_labels = tuple(range(len(a_shape)))
     b_labels = tuple(partners.get(axis, len(a_shape) + axis) for axis in range(len(b_shape)))
     output = tuple(label for label in (*a_labels, *b_labels) if label not in a_axes)
-    return evaluate(((a_labels, b_labels), output), (a, b), DEFAULTS)
+    return dispatch(((a_labels, b_labels), output), (a, b), DEFAULTS)
 
 
 def transpose(a: Any, axes: Sequence[int] | None = None) -> Any:
@@ -156,15 +153,15 @@ def transpose(a: Any, axes: Sequence[int] | None = None) -> Any:
     order = labels[::-1] if axes is None else tuple(_axes(axes, len(labels)))
     if len(order) != len(labels):
         raise ValueError(f"axes {order} are no permutation of {len(labels)} axes")
-    return evaluate(((labels,), order), (a,), DEFAULTS)
+    return dispatch(((labels,), order), (a,), DEFAULTS)
 
 
 def stack(arrays: Sequence[Any], axis: int = 0) -> Any:
     """The arrays' own library does this. cotengra looks for it here, to join its slices."""
     if are_overriding(arrays):
         return _numpy_stack(arrays, axis)
-    framework, adopted = adopt(arrays)
-    return framework.namespace.stack(adopted, axis)
+    library, adopted = adopt(arrays)
+    return library.framework.namespace.stack(adopted, axis)
 
 
 def shape_of(operand: Any) -> tuple[int, ...]:

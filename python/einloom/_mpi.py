@@ -1,43 +1,40 @@
 """Shares the slices of one einsum among the ranks of an mpi4py communicator."""
 
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
-from einloom._dtypes import check_cast
-from einloom._evaluate import evaluate, result_shape
-from einloom._options import Options
-from einloom._overrides import refuse_overriding
+from einloom._dispatch import dispatch
+from einloom._engine.adapt import result_shape
+from einloom._engine.call import Call, ProgressCallback, Run
+from einloom._engine.promotion import is_cast_by_value, result_type
+from einloom._libraries.adoption import adopt_call
+from einloom._libraries.overriding import refuse_overriding
+from einloom._parse.dtypes import check_cast
 from einloom._progress import reporter
-from einloom._promotion import adopt_call, is_cast_by_value, result_type
-from einloom._runner import ProgressCallback, Run
-from einloom._subscripts import Subscripts
-
-Call: TypeAlias = tuple[Subscripts, tuple[Any, ...], Options]
 
 _ELEMENTS_PER_MESSAGE = 1 << 18
 # Cuts halve, so other counts of ranks get unequal shares. These differ by a quarter at most.
 _SLICES_PER_RANK = 4
 
 
-def einsum(
-    comm: Any, parse: Callable[[], Call], out: Any, progress: bool | ProgressCallback
-) -> Any:
+def einsum(comm: Any, parse: Callable[[], Call], progress: bool | ProgressCallback) -> Any:
     """Whatever can fail on one rank alone, `parse` too, runs before the ranks compare notes."""
     if not hasattr(comm, "Alltoall"):
         raise TypeError(f"comm is an mpi4py communicator, not {type(comm).__name__}")
     rank, size = comm.Get_rank(), comm.Get_size()
     with _Agreement(comm, "subscripts, shapes, types or options") as agreement:
-        subscripts, given, options = parse()
-        refuse_overriding(given, "an einsum with comm")
-        framework, operands, options = adopt_call(given, options, out)
-        result = result_type(framework, operands, options, out)
+        given = parse()
+        refuse_overriding(given.operands, "an einsum with comm")
+        library, call = adopt_call(given)
+        framework, (subscripts, operands, options, out, *_) = library.framework, call
+        result = result_type(framework, call)
         if result == "object":
             raise TypeError("an einsum with comm takes numbers, not objects")
-        if is_cast_by_value(out, result, options):
+        if is_cast_by_value(call, result):
             check_cast("the result", result, out.dtype.name, options.casting)
-        result_shape(framework, subscripts, operands, out)
+        result_shape(framework, call)
         # All that decides the slices. Copies count against the limit, so strides can too.
         copies = [
             options.memory_limit is not None
@@ -59,7 +56,7 @@ def einsum(
             casting="unsafe",
             min_slices=size if size.bit_count() == 1 else _SLICES_PER_RANK * size,
         )
-        part = evaluate(
+        part = dispatch(
             subscripts, operands, options, None, Run(report, rank, size, slicing.update)
         )
         total = np.array(framework.to_numpy(part), order="C")

@@ -4,12 +4,14 @@ import operator
 from typing import Any
 
 from einloom import _core, _mpi
-from einloom._dtypes import KERNEL_TYPES
-from einloom._einsum import call, shape_of
-from einloom._options import Options, make_options, search_or_path
-from einloom._promotion import adopt_call, readable, result_type
-from einloom._runner import ProgressCallback, Runners, layouts_of
-from einloom._subscripts import Subscripts, split_arguments
+from einloom._einsum import shape_of, with_progress
+from einloom._engine.adapt import layouts_of
+from einloom._engine.call import WHOLE, Call, ProgressCallback, Runners
+from einloom._engine.promotion import readable, result_type
+from einloom._libraries.adoption import adopt_call
+from einloom._parse.dtypes import KERNEL_TYPES
+from einloom._parse.options import Options, make_options, search_or_path
+from einloom._parse.subscripts import Subscripts, parse_arguments
 
 
 class Plan:
@@ -41,17 +43,17 @@ class Plan:
     ) -> Any:
         """Takes its keywords as `einsum` does."""
         if comm is not None:
-            return _mpi.einsum(comm, lambda: self._checked(operands), out, progress)
-        return call(*self._checked(operands), out, progress, self._runners)
+            return _mpi.einsum(comm, lambda: self._checked(operands, out, None), progress)
+        return with_progress(self._checked(operands, out, self._runners), progress)
 
     def __deepcopy__(self, memo: Any) -> "Plan":
         return self
 
-    def _checked(self, operands: tuple[Any, ...]) -> _mpi.Call:
+    def _checked(self, operands: tuple[Any, ...], out: Any, runners: Runners | None) -> Call:
         shapes = [shape_of(operand) for operand in operands]
         if shapes != self._shapes:
             raise ValueError(f"the plan is for shapes {self._shapes}, not {shapes}")
-        return self._subscripts, operands, self._options
+        return Call(self._subscripts, operands, self._options, out, WHOLE, runners)
 
     @property
     def path(self) -> list[tuple[int, ...]]:
@@ -110,7 +112,7 @@ def plan(
         jit_mode: True compiles kernels now, and False never. By default they are compiled in the
             background once that pays, as in `einsum`.
     """
-    parsed, operands = split_arguments(subscripts, operands)
+    parsed, operands = parse_arguments(subscripts, operands)
     options = make_options(
         parsed,
         lambda: _shapes(operands) if shapes else [shape_of(operand) for operand in operands],
@@ -135,7 +137,7 @@ def plan(
         result = result if result in KERNEL_TYPES else "float64"
         layouts: list[Any] = [(result, shape, None) for shape in extents]
     else:
-        layouts, result, device = _describe(operands, options)
+        layouts, result, device = _describe(Call(parsed, operands, options))
         extents = [tuple(layout[1]) for layout in layouts]
     output = (result, _core.analyze(parsed, extents)[2], None)
     network = _core.plan_network(parsed, layouts, output, device, options)
@@ -144,7 +146,7 @@ def plan(
 
 def find_path(subscripts: Any, *shapes: Any, optimize: str = "auto") -> list[tuple[int, ...]]:
     """The order of contraction for operands of these shapes, as opt_einsum writes it."""
-    parsed, shapes = split_arguments(subscripts, shapes)
+    parsed, shapes = parse_arguments(subscripts, shapes)
     search = search_or_path(optimize)
     if not isinstance(search, str):
         raise TypeError("find_path takes the name of a search, not a path")
@@ -155,10 +157,11 @@ def _shapes(given: tuple[Any, ...]) -> list[tuple[int, ...]]:
     return [tuple(map(operator.index, getattr(shape, "shape", shape))) for shape in given]
 
 
-def _describe(operands: tuple[Any, ...], options: Options) -> tuple[list[Any], str, int]:
+def _describe(call: Call) -> tuple[list[Any], str, int]:
     """The layouts that the kernels will get, the result's type, and the device."""
-    framework, arrays, options = adopt_call(operands, options, None)
-    result = result_type(framework, arrays, options, None)
+    library, call = adopt_call(call)
+    framework, arrays = library.framework, call.operands
+    result = result_type(framework, call)
     if result not in KERNEL_TYPES:
         return [("float64", tuple(array.shape), None) for array in arrays], "float64", _core.CPU
     arrays = readable(framework, arrays, result)

@@ -2,7 +2,7 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from einloom._runner import ProgressCallback
+from einloom._engine.call import ProgressCallback
 
 
 @contextlib.contextmanager

@@ -14,10 +14,11 @@ from typing import Any, NamedTuple, ParamSpec, TypeVar
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from einloom._factorize import Factors, Request, Truncation, with_factorizable_type
-from einloom._framework import Framework, adopt, framework_of
-from einloom._options import setting
-from einloom._overrides import are_overriding, refuse_overriding
+from einloom._engine.factorize import Request, Truncation, with_factorizable_type
+from einloom._libraries.adoption import adopt
+from einloom._libraries.library import Library
+from einloom._libraries.overriding import are_overriding, refuse_overriding
+from einloom._parse.options import setting
 
 __all__ = ["Decomposition", "LinAlgError", "decompose", "eigh", "qr", "svd"]
 
@@ -151,22 +152,11 @@ def decompose(
     )
 
     refuse_overriding((a,), "decompose")
-    framework, array = _adopt(a)
+    library, array = _adopt(a)
     request = _request(method, deterministic, subscripts=subscripts)
-    if framework.must_see_operator(array):
-        from einloom import _torch, _torch_linalg
-
-        left, values, right, weights = _torch_linalg.decompose(array, request, truncation)
-        if _torch.is_intercepted((weights,)):
-            return Decomposition(left, values, right, weights)
-        weights = weights.numpy()
-    else:
-        factors = Factors(framework, array, request)
-        if truncation is not None:
-            factors.truncate(truncation)
-        left, right = factors.get("left"), factors.get("right")
-        values = None if method == "qr" else factors.get("values")
-        weights = factors.discarded_weights()
+    left, values, right, weights = library.decompose(array, request, truncation)
+    if not isinstance(weights, np.ndarray):
+        return Decomposition(left, values, right, weights)
     if values is None:
         return Decomposition(left, None, right, 0.0)
     weights = weights.reshape(tuple(values.shape[:-1]))
@@ -177,21 +167,15 @@ def _request(method: str, deterministic: Any, **options: Any) -> Request:
     return Request(method, setting("deterministic", deterministic), **options)
 
 
-def _adopt(a: Any) -> tuple[Framework, Any]:
-    known = framework_of(a)
-    framework, (array,) = (known, known.adopt((a,), a)) if known else adopt((a,))
-    return framework, with_factorizable_type(framework, array)
+def _adopt(a: Any) -> tuple[Library, Any]:
+    library, (array,) = adopt((a,))
+    return library, with_factorizable_type(library.framework, array)
 
 
 def _of_matrices(a: Any, request: Request, *wanted: str) -> list[Any]:
-    framework, array = _adopt(a)
+    library, array = _adopt(a)
     if array.ndim < 2:
         raise LinAlgError(f"matrices have at least 2 modes, not {array.ndim}")
     if request.method == "eigh" and array.shape[-1] != array.shape[-2]:
         raise LinAlgError(f"eigh needs square matrices, not {tuple(array.shape[-2:])}")
-    if framework.must_see_operator(array):
-        from einloom import _torch_linalg
-
-        found = _torch_linalg.factorize(array, request)
-        return [getattr(found, factor) for factor in wanted]
-    return Factors(framework, array, request, *wanted).ready
+    return library.factorize(array, request, *wanted)

@@ -1,7 +1,8 @@
-// The compiled forms of builtin_variants(). The build generates the table; see build_images.cpp.
+// The kernels that are compiled with the library. tools/build_images.cpp generates the table.
 #pragma once
 
 #include <span>
+#include <string_view>
 
 namespace einloom::detail::cuda {
 
@@ -9,7 +10,7 @@ namespace einloom::detail::cuda {
 constexpr int kPortableArch = 80;
 
 struct BuiltinImage {
-  int variant;  // its index in builtin_variants(), or a matrix_image()
+  std::string_view name;  // of its KernelSpec
   int arch;
   bool ptx;
   const char* data;

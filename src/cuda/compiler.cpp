@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "cuda/kernel_source.hpp"
+#include "cuda/embedded_headers.hpp"
 #include "cuda/library_places.hpp"
 
 namespace einloom::detail::cuda {

@@ -5,7 +5,9 @@
 #include <optional>
 #include <string>
 
-#include "planner/gpu_program.hpp"
+#include "launch/device_model.hpp"
+#include "launch/program.hpp"
+#include "problem/task.hpp"
 
 namespace einloom::detail::cuda {
 
@@ -52,7 +54,7 @@ class Gpu {
 
   virtual TensorMap encode(const TensorMapBuilder& map, const void* address) const = 0;
 
-  // Compiles the main kernel of each step that asks for it.
+  // Compiles the kernels that are not built in.
   virtual std::unique_ptr<LoadedProgram> load(GpuProgram program, int arch) const = 0;
 
   virtual std::unique_ptr<Timer> make_timer() const = 0;

@@ -6,7 +6,7 @@
 
 #include "cuda/compiler.hpp"
 #include "cuda/disk_cache.hpp"
-#include "cuda/kernel_source.hpp"
+#include "cuda/embedded_headers.hpp"
 #include "cuda/profiler_range.hpp"
 #include "support/files.hpp"
 #include "support/log.hpp"
@@ -33,15 +33,8 @@ std::string key_of(const std::string& source, int arch, bool ptx, int version) {
 
 }  // namespace
 
-std::string specialized_source(const GpuStep& step) {
-  if (const auto* tiles = std::get_if<TileProgram>(&step.kernels)) {
-    return specialized_source(tiles->aligned.tile.variant, tiles->aligned.tile.layout);
-  }
-  const auto& launch = std::get<box::Launch>(step.kernels);
-  return specialized_source(launch.variant, launch.layout);
-}
-
-std::string jit_image(const std::string& source, int arch, bool ptx) {
+std::string jit_image(const KernelSpec& spec, int arch, bool ptx) {
+  const std::string source = spec.source();
   const DiskCache cache = DiskCache::from_environment();
   // Loading NVRTC to ask for its version takes longer than all the rest of a hit. What the version
   // that built the library has made is good in any case, so that is looked for first.
@@ -64,8 +57,10 @@ std::string jit_image(const std::string& source, int arch, bool ptx) {
 
 void precompile(const GpuProgram& program, int arch) {
   for (const GpuStep& step : program.steps) {
-    if (step.jit) {
-      jit_image(specialized_source(step), arch, false);
+    for (const Launch& launch : step.launches) {
+      if (launch.kernel.is_specialized()) {
+        jit_image(launch.kernel, arch, false);
+      }
     }
   }
 }

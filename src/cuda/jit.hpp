@@ -3,15 +3,12 @@
 
 #include <string>
 
-#include "planner/gpu_program.hpp"
+#include "launch/program.hpp"
 
 namespace einloom::detail::cuda {
 
-// Of the step's main kernel.
-std::string specialized_source(const GpuStep& step);
-
 // Machine code, or PTX for a card of a later architecture. NVRTC is loaded only to compile.
-std::string jit_image(const std::string& source, int arch, bool ptx);
+std::string jit_image(const KernelSpec& spec, int arch, bool ptx);
 
 // Compiles the program's JIT kernels into the disk cache. It needs no GPU.
 void precompile(const GpuProgram& program, int arch);

@@ -2,7 +2,6 @@
 
 #include <array>
 
-#include "cuda/jit.hpp"
 #include "cuda/tensor_map.hpp"
 
 namespace einloom::detail::cuda {
@@ -13,14 +12,9 @@ class Launcher final : public LoadedProgram {
   Launcher(const LaunchTarget& target, LoadedKernels& loaded, GpuProgram program, int arch)
       : target_(target), program_(std::move(program)), arch_(arch) {
     for (const GpuStep& step : program_.steps) {
-      const Variant variant = step.main_variant();
-      Kernel* main = step.jit ? &loaded.specialized(specialized_source(step), arch)
-                              : &loaded.builtin(variant, arch);
-      if (const auto* tiles = std::get_if<TileProgram>(&step.kernels)) {
-        kernels_.push_back({main, &loaded.builtin(tiles->unaligned.tile.variant, arch),
-                            &loaded.builtin(tiles->aligned.finish.variant, arch)});
-      } else {
-        kernels_.push_back({main});
+      std::vector<Kernel*>& of_step = kernels_.emplace_back();
+      for (const Launch& launch : step.launches) {
+        of_step.push_back(&loaded.get(launch.kernel, arch));
       }
     }
   }
@@ -30,45 +24,31 @@ class Launcher final : public LoadedProgram {
   void launch(const Task& task, const Call& call) const override {
     const ScopedContext scope(target_.context);
     check_reach(task, call);
-    program_.for_each_launch(call, [&](std::size_t step, GpuStep::Slot slot, const auto& launched,
-                                       const kernels::Arguments& arguments) {
-      start(scope, *kernels_[step][slot], launched, arguments, call.stream);
-    });
+    program_.for_each_launch(
+        call, [&](std::size_t step, std::size_t index, const kernels::Arguments& arguments) {
+          start(scope, *kernels_[step][index], program_.steps[step].launches[index], arguments,
+                call.stream);
+        });
   }
 
  private:
   // A JIT kernel has no parameter for its layout, and the driver then ignores that entry.
-  void start(const ScopedContext& scope, Kernel& kernel, const TileLaunch& tile,
+  void start(const ScopedContext& scope, Kernel& kernel, const Launch& launch,
              const kernels::Arguments& arguments, Stream stream) const {
+    const Kernel::Grid grid{launch.blocks, launch.threads, launch.shared_bytes_for(arguments),
+                            true};
+    if (launch.tensor_maps.empty()) {
+      return kernel.start(scope, grid, stream, {&arguments, launch.layout.data()});
+    }
     std::array<TensorMap, 2> maps{};
     static_assert(sizeof(maps) == sizeof(kernels::TensorMaps));
-    for (const int which : {0, 1}) {
-      if (const auto& map = tile.tensor_maps[which]) {
-        maps[which] =
-            encode_tensor_map(*map, reinterpret_cast<const void*>(arguments.address[which]), arch_);
+    for (std::size_t i = 0; i < launch.tensor_maps.size(); ++i) {
+      if (const auto& map = launch.tensor_maps[i]) {
+        maps.at(i) =
+            encode_tensor_map(*map, reinterpret_cast<const void*>(arguments.address[i]), arch_);
       }
     }
-    kernel.start(scope, tile.blocks, tile.variant.shape.threads(), tile.shared_bytes, stream,
-                 {&arguments, &maps, &tile.layout});
-  }
-
-  static void start(const ScopedContext& scope, Kernel& kernel, const FinishLaunch& finish,
-                    const kernels::Arguments& arguments, Stream stream) {
-    kernel.start(scope, finish.blocks, kernels::kFinishThreads, finish.shared_bytes, stream,
-                 {&arguments, &finish.layout});
-  }
-
-  static void start(const ScopedContext& scope, Kernel& kernel, const box::Launch& box,
-                    const kernels::Arguments& arguments, Stream stream) {
-    kernel.start(scope, box.blocks, box.threads, box.shared_bytes(arguments), stream,
-                 {&arguments, &box.layout});
-  }
-
-  template <class Layout>
-  static void start(const ScopedContext& scope, Kernel& kernel, const PlainLaunch<Layout>& plain,
-                    const kernels::Arguments& arguments, Stream stream) {
-    kernel.start(scope, plain.blocks, plain.threads, plain.shared_bytes, stream,
-                 {&arguments, &plain.layout});
+    kernel.start(scope, grid, stream, {&arguments, &maps, launch.layout.data()});
   }
 
   // A bad address would fault in the kernel and take the whole CUDA context down with it.
@@ -115,7 +95,7 @@ class Launcher final : public LoadedProgram {
   LaunchTarget target_;
   GpuProgram program_;
   int arch_;
-  std::vector<std::array<Kernel*, GpuStep::kSlots>> kernels_;
+  std::vector<std::vector<Kernel*>> kernels_;  // by step and launch
 };
 
 }  // namespace

@@ -4,21 +4,21 @@
 
 #include "cuda/builtin_images.hpp"
 #include "cuda/jit.hpp"
-#include "cuda/kernel_source.hpp"
-#include "support/files.hpp"
 
 namespace einloom::detail::cuda {
 namespace {
+
+constexpr const char* kEntryPoint = "einloom_kernel";
 
 // Machine code runs on later minor versions of its own major version.
 bool binary_runs_on(int arch, int device_arch) {
   return arch / 10 == device_arch / 10 && arch <= device_arch;
 }
 
-const BuiltinImage& builtin_image(std::ptrdiff_t index, int arch, int device_arch) {
+const BuiltinImage& builtin_image(const std::string& name, int arch, int device_arch) {
   const BuiltinImage* portable = nullptr;
   for (const BuiltinImage& image : builtin_images()) {
-    if (image.variant != index) {
+    if (image.name != name) {
       continue;
     }
     if (image.ptx) {
@@ -59,8 +59,8 @@ void Kernel::load(std::uint64_t epoch) {
   epoch_ = epoch;
 }
 
-void Kernel::start(const ScopedContext& scope, unsigned blocks, unsigned threads,
-                   unsigned shared_bytes, Stream stream, std::array<const void*, 3> parameters) {
+void Kernel::start(const ScopedContext& scope, const Grid& grid, Stream stream,
+                   std::array<const void*, 3> parameters) {
   if (epoch_ != scope.epoch()) {
     const std::lock_guard lock(mutex_);
     load(scope.epoch());
@@ -68,47 +68,26 @@ void Kernel::start(const ScopedContext& scope, unsigned blocks, unsigned threads
   CUlaunchAttribute overlap{};
   overlap.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION;
   overlap.value.programmaticStreamSerializationAllowed = 1;
-  const CUlaunchConfig config = {blocks,
-                                 1,
-                                 1,
-                                 threads,
-                                 1,
-                                 1,
-                                 shared_bytes,
-                                 stream,
-                                 &overlap,
-                                 image_ && image_->may_start_early ? 1U : 0U};
+  const unsigned overlaps = grid.may_start_early && image_ && image_->arch >= 90 ? 1 : 0;
+  const CUlaunchConfig config = {grid.blocks,       1,      1,        grid.threads, 1, 1,
+                                 grid.shared_bytes, stream, &overlap, overlaps};
   check(driver().launch(&config, function_, const_cast<void**>(parameters.data()), nullptr),
         "launch a kernel");
 }
 
-Kernel& LoadedKernels::load_once(std::string name, int arch,
-                                 const std::function<Kernel::Image()>& make_image) {
+Kernel& LoadedKernels::get(const KernelSpec& spec, int arch) {
   std::unique_lock finding(mutex_);
-  Kernel& kernel = kernels_.try_emplace({arch, std::move(name)}, max_shared_bytes_).first->second;
+  Kernel& kernel = kernels_[arch].try_emplace(spec, max_shared_bytes_).first->second;
   finding.unlock();
-  kernel.prepare(ScopedContext(context_), make_image);
+  kernel.prepare(ScopedContext(context_), [&] {
+    if (spec.is_specialized()) {
+      return Kernel::Image{nullptr, jit_image(spec, arch, !binary_runs_on(arch, device_arch_)),
+                           arch};
+    }
+    const BuiltinImage& found = builtin_image(spec.name(), arch, device_arch_);
+    return Kernel::Image{found.data, {}, found.arch};
+  });
   return kernel;
-}
-
-Kernel& LoadedKernels::builtin(const Variant& variant, int arch) {
-  static constexpr VariantList kVariants = builtin_variants();
-  const auto index = std::find(kVariants.begin(), kVariants.end(), variant) - kVariants.begin();
-  return builtin(static_cast<int>(index), arch);
-}
-
-Kernel& LoadedKernels::builtin(int image, int arch) {
-  return load_once(std::to_string(image), arch, [&] {
-    const BuiltinImage& found = builtin_image(image, arch, device_arch_);
-    return Kernel::Image{found.data, {}, found.arch >= 90 && image < kFirstMatrixImage};
-  });
-}
-
-Kernel& LoadedKernels::specialized(const std::string& source, int arch) {
-  return load_once(digest(source), arch, [&] {
-    const bool ptx = !binary_runs_on(arch, device_arch_);
-    return Kernel::Image{nullptr, jit_image(source, arch, ptx), arch >= 90};
-  });
 }
 
 }  // namespace einloom::detail::cuda

@@ -9,7 +9,8 @@
 #include <string>
 
 #include "cuda/driver.hpp"
-#include "planner/launches.hpp"
+#include "einloom/context.hpp"
+#include "launch/kernel_spec.hpp"
 
 namespace einloom::detail::cuda {
 
@@ -19,8 +20,15 @@ class Kernel {
   struct Image {
     const char* builtin = nullptr;
     std::string compiled = {};
-    // It waits for the kernel before it by itself; see wait_for_earlier_kernels().
-    bool may_start_early = false;
+    int arch = 0;
+  };
+
+  struct Grid {
+    unsigned blocks;
+    unsigned threads;
+    unsigned shared_bytes;
+    // The kernel waits for the one before it by itself; see wait_for_earlier_kernels().
+    bool may_start_early;
   };
 
   explicit Kernel(int max_shared_bytes) : max_shared_bytes_(max_shared_bytes) {}
@@ -28,8 +36,8 @@ class Kernel {
   // Threads that want one kernel wait for each other, and for no other kernel.
   void prepare(const ScopedContext& scope, const std::function<Image()>& make_image);
 
-  void start(const ScopedContext& scope, unsigned blocks, unsigned threads, unsigned shared_bytes,
-             Stream stream, std::array<const void*, 3> parameters);
+  void start(const ScopedContext& scope, const Grid& grid, Stream stream,
+             std::array<const void*, 3> parameters);
 
  private:
   void load(std::uint64_t epoch);
@@ -47,21 +55,17 @@ class LoadedKernels {
   LoadedKernels(const PrimaryContext& context, int device_arch, int max_shared_bytes)
       : context_(context), device_arch_(device_arch), max_shared_bytes_(max_shared_bytes) {}
 
-  Kernel& builtin(const Variant& variant, int arch);
-  Kernel& builtin(int image, int arch);
-  Kernel& specialized(const std::string& source, int arch);
+  // Compiles it if it is not built in.
+  Kernel& get(const KernelSpec& spec, int arch);
 
   int max_shared_bytes() const { return max_shared_bytes_; }
 
  private:
-  Kernel& load_once(std::string name, int arch, const std::function<Kernel::Image()>& make_image);
-
   const PrimaryContext& context_;
   int device_arch_;
   int max_shared_bytes_;
   std::mutex mutex_;
-  // By architecture and a built-in kernel's number or the digest of a source.
-  std::map<std::pair<int, std::string>, Kernel> kernels_;
+  std::map<int, std::map<KernelSpec, Kernel>> kernels_;  // by architecture
 };
 
 }  // namespace einloom::detail::cuda

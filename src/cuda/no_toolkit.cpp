@@ -1,8 +1,7 @@
-// Stands in for the files of this folder that need a CUDA toolkit, in a build with none.
+// Replaces the files of this folder that need a CUDA toolkit, in a build with none.
 #include "cuda/gpu.hpp"
 #include "cuda/jit.hpp"
 #include "cuda/profiler_range.hpp"
-#include "linalg/device.hpp"
 #include "support/fail.hpp"
 
 namespace einloom::detail::cuda {
@@ -19,8 +18,3 @@ ProfilerRange::ProfilerRange(const char* /*name*/) {}
 ProfilerRange::~ProfilerRange() = default;
 
 }  // namespace einloom::detail::cuda
-
-std::unique_ptr<einloom::detail::linalg::Device> einloom::detail::linalg::open_device(
-    Work& /*work*/) {
-  fail(Status::NotSupported, "this build of einloom has no CUDA support");
-}

@@ -4,7 +4,7 @@
 #include <cstring>
 #include <optional>
 
-#include "kernels/matrix_columns.cuh"
+#include "kernels/matrix/matrix_columns.cuh"
 #include "linalg/lapack.hpp"
 #include "linalg/solvers.hpp"
 #include "support/interruption.hpp"

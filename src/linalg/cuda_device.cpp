@@ -5,9 +5,9 @@
 #include <mutex>
 
 #include "cuda/driver_gpu.hpp"
-#include "cuda/kernel_source.hpp"
 #include "cuda/library_places.hpp"
 #include "linalg/device.hpp"
+#include "linalg/matrix_kernels.hpp"
 #include "support/access.hpp"
 #include "support/integers.hpp"
 
@@ -113,10 +113,8 @@ class CudaDevice final : public Device {
   int shared_bytes_per_block() const override { return parts_.kernels.max_shared_bytes(); }
 
   void launch(const MatrixLaunch& launch) override {
-    const int image =
-        cuda::matrix_image(launch.kernel, is_complex(work_.type()), is_double(work_.type()));
-    parts_.kernels.builtin(image, gpu_.model().arch)
-        .start(scope_, launch.blocks, launch.threads, launch.shared_bytes, work_.stream(),
+    parts_.kernels.get(spec_of(launch.kernel, work_.type()), gpu_.model().arch)
+        .start(scope_, {launch.blocks, launch.threads, launch.shared_bytes, false}, work_.stream(),
                {&launch.arguments});
   }
 

@@ -1,4 +1,4 @@
-// What the GPU's method needs from a device. Tests stand in for it on the host.
+// What the GPU's method needs from a device. Tests emulate it on the host.
 #pragma once
 
 #include "linalg/work.hpp"

@@ -45,10 +45,10 @@ class Arena {
 
 }  // namespace
 
-Factors::Factors(const Context& context, FactorMethod how, Modes split, bool by_magnitude,
+Factors::Factors(const Context& context, FactorMethod how, Modes divided, bool by_magnitude,
                  DataType type, const FactorOptions& given)
     : work(context, checked_type(type), given),
-      modes(std::move(split)),
+      modes(std::move(divided)),
       method(from_integer<FactorMethod>(static_cast<int64_t>(how))),
       options{given.full, given.vectors, given.upper} {
   lay_out(by_magnitude);

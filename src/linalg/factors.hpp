@@ -15,7 +15,7 @@ struct Factors {
   std::shared_ptr<void> memory;
 
   // Allocates them.
-  Factors(const Context& context, FactorMethod how, Modes split, bool by_magnitude, DataType type,
+  Factors(const Context& context, FactorMethod how, Modes divided, bool by_magnitude, DataType type,
           const FactorOptions& given);
 
   // Tests give a `device`, which then runs the GPU's method on any context.

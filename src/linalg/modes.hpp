@@ -19,7 +19,7 @@ struct Modes {
   Labels columns;  // in the right factor's
   std::map<std::int32_t, std::int64_t> extents;
 
-  // Throws unless the subscripts split the tensor in two.
+  // Throws unless the subscripts divide the tensor in two.
   Modes(std::string_view subscripts, const TensorDescriptor& tensor);
 
   std::int64_t size_of(const Labels& labels) const;

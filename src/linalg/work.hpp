@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "einloom/einloom.hpp"
-#include "kernels/matrix_layout.hpp"
+#include "kernels/matrix/layout.hpp"
 #include "problem/types.hpp"
 
 namespace einloom::detail::linalg {

@@ -63,7 +63,7 @@ std::vector<Lifetime> lifetimes_of(const Schedule& schedule) {
       if (!schedule.is_intermediate(value)) {
         continue;
       }
-      // These two kinds carry over from one slice to the next.
+      // These two kinds carry over from one portion to the next.
       const bool is_sum = value == schedule.sum && schedule.values[value].varies;
       const bool is_hoisted =
           written[value] < schedule.hoisted_steps && i >= schedule.hoisted_steps;

@@ -1,25 +1,15 @@
 #include "einloom/einsum.hpp"
 
-#include <numeric>
-
 #include "einloom/error.hpp"
 #include "einloom/network.hpp"
-#include "einloom/reduction.hpp"
-#include "planner/strategy.hpp"
-#include "problem/task.hpp"
-#include "support/access.hpp"
+#include "planner/common/request.hpp"
+#include "problem/overlap.hpp"
 
 namespace einloom {
 
 bool may_overlap(const InputView& first, const InputView& second) {
-  const auto footprint_of = [](const TensorDescriptor& tensor) {
-    Labels labels(tensor.rank());
-    std::iota(labels.begin(), labels.end(), 0);
-    const Reduction sum({tensor, labels}, {{tensor.type(), {}}, {}});
-    return detail::Access::task(sum)->tensors[detail::kA].footprint;
-  };
-  return detail::overlap(first.data, footprint_of(first.tensor), second.data,
-                         footprint_of(second.tensor)) != detail::Overlap::No;
+  return detail::overlap(first.data, detail::footprint_of(first.tensor), second.data,
+                         detail::footprint_of(second.tensor)) != detail::Overlap::No;
 }
 
 void einsum(const Context& context, std::string_view subscripts,

@@ -1,4 +1,4 @@
-// Runs the steps of a network, slice by slice.
+// Runs the steps of a network, portion by portion.
 #include <chrono>
 
 #include "cuda/gpu.hpp"
@@ -63,7 +63,8 @@ class ProgressReporter {
   bool has_reported_ = false;
 };
 
-// Each step checks its own tensors, but only when those before it have run, and only their slices.
+// Each step checks its own tensors, but only when those before it have run, and only their
+// portions.
 void check_terminals(const NetworkState& state, std::span<const void* const> inputs, void* output,
                      Workspace workspace) {
   const Footprint& written = state.terminals.back().footprint;
@@ -116,11 +117,11 @@ void check_arguments(const NetworkState& state, std::span<const void* const> inp
   check_terminals(state, inputs, output, workspace);
 }
 
-// One execution of a share of the slices.
-class SliceRunner {
+// One execution of a share of the portions.
+class PortionRunner {
  public:
-  SliceRunner(const NetworkState& state, std::span<const void* const> inputs, void* output,
-              Workspace workspace, Stream stream)
+  PortionRunner(const NetworkState& state, std::span<const void* const> inputs, void* output,
+                Workspace workspace, Stream stream)
       : state_(state),
         schedule_(state.schedule),
         inputs_(inputs),
@@ -129,12 +130,12 @@ class SliceRunner {
         arena_(gauge_table_ + state.gauges.bytes()),
         stream_(stream) {}
 
-  void start_slice(std::uint64_t slice, bool is_first) {
-    slice_ = slice;
+  void start_portion(std::uint64_t portion, bool is_first) {
+    portion_ = portion;
     is_first_ = is_first;
     if (const cuda::Gpu* gpu = Access::gpu(state_.context);
         gpu != nullptr && state_.gauges.bytes() != 0) {
-      const std::size_t kept = is_first ? 0 : network::GaugeTable::kSliceOffset;
+      const std::size_t kept = is_first ? 0 : network::GaugeTable::kPortionOffset;
       gpu->clear_on(stream_, gauge_table_ + kept, state_.gauges.bytes() - kept);
     }
   }
@@ -144,14 +145,15 @@ class SliceRunner {
     const network::PlannedStep& planned = state_.steps[i];
     std::size_t variant = 0;
     for (std::size_t bit = 0; bit < planned.ragged.size(); ++bit) {
-      const network::SliceDigit& digit = planned.ragged[bit];
-      variant |= std::size_t{digit.of(slice_) + 1 == digit.cut.count} << bit;
+      const network::PortionDigit& digit = planned.ragged[bit];
+      variant |= std::size_t{digit.of(portion_) + 1 == digit.cut.count} << bit;
     }
     const Plan& first = planned.plans[variant];
     const PlanState& plan =
         planned.awaits_jit ? state_for_now(state_.context, first) : Access::state(first);
     const bool is_output = step.d == schedule_.output();
-    const bool adds = step.d == schedule_.sum && !is_first_ && slice_ % state_.slices_per_sum != 0;
+    const bool adds =
+        step.d == schedule_.sum && !is_first_ && portion_ % state_.portions_per_sum != 0;
     char* const d = address(step.d);
     Call call{is_output ? alpha : 1,
               0,
@@ -166,7 +168,7 @@ class SliceRunner {
                                       schedule_.volume(schedule_.values[step.d].indices),
                                       i < schedule_.hoisted_steps);
       call.gauges = gauges;
-      if (!planned.repeaters.empty() && plan.is_jit_stream) {
+      if (!planned.repeaters.empty() && plan.declines_slowly) {
         call.gauges = std::span(gauges).first(1);
         plan.run(form, call);
         call.gauges = std::span(gauges).last(1);
@@ -188,7 +190,7 @@ class SliceRunner {
     const void* origin = value < schedule_.output() ? inputs_[value] : output_;
     char* pointer = const_cast<char*>(static_cast<const char*>(origin));
     for (const auto& [digit, bytes] : state_.terminals[value].moves) {
-      pointer += digit.of(slice_) * bytes;
+      pointer += digit.of(portion_) * bytes;
     }
     return pointer;
   }
@@ -200,7 +202,7 @@ class SliceRunner {
   char* gauge_table_;
   char* arena_;
   Stream stream_;
-  std::uint64_t slice_ = 0;
+  std::uint64_t portion_ = 0;
   bool is_first_ = true;
 };
 
@@ -214,29 +216,30 @@ void NetworkState::execute(Scalar alpha, std::span<const void* const> inputs, Sc
     return;
   }
   check_arguments(*this, inputs, output, workspace, share);
-  const std::uint64_t first = slices * share.index / share.count;
-  const std::uint64_t end = slices * (share.index + 1) / share.count;
-  if (is_zero || first == end || (share.count > 1 && slices_per_sum < slices)) {
+  const std::uint64_t first = portions * share.index / share.count;
+  const std::uint64_t end = portions * (share.index + 1) / share.count;
+  if (is_zero || first == end || (share.count > 1 && portions_per_sum < portions)) {
     scale_output->permute(beta, output, output, stream);
   }
   if (is_zero || first == end) {
     return;
   }
   const Progress none;
-  const bool is_one_launch = steps.size() == 1 && slices == 1 && context.backend() == Backend::Cuda;
+  const bool is_one_launch =
+      steps.size() == 1 && portions == 1 && context.backend() == Backend::Cuda;
   ProgressReporter reporter(*this, is_one_launch ? none : progress, stream, end - first);
   const std::function<void()> poll = [&] { reporter.within_step(); };
   const Watch watch(progress ? &poll : nullptr);
-  SliceRunner runner(*this, inputs, output, workspace, stream);
-  for (std::uint64_t slice = first; slice < end; ++slice) {
-    const bool completes_sum = slice + 1 == end || (slice + 1) % slices_per_sum == 0;
+  PortionRunner runner(*this, inputs, output, workspace, stream);
+  for (std::uint64_t portion = first; portion < end; ++portion) {
+    const bool completes_sum = portion + 1 == end || (portion + 1) % portions_per_sum == 0;
     const std::size_t last =
         steps.size() - (schedule.sum == schedule.output() || completes_sum ? 0 : 1);
-    runner.start_slice(slice, slice == first);
-    for (std::size_t i = slice == first ? 0 : schedule.hoisted_steps; i < last; ++i) {
+    runner.start_portion(portion, portion == first);
+    for (std::size_t i = portion == first ? 0 : schedule.hoisted_steps; i < last; ++i) {
       runner.run_step(i, alpha, beta);
-      reporter.after_step(slice - first + (i + 1 == last ? 1 : 0),
-                          i + 1 == last ? seconds_per_slice : 0);
+      reporter.after_step(portion - first + (i + 1 == last ? 1 : 0),
+                          i + 1 == last ? seconds_per_portion : 0);
     }
   }
   reporter.finish();

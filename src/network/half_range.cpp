@@ -59,7 +59,7 @@ std::array<kernels::Gauge, 2> GaugeTable::of_value(void* table, int value, doubl
       kernels::GaugeRole::Measure, static_cast<kernels::u64>(elements * kMostFaintShare),
       start + kGaugeHeaderBytes + number / kGaugesPerLine * kGaugeGroupBytes +
           number % kGaugesPerLine * int64_t{sizeof(kernels::GaugeReading)},
-      start + (is_hoisted ? 0 : int64_t{kSliceOffset})};
+      start + (is_hoisted ? 0 : int64_t{kPortionOffset})};
   kernels::Gauge repeating = measuring;
   repeating.role = kernels::GaugeRole::Repeat;
   return {measuring, repeating};

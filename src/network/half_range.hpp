@@ -1,7 +1,7 @@
 // Keeps the intermediates of an FP16 network from overflowing or underflowing.
 #pragma once
 
-#include "kernels/layout.hpp"
+#include "kernels/common/arguments.hpp"
 #include "network/schedule.hpp"
 
 namespace einloom::detail::network {
@@ -20,8 +20,8 @@ class GaugeTable {
   // 0 if the schedule has no gauge.
   std::size_t bytes() const;
 
-  // What a new slice clears starts here.
-  static constexpr std::size_t kSliceOffset = sizeof(int);
+  // What a new portion clears starts here.
+  static constexpr std::size_t kPortionOffset = sizeof(int);
 
   bool measures(int value) const { return !numbers_.empty() && numbers_[value] >= 0; }
 

@@ -32,7 +32,7 @@ struct Network {
 
   std::vector<int64_t> output_extents() const;
 
-  // Without the modes that have no index. `extents`, by index, narrows it to a slice.
+  // Without the modes that have no index. `extents`, by index, narrows it to a portion.
   Operand operand(const TensorDescriptor& tensor, const Indices& modes,
                   std::span<const int64_t> extents = {}) const;
 };

@@ -49,7 +49,7 @@ void NetworkPlan::update(Scalar alpha, std::span<const void* const> inputs, Scal
 std::size_t NetworkPlan::required_workspace() const { return state_->workspace_bytes; }
 std::size_t NetworkPlan::intermediate_bytes() const { return state_->intermediate_bytes; }
 const Path& NetworkPlan::path() const { return state_->path; }
-std::uint64_t NetworkPlan::slice_count() const { return state_->slices; }
+std::uint64_t NetworkPlan::slice_count() const { return state_->portions; }
 
 std::vector<SlicedMode> NetworkPlan::sliced_modes() const {
   std::vector<SlicedMode> modes;

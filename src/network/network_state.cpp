@@ -2,8 +2,8 @@
 #include "network/network_state.hpp"
 
 #include "network/arena.hpp"
+#include "network/cutting.hpp"
 #include "network/layout.hpp"
-#include "network/slicing.hpp"
 #include "network/tree.hpp"
 #include "plan/math_settings.hpp"
 #include "plan/plan_state.hpp"
@@ -16,9 +16,9 @@ namespace einloom::detail {
 namespace {
 
 using network::PlannedStep;
-using network::SliceDigit;
+using network::PortionDigit;
 
-// Over all slices. A network may have thousands of steps that a compiler could not make faster.
+// Over all portions. A network may have thousands of steps that a compiler could not make faster.
 constexpr double kLeastSecondsToCompile = 10e-6;
 constexpr double kLeastBytesToCompile = 8 << 20;  // a map has no predicted time
 
@@ -26,7 +26,7 @@ double predicted_seconds(const Context& context, const Operation& operation,
                          const PlanPreference& preference, std::size_t workspace_limit) {
   const PlanRequest request = make_request(context, operation, preference, workspace_limit);
   const std::optional<GpuRequest> gpu = gpu_request_for(Access::gpu(context), request);
-  return gpu ? estimate_gpu_program(*request.task, *gpu).seconds : 0;
+  return gpu ? predicted_seconds_of(choose_strategies(*request.task, *gpu)) : 0;
 }
 
 void check_output(const network::Network& network, const TensorDescriptor& output) {
@@ -62,6 +62,9 @@ network::Schedule first_schedule(const NetworkState& state,
   const auto schedule_with = [&](bool sums_early) {
     network::Schedule schedule(state.network, state.pairs, inputs, output,
                                {sums_early, needs_one_type && !is_pair});
+    if (network::GaugeTable(schedule).bytes() == 0) {
+      return schedule;
+    }
     network::Schedule gauged = schedule;
     widen_halves(gauged, plans_for_gpu(state));
     if (2 * network::GaugeTable(gauged).bytes() <= state.options.memory_limit) {
@@ -110,16 +113,16 @@ NetworkState::NetworkState(const Context& on, const Expression& expression,
     cut_as_given(schedule, options.sliced_modes);
     intermediate_bytes =
         gauges.bytes() +
-        slice_to_fit(schedule, arena_limit(), output.element_count() == 0 ? 1 : options.min_slices);
+        cut_to_fit(schedule, arena_limit(), output.element_count() == 0 ? 1 : options.min_slices);
   }
-  std::vector<SliceDigit> digits;
+  std::vector<PortionDigit> digits;
   for (const network::Cut& cut : schedule.cuts()) {
-    digits.push_back({cut, slices});
-    slices *= cut.count;
-    slices_per_sum = network.indices[cut.index].in_output ? slices_per_sum : slices;
+    digits.push_back({cut, portions});
+    portions *= cut.count;
+    portions_per_sum = network.indices[cut.index].in_output ? portions_per_sum : portions;
   }
   describe_terminals(digits);
-  if (is_zero || schedule.steps.size() > 1 || slices > 1 || options.min_slices > 1) {
+  if (is_zero || schedule.steps.size() > 1 || portions > 1 || options.min_slices > 1) {
     const Operand whole{output, network.expression.output()};
     scale_output.emplace(context, Permutation(whole, whole),
                          PlanPreference().set_gpu_arch(options.preference.gpu_arch()));
@@ -172,9 +175,9 @@ Operation NetworkState::operation(const network::Step& step,
   return Reduction(operand(step.a, extents), operand(step.d, extents));
 }
 
-void NetworkState::describe_terminals(const std::vector<SliceDigit>& digits) {
+void NetworkState::describe_terminals(const std::vector<PortionDigit>& digits) {
   // A lone operation checks its own arguments.
-  if (schedule.steps.size() == 1 && slices == 1 && !is_zero) {
+  if (schedule.steps.size() == 1 && portions == 1 && !is_zero) {
     return;
   }
   for (int value = 0; value <= schedule.output(); ++value) {
@@ -186,7 +189,7 @@ void NetworkState::describe_terminals(const std::vector<SliceDigit>& digits) {
     const Operation pass = is_input ? Reduction(whole, {{tensor.type(), {}}, {}})
                                     : Reduction(whole, whole);  // refuses an overlap with itself
     terminal.footprint = Access::task(pass)->tensors[kA].footprint;
-    for (const SliceDigit& digit : digits) {
+    for (const PortionDigit& digit : digits) {
       int64_t stride = 0;
       for (std::size_t i = 0; i < modes.size(); ++i) {
         stride += modes[i] == digit.cut.index ? tensor.strides()[i] : 0;
@@ -198,7 +201,7 @@ void NetworkState::describe_terminals(const std::vector<SliceDigit>& digits) {
   }
 }
 
-void NetworkState::plan_steps(const std::vector<SliceDigit>& digits) {
+void NetworkState::plan_steps(const std::vector<PortionDigit>& digits) {
   const bool alone = schedule.steps.size() == 1;
   const bool for_gpu = plans_for_gpu(*this);
   const auto predict = [&](const network::Step& step) {
@@ -219,7 +222,7 @@ void NetworkState::plan_steps(const std::vector<SliceDigit>& digits) {
     PlannedStep& planned = steps[i];
     const network::Indices used = schedule.indices_of(step);
     std::copy_if(digits.begin(), digits.end(), std::back_inserter(planned.ragged),
-                 [&](const SliceDigit& digit) {
+                 [&](const PortionDigit& digit) {
                    return network.indices[digit.cut.index].extent % digit.cut.chunk != 0 &&
                           network::contains(used, digit.cut.index);
                  });
@@ -245,7 +248,7 @@ void NetworkState::plan_steps(const std::vector<SliceDigit>& digits) {
     }
     PlanPreference preference = preference_for(step);
     if (for_gpu && preference.jit_mode() == JitMode::Default) {
-      const double runs = i < schedule.hoisted_steps ? 1 : static_cast<double>(slices);
+      const double runs = i < schedule.hoisted_steps ? 1 : static_cast<double>(portions);
       const bool later = options.compiles_in_background && may_take_over(preference);
       const bool pays = (alone && !later) || schedule.bytes(step.d) >= kLeastBytesToCompile ||
                         runs * predict(step) >= kLeastSecondsToCompile;
@@ -280,7 +283,7 @@ void NetworkState::plan_steps(const std::vector<SliceDigit>& digits) {
   workspace_bytes =
       std::max(intermediate_bytes, gauges.bytes() + *std::max_element(tops.begin(), tops.end()));
   for (std::size_t i = schedule.hoisted_steps; i < steps.size(); ++i) {
-    seconds_per_slice += Access::state(steps[i].plans[0]).predicted_seconds;
+    seconds_per_portion += Access::state(steps[i].plans[0]).predicted_seconds;
   }
 }
 

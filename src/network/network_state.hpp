@@ -7,13 +7,13 @@
 
 namespace einloom::detail::network {
 
-// A cut as a digit of a slice's number.
-struct SliceDigit {
+// A cut as a digit of a portion's number.
+struct PortionDigit {
   Cut cut;
   std::uint64_t period;
 
-  int64_t of(std::uint64_t slice) const {
-    return static_cast<int64_t>(slice / period % static_cast<std::uint64_t>(cut.count));
+  int64_t of(std::uint64_t portion) const {
+    return static_cast<int64_t>(portion / period % static_cast<std::uint64_t>(cut.count));
   }
 };
 
@@ -21,7 +21,7 @@ struct PlannedStep {
   std::vector<Plan> plans;  // by which of the `ragged` digits are at their last chunk, as bits
   // Built-in kernels that repeat a gauged step in place of the JIT's.
   std::vector<Plan> repeaters;
-  std::vector<SliceDigit> ragged;
+  std::vector<PortionDigit> ragged;
   std::size_t scratch_offset = 0;
   bool awaits_jit = false;  // in the background
 };
@@ -30,7 +30,7 @@ struct PlannedStep {
 struct Terminal {
   TensorDescriptor tensor;
   Footprint footprint = {};
-  std::vector<std::pair<SliceDigit, int64_t>> moves = {};  // bytes from one chunk to the next
+  std::vector<std::pair<PortionDigit, int64_t>> moves = {};  // bytes from one chunk to the next
 };
 
 }  // namespace einloom::detail::network
@@ -51,11 +51,11 @@ struct NetworkState {
   std::optional<Plan> scale_output;  // in place; a lone operation needs none
   bool is_zero = false;              // an extent is 0, so no step is run
 
-  std::uint64_t slices = 1;
-  std::uint64_t slices_per_sum = 1;
+  std::uint64_t portions = 1;
+  std::uint64_t portions_per_sum = 1;
   std::size_t intermediate_bytes = 0;
   std::size_t workspace_bytes = 0;
-  double seconds_per_slice = 0;  // as predicted for a GPU
+  double seconds_per_portion = 0;  // as predicted for a GPU
 
   NetworkState(const Context& on, const Expression& expression,
                const std::vector<TensorDescriptor>& inputs, const TensorDescriptor& output,
@@ -71,8 +71,8 @@ struct NetworkState {
   Operand operand(int value, std::span<const std::int64_t> extents) const;
   Operation operation(const network::Step& step, std::span<const std::int64_t> extents) const;
   std::size_t arena_limit() const;
-  void describe_terminals(const std::vector<network::SliceDigit>& digits);
-  void plan_steps(const std::vector<network::SliceDigit>& digits);
+  void describe_terminals(const std::vector<network::PortionDigit>& digits);
+  void plan_steps(const std::vector<network::PortionDigit>& digits);
 };
 
 }  // namespace einloom::detail

@@ -12,7 +12,7 @@ struct Value {
   // Each once, and only those that matter: none of extent 1. In memory, the first is outermost.
   Indices indices;
   DataType type;
-  bool varies = false;     // from slice to slice
+  bool varies = false;     // from portion to portion
   std::size_t offset = 0;  // of an intermediate, in the workspace
 };
 
@@ -22,7 +22,8 @@ struct Step {
   int d;
 };
 
-// An index that is cut into chunks, with one in each slice.
+// An index that is cut into chunks. A *portion*, which users call a slice, has one chunk of each
+// cut.
 struct Cut {
   int index;
   int64_t chunk;
@@ -40,13 +41,13 @@ struct Schedule {
   const Network* network;
   std::vector<Value> values;  // the inputs, the output, and then the intermediates
   std::vector<Step> steps;
-  std::vector<int64_t> chunks;   // by index, its extent in a slice
+  std::vector<int64_t> chunks;   // by index, its extent in a portion
   std::vector<bool> is_blocked;  // by index: a channel block forbids cutting or dropping it
 
-  // The slices of a sum are added up in this value. Unless that is the output, one more step
+  // The portions of a sum are added up in this value. Unless that is the output, one more step
   // converts it when they are all in.
   int sum;
-  // So many steps are the same for all slices, and run once.
+  // So many steps are the same for all portions, and run once.
   std::size_t hoisted_steps = 0;
   // By index, the longest chunk that the caller allows.
   std::vector<int64_t> longest_chunks;
@@ -61,11 +62,11 @@ struct Schedule {
   std::vector<Cut> cuts() const;
 
   Indices indices_of(const Step& step) const;
-  double volume(const Indices& indices) const;  // in one slice
+  double volume(const Indices& indices) const;  // in one portion
   double bytes(int value) const;
   double flops(const Step& step) const;
 
-  // Sets `varies`, and gives a 16-bit output a wider sum if slices are to be added to it.
+  // Sets `varies`, and gives a 16-bit output a wider sum if portions are to be added to it.
   void adopt_chunks();
   void hoist_invariant_steps();
 

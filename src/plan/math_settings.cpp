@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "planner/math_request.hpp"
+#include "planner/common/request.hpp"
 #include "problem/chained_task.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"

@@ -112,7 +112,7 @@ std::size_t estimate_workspace(const Context& context, const Operation& operatio
       detail::gpu_request_for(detail::Access::gpu(context), wanted);
   return !request || (amount == WorkspacePreference::Min && !copies)
              ? 0
-             : detail::estimate_gpu_program(*wanted.task, *request).workspace_bytes;
+             : detail::workspace_bytes_of(detail::choose_strategies(*wanted.task, *request));
 }
 
 std::size_t estimate_workspace(const Context& context, const Contraction& contraction,

@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "plan/released_keys.hpp"
 #include "support/fail.hpp"
 #include "support/files.hpp"
 
@@ -54,11 +55,19 @@ std::string key_of(const Json& entry) {
                 text_of(entry.at("workspace_limit")));
 }
 
+KernelKey kernel_key_of(const Json& json) {
+  return {json.at("family").get<std::string>(),
+          json.at("fields").get<decltype(KernelKey::fields)>()};
+}
+
 StoredPlan plan_of(const Json& entry) {
   StoredPlan plan{entry.at("device").get<std::string>(), key_of(entry), {}, text_of(entry)};
   if (entry.at("tuned").get<bool>()) {
     const auto rank = static_cast<int>(std::clamp(entry.at("rank").get<double>(), 0.0, 1e9));
-    plan.tuned = {rank, entry.at("kernel").get<std::string>()};
+    const auto kernel = entry.at("kernel").get<std::string>();
+    plan.tuned = {rank,
+                  entry.contains("key") ? kernel_key_of(entry.at("key")) : key_of_released(kernel),
+                  kernel};
   }
   return plan;
 }
@@ -92,6 +101,9 @@ StoredPlan stored_plan(const std::string& device, const PlanRequest& request,
   entry["tuned"] = tuned.has_value();
   entry["rank"] = tuned ? tuned->rank : request.preference.kernel_rank();
   entry["kernel"] = tuned ? tuned->kernel : kernel;
+  if (tuned) {
+    entry["key"] = {{"family", tuned->key.family}, {"fields", tuned->key.fields}};
+  }
   return plan_of(entry);
 }
 

@@ -1,6 +1,6 @@
 #include "einloom/plan_preference.hpp"
 
-#include "planner/device_model.hpp"
+#include "launch/device_model.hpp"
 #include "support/fail.hpp"
 
 namespace einloom {

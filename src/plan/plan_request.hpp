@@ -4,6 +4,7 @@
 #include <string>
 
 #include "einloom/plan_preference.hpp"
+#include "planner/common/kernel_key.hpp"
 #include "problem/task.hpp"
 
 namespace einloom::detail {
@@ -20,10 +21,11 @@ struct PlanRequest {
   }
 };
 
-// A plan's main kernel, as a file keeps it. Ranks may change between releases, so the text decides.
+// A plan's main kernel, as a file keeps it. Ranks may change between releases, so the key decides.
 struct KernelChoice {
   int rank = 0;
-  std::string kernel;
+  KernelKey key;
+  std::string kernel;  // for people
 };
 
 }  // namespace einloom::detail

@@ -4,6 +4,7 @@
 
 #include "cuda/jit.hpp"
 #include "cuda/profiler_range.hpp"
+#include "planner/gpu_program.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
 #include "support/parallel.hpp"
@@ -31,30 +32,25 @@ std::optional<DeviceModel> target_device(const cuda::Gpu* gpu, int arch) {
 
 GpuProgram plan_with_rank(const PlanState& state, GpuRequest request, int rank) {
   request.kernel_rank = rank;
-  return plan_gpu_program(*state.request.task, request);
+  return write_program(*state.request.task, state.strategies, request);
 }
 
-std::vector<KernelCandidate> list_candidates(const Task& task, GpuRequest request) {
-  request.lists_candidates = true;
-  return plan_gpu_program(task, request).candidates;
-}
-
-std::optional<int> find_rank(const std::vector<KernelCandidate>& all, const KernelChoice& choice) {
-  if (choice.rank < std::ssize(all) && all[choice.rank].kernel == choice.kernel) {
+std::optional<int> find_rank(const std::vector<ListedKernel>& all, const KernelChoice& choice) {
+  const auto is_meant = [&](const ListedKernel& listed) { return choice.key.names(listed.key); };
+  if (choice.rank < std::ssize(all) && is_meant(all[choice.rank])) {
     return choice.rank;
   }
-  const auto found = std::find_if(all.begin(), all.end(), [&](const KernelCandidate& candidate) {
-    return candidate.kernel == choice.kernel;
-  });
+  const auto found = std::find_if(all.begin(), all.end(), is_meant);
   return found != all.end() ? std::optional<int>(found - all.begin()) : std::nullopt;
 }
 
 void choose_tuned_kernels(const GpuRequest& request, const std::optional<KernelChoice>& tuned,
                           bool runs, PlanState& state) {
-  const std::vector<KernelCandidate> all = list_candidates(*state.request.task, request);
+  const std::vector<ListedKernel> all =
+      list_candidates(*state.request.task, state.strategies, request);
   if (const std::optional<int> rank = tuned ? find_rank(all, *tuned) : std::nullopt) {
     state.first_rank = *rank;
-    state.tuned_kernels = {all[*rank].kernel};
+    state.tuned_kernels = {all[*rank]};
     return;
   }
   if (tuned) {
@@ -62,7 +58,7 @@ void choose_tuned_kernels(const GpuRequest& request, const std::optional<KernelC
   }
   const int count = runs ? state.request.preference.incremental_count() : 0;
   for (int i = 0; i < count && state.first_rank + i < std::ssize(all); ++i) {
-    state.tuned_kernels.push_back(all[state.first_rank + i].kernel);
+    state.tuned_kernels.push_back(all[state.first_rank + i]);
   }
 }
 
@@ -84,8 +80,7 @@ void describe(const GpuProgram& program, PlanState& state) {
   state.first_kernel = program.kernel;
   state.arithmetic = program.arithmetic;
   state.predicted_seconds = program.predicted_seconds;
-  state.is_jit_stream = program.steps.size() == 1 && program.steps[0].jit &&
-                        program.steps[0].main_variant().engine == Engine::Stream;
+  state.declines_slowly = program.steps.size() == 1 && program.steps[0].declines_slowly;
 }
 
 // Such a plan only informs, so it is made without a compiler too.
@@ -104,6 +99,7 @@ void plan_for_gpu(const cuda::Gpu* gpu, const GpuRequest& request,
                   const std::optional<KernelChoice>& tuned, PlanState& state) {
   const Task& task = *state.request.task;
   const bool runs = gpu != nullptr && gpu->runs(state.arch());
+  state.strategies = choose_strategies(task, request);
   if (request.tunes) {
     choose_tuned_kernels(request, tuned, runs, state);
   }
@@ -137,10 +133,13 @@ std::string PlanState::kernel() const {
 }
 
 std::vector<KernelCandidate> PlanState::candidates() const {
-  if (!gpu_request || request.task->pieces.empty()) {
+  if (!gpu_request || strategies.empty()) {
     return {{kernel(), "", "", std::nullopt, std::nullopt}};
   }
-  std::vector<KernelCandidate> all = list_candidates(*request.task, *gpu_request);
+  std::vector<KernelCandidate> all;
+  for (ListedKernel& listed : list_candidates(*request.task, strategies, *gpu_request)) {
+    all.push_back(std::move(listed.description));
+  }
   for (std::size_t i = 0; gpu && i < gpu->candidate_count(); ++i) {
     all[first_rank + i].measured_seconds = gpu->measured_seconds(i);
   }
@@ -152,7 +151,8 @@ std::optional<KernelChoice> PlanState::tuned_choice() const {
     return std::nullopt;
   }
   const std::size_t index = candidate_in_use();
-  return KernelChoice{first_rank + static_cast<int>(index), tuned_kernels[index]};
+  const ListedKernel& chosen = tuned_kernels[index];
+  return KernelChoice{first_rank + static_cast<int>(index), chosen.key, chosen.description.kernel};
 }
 
 std::optional<GpuRequest> gpu_request_for(const cuda::Gpu* gpu, const PlanRequest& request) {

@@ -7,6 +7,7 @@
 #include "cpu/program.hpp"
 #include "plan/plan_request.hpp"
 #include "plan/tuner.hpp"
+#include "planner/strategy.hpp"
 
 namespace einloom::detail {
 
@@ -14,6 +15,7 @@ namespace einloom::detail {
 struct PlanState {
   PlanRequest request;
   std::optional<GpuRequest> gpu_request;
+  std::vector<Strategy> strategies;  // by piece, with a GPU request
   int context_arch = 0;
 
   std::optional<cpu::Program> cpu;
@@ -26,10 +28,10 @@ struct PlanState {
   std::string first_kernel;
   std::string arithmetic;
   double predicted_seconds = 0;
-  bool is_jit_stream = false;  // and nothing else
+  bool declines_slowly = false;  // it is one such GpuStep
 
   // The main kernels from `first_rank` on, if the plan is tuned here or was in a file.
-  std::vector<std::string> tuned_kernels;
+  std::vector<ListedKernel> tuned_kernels;
 
   // For takeover.cpp. A plan whose kernels failed to compile stays handed over.
   mutable std::atomic<std::uint64_t> einsum_calls = 0;
@@ -52,7 +54,8 @@ struct PlanState {
 // Nothing for a plan on the CPU. `gpu` is the context's, or null.
 std::optional<GpuRequest> gpu_request_for(const cuda::Gpu* gpu, const PlanRequest& request);
 
-// Plans, compiles and loads. `tuned` stands in for tuning, if this release still has that kernel.
+// Plans, compiles and loads. `tuned` takes the place of tuning, if this release still has that
+// kernel.
 std::shared_ptr<const PlanState> make_state(const cuda::Gpu* gpu, const PlanRequest& request,
                                             const std::optional<KernelChoice>& tuned);
 

@@ -4,7 +4,7 @@
 
 namespace einloom::detail {
 
-// A rank or a tuning refers to the JIT's own candidates, so no built-in kernel can stand in.
+// A rank or a tuning refers to the JIT's own candidates, so no built-in kernel can serve.
 inline bool may_take_over(const PlanPreference& preference) {
   return preference.kernel_rank() == 0 && preference.autotune_mode() == AutotuneMode::None;
 }

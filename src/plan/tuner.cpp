@@ -46,7 +46,7 @@ bool Tuner::launch_timed(const Task& task, const Call& call) {
   const auto trial = std::find_if(trials_.begin(), trials_.end(),
                                   [](const Trial& other) { return other.score == nullptr; });
   // A candidate that needs pointers aligned better than the user's would never get its turn, so it
-  // is timed as it would run: on its stand-in.
+  // is timed as it would run: on the kernel for unaligned calls.
   const auto next = std::min_element(
       scores.begin(), scores.end(),
       [](const Score& left, const Score& right) { return left.started < right.started; });

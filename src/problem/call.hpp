@@ -5,7 +5,7 @@
 #include <span>
 
 #include "einloom/plan.hpp"
-#include "kernels/layout.hpp"
+#include "kernels/common/arguments.hpp"
 #include "problem/problem.hpp"
 
 namespace einloom::detail {

@@ -93,6 +93,36 @@ int64_t distance(const void* from, const void* to) {
 
 // Two index tuples meet if their differences d[i] give a sum of 0. Let `lead` be the first step
 // with d > 0; shifting every later d by its count makes all unknowns non-negative.
+void Footprint::add_mode(std::int64_t extent, std::int64_t stride, std::int64_t block) {
+  if (extent == 0 || begin == end) {
+    *this = {{}, 0, 0, element_bytes};
+    return;
+  }
+  const auto add = [&](std::int64_t bytes, std::int64_t count) {
+    if (bytes != 0 && count > 0) {
+      const auto shorter = std::find_if(steps.begin(), steps.end(), [&](const Step& step) {
+        return step.bytes < std::abs(bytes);
+      });
+      steps.insert(shorter, {std::abs(bytes), count});
+      (bytes < 0 ? begin : end) += bytes * count;
+    }
+  };
+  if (extent > block) {
+    add(stride * element_bytes, (extent - 1) / block);
+  }
+  add(element_bytes, block - 1);
+}
+
+Footprint footprint_of(const TensorDescriptor& tensor) {
+  Footprint footprint = Footprint::of_element(traits_of(tensor.type()).bytes);
+  const std::optional<ChannelBlock>& block = tensor.block();
+  for (std::size_t i = 0; i < tensor.rank(); ++i) {
+    footprint.add_mode(tensor.extents()[i], tensor.strides()[i],
+                       block && block->mode == i ? block->size : 1);
+  }
+  return footprint;
+}
+
 Overlap overlaps_itself(const Footprint& tensor) {
   for (std::size_t lead = 0; lead < tensor.steps.size(); ++lead) {
     const Step& step = tensor.steps[lead];

@@ -75,22 +75,12 @@ void check_operators(const Statement& statement) {
 }
 
 Footprint footprint_of(const LabelledModes& modes, Tensor tensor, int64_t bytes) {
-  Footprint footprint{.steps = {}, .begin = 0, .end = bytes, .element_bytes = bytes};
-  const auto add = [&](int64_t stride, int64_t extent) {
-    if (stride != 0 && extent > 1) {
-      footprint.steps.push_back({std::abs(stride * bytes), extent - 1});
-      (stride < 0 ? footprint.begin : footprint.end) += stride * bytes * (extent - 1);
-    }
-  };
+  Footprint footprint = Footprint::of_element(bytes);
   for (const LabelledMode& mode : modes) {
-    if (mode.present[tensor] && mode.extent_in(tensor) == 0) {
-      return {.steps = {}, .begin = 0, .end = 0, .element_bytes = bytes};
+    if (mode.present[tensor]) {
+      footprint.add_mode(mode.extent_in(tensor), mode.stride[tensor], mode.block[tensor]);
     }
-    add(mode.stride[tensor], ceil_div(mode.extent_in(tensor), mode.block[tensor]));
-    add(1, mode.block[tensor]);
   }
-  std::sort(footprint.steps.begin(), footprint.steps.end(),
-            [](const auto& left, const auto& right) { return left.bytes > right.bytes; });
   return footprint;
 }
 

@@ -3,17 +3,14 @@
 
 #include <cstdint>
 
-#include "einloom/enums.hpp"
+#include "einloom/data_types.hpp"
 
 namespace einloom::detail {
 
-constexpr bool is_complex(DataType type) { return type == DataType::C64 || type == DataType::C128; }
-constexpr bool is_16_bit(DataType type) { return type == DataType::F16 || type == DataType::BF16; }
-constexpr bool is_double(DataType type) { return type == DataType::F64 || type == DataType::C128; }
-
-constexpr int element_bytes(DataType type) {
-  return is_16_bit(type) ? 2 : (is_double(type) ? 8 : 4) * (is_complex(type) ? 2 : 1);
-}
+constexpr bool is_complex(DataType type) { return traits_of(type).is_complex; }
+constexpr bool is_16_bit(DataType type) { return traits_of(type).bytes == 2; }
+constexpr bool is_double(DataType type) { return traits_of(type).real == DataType::F64; }
+constexpr int element_bytes(DataType type) { return static_cast<int>(traits_of(type).bytes); }
 
 constexpr DataType make_type(bool complex, bool double_precision) {
   if (complex) {

@@ -2,7 +2,6 @@
 #include "cuda/compiler.hpp"
 
 #include "cases.hpp"
-#include "cuda/kernel_source.hpp"
 #include "planner/gpu_program.hpp"
 #include "support/access.hpp"
 #include "support/test_case.hpp"
@@ -23,20 +22,14 @@ void expect_no_spills(const std::string& list, int arch, std::size_t step) {
     const DataType type = types[i / step % types.size()];
     const GpuProgram program =
         plan_gpu_program(*Access::task(cases[i].operation(type)), {typical_device(arch), true});
-    const auto check = [&](const auto& launch) {
-      const cuda::CompiledKernel kernel =
-          cuda::compile(cuda::specialized_source(launch.variant, launch.layout), arch);
-      EXPECT_EQ(kernel.spilled_bytes(), 0) << cases[i].name << ' ' << type << ' ' << program.kernel;
-      EXPECT_EQ(kernel.report.find("Performance Loss"), std::string::npos) << kernel.report;
-    };
-    for (const GpuStep& launched : program.steps) {
-      if (!launched.jit) {
-        continue;
-      }
-      if (const auto* tiles = std::get_if<TileProgram>(&launched.kernels)) {
-        check(tiles->aligned.tile);
-      } else {
-        check(std::get<box::Launch>(launched.kernels));
+    for (const GpuStep& of_program : program.steps) {
+      for (const Launch& launch : of_program.launches) {
+        if (launch.kernel.is_specialized()) {
+          const cuda::CompiledKernel kernel = cuda::compile(launch.kernel.source(), arch);
+          EXPECT_EQ(kernel.spilled_bytes(), 0)
+              << cases[i].name << ' ' << type << ' ' << program.kernel;
+          EXPECT_EQ(kernel.report.find("Performance Loss"), std::string::npos) << kernel.report;
+        }
       }
     }
   }

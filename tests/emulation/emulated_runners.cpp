@@ -1,6 +1,7 @@
-#include "emulation/host_kernels.hpp"
+#include "emulation/host_launcher.hpp"
 #include "host/fake_gpu.hpp"
-#include "planner/planner.hpp"
+#include "planner/tile/launch.hpp"
+#include "planner/tile/search.hpp"
 #include "support/runner.hpp"
 #include "support/strategies.hpp"
 
@@ -10,77 +11,70 @@ namespace {
 using namespace detail;
 
 // Takes any tile kernel that has a host build, also one that only the JIT makes.
-void replace_tile_kernel(const SummationOrder& order, DeviceModel device, std::uint64_t choice,
-                         GpuProgram& program) {
-  // Tensors that outgrow L2 get other schedules.
-  device.l2_bytes = choice % 7 < 4 ? 1 : device.l2_bytes;
-  GpuStep& step = *std::find_if(
-      program.steps.rbegin(), program.steps.rend(),
-      [](const GpuStep& other) { return std::holds_alternative<TileProgram>(other.kernels); });
-  const PlanningScope scope(step.pass.problem, device, choice % 4 == 3, true);
-  std::vector<Candidate> candidates = rank_candidates(scope, order, Effort::Patient);
-  std::erase_if(candidates, [](const Candidate& candidate) {
-    return !emulation::has_host_kernel(candidate.variant);
-  });
-  if (!candidates.empty()) {
-    const Candidate& chosen = candidates[choice / 4 % candidates.size()];
-    TileProgram::Route& route = std::get<TileProgram>(step.kernels).aligned;
-    route = {tile_launch(scope, chosen), finish_launch(scope, chosen)};
-    route.tile.layout.wide = choice % 5 == 0 ? 1 : 0;
-    program.kernel += ", replaced by " + chosen.describe().kernel;
+class AnyTileKernel final : public Method {
+ public:
+  AnyTileKernel(tile::TileMethod planned, std::uint64_t choice)
+      : planned_(std::move(planned)), choice_(choice) {}
+
+  Draft write(const Piece& pass, const GpuRequest& request) const override {
+    DeviceModel device = request.device;
+    // Tensors that outgrow L2 get other schedules.
+    device.l2_bytes = choice_ % 7 < 4 ? 1 : device.l2_bytes;
+    const tile::Scope scope(pass.problem, device, choice_ % 4 == 3, true);
+    std::vector<tile::Candidate> candidates =
+        rank_candidates(scope, planned_.order, Effort::Patient);
+    std::erase_if(candidates, [](const tile::Candidate& candidate) {
+      return emulation::host_tile_kernel(tile::spec_of(candidate.variant)) == nullptr;
+    });
+    if (candidates.empty()) {
+      return planned_.write(pass, request);
+    }
+    const tile::Candidate& chosen = candidates[choice_ / 4 % candidates.size()];
+    Draft draft;
+    add_step(pass, scope, planned_.order, chosen, draft);
+    draft.kernel = chosen.describe().kernel;
+    for (Launch& launch : draft.steps[0].launches) {
+      if (launch.kernel.entry == "TILE") {
+        launch.layout[offsetof(kernels::TileLayout, wide) / sizeof(kernels::u32)] =
+            choice_ % 5 == 0 ? 1 : 0;
+      }
+    }
+    return draft;
   }
-}
+
+  std::string arithmetic(const Problem& problem) const override {
+    return planned_.arithmetic(problem);
+  }
+
+ private:
+  tile::TileMethod planned_;
+  std::uint64_t choice_;
+};
 
 // Choice 0 is the planner's own kernel.
-void append(const Piece& piece, const TestCase& tested, const DeviceModel& device,
-            std::uint64_t choice, GpuProgram& program) {
-  GpuRequest request{.device = device,
+GpuProgram program_for(const Task& task, const TestCase& tested, int arch, std::uint64_t choice) {
+  GpuRequest request{.device = emulation::small_device(arch),
                      .workspace_limit = tested.workspace_limit,
                      .math = MathRequest::of(tested.math)};
-  const Strategy strategy = strategy_for(piece.problem, request, tested.strategy);
-  if (const auto* tiled = std::get_if<Strategy::Tiled>(&strategy.method)) {
-    program.append(piece, strategy, request);
-    if (choice != 0) {
-      replace_tile_kernel(tiled->order, device, choice, program);
+  std::vector<Strategy> strategies = strategies_for(task, request, tested.strategy);
+  bool has_tiles = false;
+  for (Strategy& strategy : strategies) {
+    const auto* tiles = dynamic_cast<const tile::TileMethod*>(strategy.method.get());
+    if (tiles != nullptr && choice != 0) {
+      strategy.method = std::make_shared<AnyTileKernel>(*tiles, choice);
+      has_tiles = true;
     }
-    return;
   }
-  request.jit = choice % 2 == 0 && choice != 0;
-  with_existing_rank(static_cast<int>(choice / 2 % 11), [&](int rank) {
+  request.jit = choice % 2 == 0 && choice != 0 && !has_tiles;
+  return with_existing_rank(has_tiles ? 0 : static_cast<int>(choice / 2 % 11), [&](int rank) {
     request.kernel_rank = rank;
-    program.append(piece, strategy, request);
+    return write_program(task, strategies, request);
   });
-}
-
-void run_on_host(const GpuProgram& program, const Call& call) {
-  program.for_each_launch(
-      call, [](std::size_t, GpuStep::Slot, const auto& launched,
-               const kernels::Arguments& arguments) { emulation::launch(launched, arguments); });
-}
-
-// Few SMs, so that small problems give each block several tiles.
-DeviceModel small_device(int arch) {
-  DeviceModel device = typical_device(arch);
-  device.dram_bytes_per_second *= 3.0 / device.sm_count;
-  device.sm_count = 3;
-  return device;
 }
 
 Outcome emulate(int arch, const TestCase& tested, std::uint64_t choice) {
-  const DeviceModel device = small_device(arch);
-  const auto owner = task_of(tested);
-  const Task& task = *owner;
-  GpuProgram program;
-  for (const Piece& piece : task.pieces) {
-    append(piece, tested, device, choice, program);
-  }
-  EXPECT_LE(program.workspace_bytes, tested.workspace_limit);
-  Outcome outcome{tested.d, program.kernel};
-  std::vector<unsigned char> workspace(program.workspace_bytes, 0xFF);
-  Call call = host_call(tested, task, outcome.d);
-  call.workspace = {workspace.data(), workspace.size()};
-  run_on_host(program, call);
-  return outcome;
+  const auto task = task_of(tested);
+  return emulation::outcome_of(tested, *task, program_for(*task, tested, arch, choice));
 }
 
 Runner emulated(int arch, int case_percent) {
@@ -94,12 +88,14 @@ Runner emulated(int arch, int case_percent) {
 
 std::optional<Context> gpu_context() {
   static FakeGpu gpu;
-  gpu.device = small_device(90);
-  gpu.on_launch = run_on_host;
+  gpu.device = emulation::small_device(90);
+  gpu.on_launch = [](const GpuProgram& program, const Call& call) {
+    emulation::run_on_host(program, call);
+  };
   return gpu.context();
 }
 
-// sm_86 has the FP32 engine and little shared memory; sm_90 has the Hopper family.
+// sm_86 has the FP32 engine and little shared memory; sm_90 has the Hopper engine.
 std::vector<Runner> runners() { return {emulated(90, 20), emulated(86, 8)}; }
 
 }  // namespace einloom::test

@@ -1,69 +1,66 @@
-// The map and stream kernels. A JIT layout runs on a kernel that has at least its rows and columns.
-#include <algorithm>
-
+// The map and stream kernels.
 #include "emulation/host_kernels.hpp"
 #include "emulation/host_ptx.hpp"
+#include "planner/box/launch.hpp"
 // The host PTX layer comes first.
-#include "kernels/map_kernel.cuh"
-#include "kernels/stream_kernel.cuh"
+#include "kernels/box/map_kernel.cuh"
+#include "kernels/box/stream_kernel.cuh"
 
 namespace einloom::emulation {
 namespace {
 
 using namespace kernels;
 
-constexpr detail::VariantList kVariants = [] {
-  detail::VariantList all = builtin_variants_with(
-      [](Engine engine) { return engine == Engine::Map || engine == Engine::Stream; });
+// A JIT stream layout runs on a kernel that has at least its rows and columns.
+constexpr BoxVariant general_stream(ElementType sum, u32 columns) {
+  return {BoxKernel::Stream,
+          ElementType::Any,
+          ElementType::Any,
+          sum,
+          kMaxBoxThreads,
+          kMaxRegisterSide,
+          columns == 1 ? 1 : kMaxRegisterSide,
+          1};
+}
+
+constexpr auto kVariants = [] {
+  auto all = detail::box::kBuiltins;
   for (const u32 columns : {1U, kMaxRegisterSide}) {
     for (const ElementType sum :
          {ElementType::F32, ElementType::F64, ElementType::C64, ElementType::C128}) {
-      all.push_back({Engine::Stream,
-                     ElementType::Any,
-                     ElementType::Any,
-                     sum,
-                     {8, 1, kMaxRegisterSide, columns, 1}});
+      all.push_back(general_stream(sum, columns));
     }
   }
   return all;
 }();
 
-template <Variant V>
-void host_kernel(const BoxLayout& layout, const Arguments& arguments) {
-  if constexpr (V.engine == Engine::Map) {
-    run_map_kernel<V, true>(layout, arguments);
-  } else {
-    StreamKernel < V, V.shape.fragments_m<kMaxRegisterSide>(layout, arguments).run();
+template <BoxVariant V>
+struct HostBox {
+  static void run(const void* layout, const Arguments& arguments, const TensorMaps& /*maps*/) {
+    constexpr bool kPersistent = V.rows != kMaxRegisterSide;
+    if constexpr (V.kernel == BoxKernel::Map) {
+      run_map_kernel<V, true>(*static_cast<const BoxLayout*>(layout), arguments);
+    } else {
+      StreamKernel<V, kPersistent>(*static_cast<const BoxLayout*>(layout), arguments).run();
+    }
   }
-}
+};
 
-template <std::size_t... Index>
-constexpr auto make_kernels(std::index_sequence<Index...> /*all*/) {
-  return std::array{host_kernel<kVariants[Index]>...};
+u32 argument_of(const detail::KernelSpec& spec, std::string_view name) {
+  return std::ranges::find(spec.arguments, name, &detail::KernelSpec::Argument::name)->value;
 }
 
 }  // namespace
 
-void launch(const detail::box::Launch& box, const Arguments& arguments) {
-  const Variant& wanted = box.variant;
-  // Only a built-in stream kernel has room for corners.
-  const bool persistent =
-      box.shared_bytes_with_c == box.layout.corners_offset + kKeptCorners * kCornerBytes;
-  const Variant* found =
-      std::find_if(kVariants.begin(), kVariants.end(), [&](const Variant& variant) {
-        const bool for_jit = variant.shape.fragments_m == kMaxRegisterSide;
-        return variant.engine == wanted.engine &&
-               (wanted.engine == Engine::Map || for_jit != persistent) &&
-               (variant == wanted || variant.a == ElementType::Any) && variant.d == wanted.d &&
-               variant.shape.fragments_m >= wanted.shape.fragments_m &&
-               variant.shape.fragments_n >= wanted.shape.fragments_n;
-      });
-  const auto kernel =
-      make_kernels(std::make_index_sequence<kVariants.size()>()).at(found - kVariants.begin());
-  for (unsigned index = 0; index < box.blocks; ++index) {
-    run_block({index, box.blocks, box.threads, box.shared_bytes(arguments)},
-              [&] { kernel(box.layout, arguments); });
+HostKernel host_box_kernel(const detail::KernelSpec& spec) {
+  using detail::box::spec_of;
+  if (!spec.is_specialized() || (spec.entry != "MAP" && spec.entry != "STREAM")) {
+    return find_among<kVariants, HostBox>(spec, spec_of);
   }
+  const ElementType computed{argument_of(spec, "computed")};
+  return host_box_kernel(spec_of(spec.entry == "MAP"
+                                     ? detail::box::builtin_map(computed)
+                                     : general_stream(computed, argument_of(spec, "columns"))));
 }
 
 }  // namespace einloom::emulation

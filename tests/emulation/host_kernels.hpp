@@ -1,30 +1,37 @@
 // The kernels' real source, compiled for the host.
 #pragma once
 
-#include "planner/box/launch.hpp"
-#include "planner/launches.hpp"
+#include <algorithm>
+
+#include "launch/program.hpp"
 
 namespace einloom::emulation {
 
-template <class Predicate>
-constexpr detail::VariantList builtin_variants_with(Predicate has_engine) {
-  detail::VariantList chosen;
-  for (const kernels::Variant& variant : detail::builtin_variants()) {
-    if (has_engine(variant.engine)) {
-      chosen.push_back(variant);
+using HostKernel = void (*)(const void* layout, const kernels::Arguments&,
+                            const kernels::TensorMaps&);
+
+// Each is null for a kernel of another family. A JIT kernel gets a general build that takes its
+// layout as a parameter: of the tile kernels, only a few odd shapes have one.
+HostKernel host_tile_kernel(const detail::KernelSpec& spec);
+HostKernel host_finish_kernel(const detail::KernelSpec& spec);
+HostKernel host_box_kernel(const detail::KernelSpec& spec);
+HostKernel host_sliced_kernel(const detail::KernelSpec& spec);
+HostKernel host_pedantic_kernel(const detail::KernelSpec& spec);
+
+// Host<variant>::run for the one of the Variants that has this spec, whatever its layout.
+template <const auto& Variants, template <auto> class Host, class SpecOf>
+HostKernel find_among(const detail::KernelSpec& spec, SpecOf spec_of) {
+  constexpr auto kKernels = []<std::size_t... Index>(std::index_sequence<Index...>) {
+    return std::array<HostKernel, Variants.size()>{Host<Variants[Index]>::run...};
+  }
+  (std::make_index_sequence<Variants.size()>());
+  for (std::size_t i = 0; i < Variants.size(); ++i) {
+    if (const detail::KernelSpec known = spec_of(Variants[i]);
+        known.entry == spec.entry && known.arguments == spec.arguments) {
+      return kKernels[i];
     }
   }
-  return chosen;
+  return nullptr;
 }
-
-// Of the tile kernels, the built-in ones and a few of the odd shapes that only the JIT makes.
-bool has_host_kernel(const detail::Variant& variant);
-
-void launch(const detail::TileLaunch& tile, const kernels::Arguments& arguments);
-void launch(const detail::FinishLaunch& finish, const kernels::Arguments& arguments);
-void launch(const detail::box::Launch& box, const kernels::Arguments& arguments);
-
-template <class Layout>
-void launch(const detail::PlainLaunch<Layout>& plain, const kernels::Arguments& arguments);
 
 }  // namespace einloom::emulation

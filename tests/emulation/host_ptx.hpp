@@ -11,8 +11,9 @@
 
 #include "einloom/float16.hpp"
 #include "emulation/block.hpp"
-#include "kernels/elements.cuh"
-#include "kernels/layout.hpp"
+#include "kernels/common/arguments.hpp"
+#include "kernels/common/elements.cuh"
+#include "kernels/common/tile_shape.hpp"
 
 namespace einloom::kernels::ptx {
 

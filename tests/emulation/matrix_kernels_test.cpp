@@ -5,7 +5,7 @@
 #include "support/seeds.hpp"
 #include "support/surroundings.hpp"
 // The host PTX layer comes first.
-#include "kernels/matrix_kernels.cuh"
+#include "kernels/matrix/matrix_kernels.cuh"
 
 namespace einloom::test {
 namespace {

@@ -78,7 +78,8 @@ class FakeGpu final : public detail::cuda::Gpu {
       }
       stream_clock += gpu_.duration(program_.kernel);
       const std::lock_guard lock(gpu_.mutex_);
-      gpu_.launched_.push_back((program_.steps.front().jit ? "jit " : "") + program_.kernel);
+      gpu_.launched_.push_back((program_.steps.front().is_specialized() ? "jit " : "") +
+                               program_.kernel);
     }
 
     const detail::GpuProgram& program() const override { return program_; }

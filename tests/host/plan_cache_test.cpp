@@ -111,11 +111,10 @@ TEST_F(PlanCacheFile, KeepsButDoesNotUseAnotherDevicesEntries) {
   EXPECT_EQ(Plan(loaded(), square_product(512), tuning()).kernel_rank(), 2);
 }
 
-TEST_F(PlanCacheFile, FindsAKernelByNameAndTunesAgainIfItIsGone) {
-  const std::string kernel = Plan(loaded(), square_product(512), tuning()).candidates()[2].kernel;
+TEST_F(PlanCacheFile, FindsAKernelByKeyAndTunesAgainIfItIsGone) {
   replace_file(file, replaced(read_file(file), R"("rank":2)", R"("rank":5000)"));
   EXPECT_EQ(Plan(loaded(), square_product(512), tuning()).kernel_rank(), 2);
-  replace_file(file, replaced(read_file(file), kernel, "gone"));
+  replace_file(file, replaced(read_file(file), R"("warps_m":)", R"("warps_m":9)"));
   EXPECT_TRUE(Plan(loaded(), square_product(512), tuning()).is_tuning());
 }
 

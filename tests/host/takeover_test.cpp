@@ -12,7 +12,7 @@ class Takeover : public testing::Test {
  protected:
   void SetUp() override {
     gpu.on_load = [this](const detail::GpuProgram& program) {
-      if (program.steps.front().jit) {
+      if (program.steps.front().is_specialized()) {
         ++compilations;
         compile();
       }

@@ -1,12 +1,10 @@
-#include "planner/launches.hpp"
-
 #include <set>
 
 #include "emulation/host_ptx.hpp"
 // The host PTX layer comes first.
-#include "kernels/indexing.cuh"
-#include "planner/gpu_program.hpp"
+#include "kernels/tile/work_items.cuh"
 #include "support/access.hpp"
+#include "support/strategies.hpp"
 #include "support/test_case.hpp"
 
 namespace einloom::test {
@@ -34,14 +32,12 @@ TEST(Divisors, AreExactOverTheirRange) {
 TEST(BatchGroups, VisitEveryTileOnceAndNeighbouringEntriesTogether) {
   const Operation operation = Contraction(dense("akz", {301, 64, 77}), dense("kbz", {64, 203, 77}),
                                           dense("abz", {301, 203, 77}));
-  const detail::Piece& piece = detail::Access::task(operation)->pieces[0];
-  const detail::GpuRequest request{detail::typical_device(90)};
-  detail::GpuProgram program;
-  program.append(piece,
-                 tile_strategy(piece.problem, request.device, 0, {}).value_or(detail::Strategy{}),
-                 request);
-  const kernels::TileLayout& layout =
-      std::get<detail::TileProgram>(program.steps[0].kernels).aligned.tile.layout;
+  const detail::Task& task = *detail::Access::task(operation);
+  const detail::GpuRequest request{.device = detail::typical_device(90), .workspace_limit = 0};
+  const detail::GpuProgram program =
+      write_program(task, strategies_for(task, request, kTileInPlace), request);
+  kernels::TileLayout layout{};
+  std::memcpy(&layout, program.steps[0].launches[0].layout.data(), sizeof(layout));
   std::set<std::array<kernels::u64, 3>> visited;
   for (kernels::u64 index = 0; index < layout.schedule.work_items; ++index) {
     const auto item = kernels::work_item(layout, kernels::ungrouped(layout, index));

@@ -1,4 +1,4 @@
-#include "planner/planner.hpp"
+#include "planner/tile/search.hpp"
 
 #include "einloom/reduction.hpp"
 #include "planner/gpu_program.hpp"
@@ -10,10 +10,10 @@ namespace {
 
 using namespace detail;
 
-Candidate best_for(const TestCase& tested, int arch) {
+tile::Candidate best_for(const TestCase& tested, int arch) {
   const Problem problem = Access::task(tested.operation())->pieces[0].problem;
   const DeviceModel device = typical_device(arch);
-  const PlanningScope scope(problem, device, true, true);
+  const tile::Scope scope(problem, device, true, true);
   return rank_candidates(scope, choose_summation_order(scope, kNoWorkspaceLimit),
                          Effort::Thorough)[0];
 }
@@ -26,11 +26,11 @@ TEST(Planner, RanksCandidatesThatFitEveryArchitecture) {
     }
     const Problem problem = Access::task(tested.operation())->pieces[0].problem;
     const DeviceModel device = typical_device(std::array{80, 86, 89, 90, 100, 120}[seed % 6]);
-    const PlanningScope scope(problem, device, seed % 7 < 3, seed % 7 != 6);
+    const tile::Scope scope(problem, device, seed % 7 < 3, seed % 7 != 6);
     const SummationOrder order = choose_summation_order(scope, tested.workspace_limit);
     ASSERT_LE(workspace_bytes(problem, scope.arithmetic, order.splits), tested.workspace_limit);
     double previous = 0;
-    for (const Candidate& candidate :
+    for (const tile::Candidate& candidate :
          rank_candidates(scope, order, static_cast<Effort>(seed / 6 % 3))) {
       ASSERT_GE(candidate.predicted_seconds, std::exchange(previous, candidate.predicted_seconds));
       ASSERT_LE((candidate.shared_bytes + 1024) * candidate.blocks_per_sm,
@@ -66,19 +66,33 @@ TEST(Planner, FindsAKernelForLargeOddLayouts) {
   }
 }
 
+TEST(Planner, GivesCandidatesThatDifferKeysThatDiffer) {
+  for (std::uint64_t seed = 0; seed < 300; ++seed) {
+    const Form form = std::array{Form::Contraction, Form::Reduction, Form::Permutation}[seed % 3];
+    const auto task =
+        Access::task(random_case(kFlavours[seed % kFlavours.size()], seed, form).operation());
+    const GpuRequest request{typical_device(seed % 4 == 0 ? 86 : 90), seed % 7 < 4};
+    std::map<decltype(KernelKey::fields), std::string> seen;
+    for (const auto& [description, key] :
+         list_candidates(*task, choose_strategies(*task, request), request)) {
+      ASSERT_EQ(seen.emplace(key.fields, description.kernel).first->second, description.kernel);
+    }
+  }
+}
+
 TEST(Planner, UsesTensorMapsOnHopperAlone) {
   const TestCase gemm =
       dense_case("ab,bc->ac", {{'a', 1024}, {'b', 512}, {'c', 1024}}, DataType::BF16);
-  EXPECT_EQ(best_for(gemm, 90).inputs[0].method, LoadMethod::TensorMap);
-  EXPECT_EQ(best_for(gemm, 80).inputs[0].method, LoadMethod::AsyncCopy);
+  EXPECT_EQ(best_for(gemm, 90).inputs[0].method, kernels::LoadMethod::TensorMap);
+  EXPECT_EQ(best_for(gemm, 80).inputs[0].method, kernels::LoadMethod::AsyncCopy);
 }
 
 TEST(Planner, GivesEveryTensorWholeSectorsWhenTheirOrdersDiffer) {
-  const Candidate free = best_for(
+  const tile::Candidate free = best_for(
       dense_case("akb,ck->cba", {{'a', 256}, {'b', 256}, {'c', 16}, {'k', 32}}, DataType::F32), 90);
   EXPECT_GE(
       std::min({free.inputs[0].runs.bytes, free.inputs[1].runs.bytes, free.output.runs.bytes}), 32);
-  const Candidate summed = best_for(
+  const tile::Candidate summed = best_for(
       dense_case("akl,blk->ab", {{'a', 99}, {'b', 99}, {'k', 40}, {'l', 40}}, DataType::F64), 90);
   EXPECT_GE(std::min(summed.inputs[0].runs.bytes, summed.inputs[1].runs.bytes), 32);
 }

@@ -52,7 +52,7 @@ def test_masks_are_kept_or_refused():
 @pytest.mark.parametrize("dtype", ["int64", "bool", "longdouble", "object"])
 @pytest.mark.parametrize("subscripts", ["a,b->ab", "a,b->ba", "a,b->a"])
 def test_empty_extents_do_not_reach_numpy(monkeypatch, subscripts, dtype):
-    monkeypatch.setattr("einloom._numpy_steps.numpy_einsum", None)
+    monkeypatch.setattr("einloom._engine.numpy_steps.numpy_einsum", None)
     found = einloom.einsum(subscripts, np.ones(5000, dtype), np.ones(0, dtype))
     shape = [{"a": 5000, "b": 0}[label] for label in subscripts[5:]]
     np.testing.assert_array_equal(found, np.zeros(shape, dtype), strict=True)

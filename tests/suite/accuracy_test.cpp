@@ -1,4 +1,4 @@
-// The methods that stand in for plain arithmetic, against it: on each kind of data their largest
+// The methods that replace plain arithmetic, against it: on each kind of data their largest
 // error, relative to |A||B|, may be twice that of a chain of fma.
 #include <cmath>
 #include <iostream>

@@ -1,4 +1,5 @@
 // The math modes on random layouts, on every back end.
+#include "planner/sliced/scheme.hpp"
 #include "problem/chained_task.hpp"
 #include "support/access.hpp"
 #include "support/fma_loop.hpp"
@@ -41,9 +42,8 @@ TEST_P(MathModes, PedanticGivesTheBitsOfAnFmaLoop) {
 }
 
 // Of whole tiles, which is what emulation pays for.
-std::int64_t tile_steps(const detail::Strategy& strategy) {
-  const auto& scheme = std::get<detail::Strategy::Sliced>(strategy.method).scheme;
-  return scheme.batches * scheme.method.usual_planes * scheme.steps(scheme.method.slicing) *
+std::int64_t tile_steps(const detail::sliced::Scheme& scheme) {
+  return scheme.batches * scheme.recipe.usual_planes * scheme.steps(scheme.recipe.slicing) *
          detail::ceil_div(scheme.sides[0].slab_lines(), 128) *
          detail::ceil_div(scheme.sides[1].slab_lines(), 128);
 }
@@ -62,11 +62,15 @@ TestCase sliceable_case(std::uint64_t seed, std::int64_t most_steps) {
     if (task->pieces.empty() || fp64 != (seed % 3 == 0)) {
       continue;
     }
+    const detail::Problem& problem = task->pieces[0].problem;
+    const auto recipe = detail::sliced::recipe_for(problem, detail::MathRequest::of(tested.math));
     const auto unlimited =
-        detail::sliced_strategy(task->pieces[0].problem, detail::typical_device(90),
-                                kNoWorkspaceLimit, detail::MathRequest::of(tested.math));
+        recipe ? choose_scheme(problem, *recipe, detail::typical_device(90), kNoWorkspaceLimit)
+               : std::nullopt;
     if (unlimited && tile_steps(*unlimited) <= most_steps) {
-      tested.workspace_limit = seed % 4 == 1 ? unlimited->workspace_bytes / 2 : kNoWorkspaceLimit;
+      tested.workspace_limit = seed % 4 == 1
+                                   ? static_cast<std::size_t>(unlimited->workspace.bytes) / 2
+                                   : kNoWorkspaceLimit;
       return tested;
     }
   }

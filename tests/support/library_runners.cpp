@@ -76,11 +76,9 @@ Outcome run_on_gpu(const TestCase& tested, const PlanPreference& preference) {
                                    false,
                                    false,
                                    detail::MathRequest::of(preference)};
-  detail::GpuProgram program;
   const auto task = task_of(tested);
-  for (const detail::Piece& piece : task->pieces) {
-    program.append(piece, strategy_for(piece.problem, request, tested.strategy), request);
-  }
+  const detail::GpuProgram program =
+      write_program(*task, strategies_for(*task, request, tested.strategy), request);
   return run_plan(context, tested, detail::Access::plan(context, operation, program, device.arch));
 }
 

@@ -1,7 +1,10 @@
 // Small problems would leave most of the planner's strategies unused, so tests can force one.
 #pragma once
 
+#include "planner/box/method.hpp"
 #include "planner/gpu_program.hpp"
+#include "planner/pedantic/chain.hpp"
+#include "planner/tile/option.hpp"
 
 namespace einloom::test {
 
@@ -16,25 +19,36 @@ inline detail::Strategy strategy_for(const detail::Problem& problem,
   using namespace detail;
   const std::uint64_t variety = forced / 8;
   const std::uint64_t kind = forced % 8;
+  const Inquiry inquiry{problem, request.device, request.algorithm, request.workspace_limit,
+                        request.math};
   if (forced != 0 && problem.formula.kind == Kind::Contraction && kind < kStreamed) {
-    const Copied copied = kind < 4 ? Copied{} : kCopyChoices[variety % kCopyChoices.size()];
-    if (auto strategy =
-            tile_strategy(problem, request.device, request.workspace_limit, copied, request.math)) {
-      return *strategy;
+    if (kind < 4) {
+      return tile::option_in_place(inquiry).strategy;
+    }
+    if (auto option = tile::option_with(inquiry, kCopyChoices[variety % kCopyChoices.size()])) {
+      return option->strategy;
     }
   }
   if (forced != 0 && problem.formula.is_chained) {
-    return {Strategy::Chained{}};
+    return pedantic::chain_strategy(problem, request.device);
   }
   if (forced != 0 && problem.formula.kind != Kind::Map) {
-    const auto strategies =
-        stream_strategies(problem, request.device, request.workspace_limit, 1 + variety % 24);
+    const auto strategies = box::stream_strategies(inquiry, 1 + variety % 24);
     if (!strategies.empty()) {
       return strategies.back();
     }
   }
-  return choose_strategy(problem, request.device, request.algorithm, request.workspace_limit,
-                         request.math);
+  return choose_strategy(problem, request);
+}
+
+inline std::vector<detail::Strategy> strategies_for(const detail::Task& task,
+                                                    const detail::GpuRequest& request,
+                                                    std::uint64_t forced) {
+  std::vector<detail::Strategy> strategies;
+  for (const detail::Piece& piece : task.pieces) {
+    strategies.push_back(strategy_for(piece.problem, request, forced));
+  }
+  return strategies;
 }
 
 // A rank past the end is an error, so this halves the rank until it exists.

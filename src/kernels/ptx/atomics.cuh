@@ -1,7 +1,7 @@
 // Operations in which the threads of a warp or of a grid meet.
 #pragma once
 
-#include "elements.cuh"
+#include "kernels/common/elements.cuh"
 
 namespace einloom::kernels::ptx {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #ifdef __CUDACC_RTC__
-#include "elements.cuh"
+#include "kernels/common/elements.cuh"
 
 namespace einloom::kernels::ptx {
 

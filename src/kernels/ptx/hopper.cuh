@@ -1,8 +1,9 @@
 // TMA and wgmma. Only sm_90a kernels call these.
 #pragma once
 
-#include "layout.hpp"
-#include "ptx/memory.cuh"
+#include "kernels/common/arguments.hpp"
+#include "kernels/common/tile_shape.hpp"
+#include "kernels/ptx/memory.cuh"
 
 namespace einloom::kernels::ptx {
 

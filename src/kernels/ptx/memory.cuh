@@ -1,7 +1,7 @@
 // Global and shared memory access.
 #pragma once
 
-#include "elements.cuh"
+#include "kernels/common/elements.cuh"
 
 namespace einloom::kernels::ptx {
 

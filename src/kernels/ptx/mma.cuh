@@ -2,7 +2,7 @@
 // (g, 2t), (g, 2t + 1), (g + 8, 2t) and (g + 8, 2t + 1).
 #pragma once
 
-#include "elements.cuh"
+#include "kernels/common/elements.cuh"
 
 namespace einloom::kernels::ptx {
 

@@ -3,10 +3,10 @@
 #pragma once
 
 #ifdef __CUDACC_RTC__
-#include "ptx/atomics.cuh"
-#include "ptx/hopper.cuh"
-#include "ptx/memory.cuh"
-#include "ptx/mma.cuh"
-#include "ptx/scalar.cuh"
-#include "ptx/sync.cuh"
+#include "kernels/ptx/atomics.cuh"
+#include "kernels/ptx/hopper.cuh"
+#include "kernels/ptx/memory.cuh"
+#include "kernels/ptx/mma.cuh"
+#include "kernels/ptx/scalar.cuh"
+#include "kernels/ptx/sync.cuh"
 #endif

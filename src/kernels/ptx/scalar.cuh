@@ -1,7 +1,7 @@
 // Thread indices, integer helpers and conversions.
 #pragma once
 
-#include "elements.cuh"
+#include "kernels/common/elements.cuh"
 
 namespace einloom::kernels::ptx {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "elements.cuh"
+#include "kernels/common/elements.cuh"
 
 namespace einloom::kernels::ptx {
 

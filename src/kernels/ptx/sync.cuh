@@ -1,7 +1,7 @@
 // Barriers within a block, and ordering between consecutive kernels.
 #pragma once
 
-#include "ptx/memory.cuh"
+#include "kernels/ptx/memory.cuh"
 
 namespace einloom::kernels::ptx {
 

@@ -30,7 +30,7 @@ bool has_typed_kernels(const Problem& problem) {
          problem.compute_type() == common_type(type, DataType::F32);
 }
 
-Variant builtin_stream_for(const Problem& problem, const Shape& shape) {
+BoxVariant builtin_stream_for(const Problem& problem, const Shape& shape) {
   return builtin_stream(
       has_typed_kernels(problem) ? element_type(problem.type(kA)) : ElementType::Any,
       element_type(problem.compute_type()),
@@ -126,9 +126,8 @@ int Candidate::resident_blocks(const Scope& scope) const {
                     : 64;
     registers += scope.jit && scope.problem.formula.ends_fp16_sum ? 8 : 0;  // for a gauge
   } else if (!scope.jit) {
-    registers = 256 /
-                static_cast<int>(builtin_stream_for(scope.problem, shape).shape.blocks_per_sm) / 8 *
-                8;
+    registers =
+        256 / static_cast<int>(builtin_stream_for(scope.problem, shape).blocks_per_sm) / 8 * 8;
   } else {
     const int addressing = steps_per_split > 1 ? 48 : 28;
     registers = addressing + operators +
@@ -137,9 +136,7 @@ int Candidate::resident_blocks(const Scope& scope) const {
   // The compiler computes the addresses of unrolled stores ahead.
   registers += scope.jit && stores_per_thread() > 24 ? 16 : 0;
   for (const Tensor input : scope.copied) {
-    const bool holds_data = buffers[input].method == CopyMethod::Scatter ||
-                            buffers[input].vector * scope.element_bytes(input) == 2;
-    registers += scope.jit && holds_data ? 8 : 0;
+    registers += scope.jit && passes_registers(scope, input) ? 8 : 0;
   }
   const int threads =
       std::min(65536 / static_cast<int>(round_up(registers, 8)), scope.device.threads_per_sm());
@@ -159,8 +156,7 @@ KernelCandidate Candidate::describe(const Scope& scope) const {
   text.tile = text.tile.empty() ? "1" : text.tile;
   for (const Tensor input : scope.usual_inputs) {
     const Buffer& buffer = buffers[input];
-    const bool registers =
-        buffer.vector * scope.element_bytes(input) == 2 || buffer.method == CopyMethod::Scatter;
+    const bool registers = passes_registers(scope, input);
     append_all(text.loader, text.loader.empty() ? "" : ",",
                registers ? "regs" : (buffer.method == CopyMethod::Covering ? "cover" : "async"),
                buffer.vector);
@@ -177,6 +173,32 @@ KernelCandidate Candidate::describe(const Scope& scope) const {
              splits() > 1 ? concat(" splits=", splits()) : "");
   text.predicted_seconds = predicted_seconds;
   return text;
+}
+
+KernelKey Candidate::key(const Scope& scope) const {
+  KernelKey key{"box",
+                {{"threads", shape.threads},
+                 {"rows", shape.rows},
+                 {"columns", shape.columns},
+                 {"planes", planes},
+                 {"store", shape.store_vector},
+                 {"splits", splits()}}};
+  int sides = 0;
+  for (const int mode : scope.lane_order) {
+    if (shape.box[mode] > 1) {
+      key.fields[concat(scope.is_summed(mode) ? "summed" : "free", sides++)] = shape.box[mode];
+    }
+  }
+  key.fields["sides"] = sides;
+  for (std::size_t i = 0; i < scope.usual_inputs.size(); ++i) {
+    const Tensor input = scope.usual_inputs[i];
+    const bool registers = passes_registers(scope, input);
+    key.fields[concat("vector", i)] = buffers[input].vector;
+    key.fields[concat("registers", i)] = registers ? 1 : 0;
+    key.fields[concat("covers", i)] =
+        !registers && buffers[input].method == CopyMethod::Covering ? 1 : 0;
+  }
+  return key;
 }
 
 }  // namespace einloom::detail::box

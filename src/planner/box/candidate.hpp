@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "einloom/plan.hpp"
+#include "planner/box/builtins.hpp"
 #include "planner/box/scope.hpp"
 #include "planner/box/thread_map.hpp"
-#include "planner/variants.hpp"
+#include "planner/common/draft.hpp"
 
 namespace einloom::detail::box {
 
@@ -68,17 +68,23 @@ struct Candidate {
     return shared_bytes(scope.usual_inputs.size() == scope.copied.size());
   }
 
+  bool passes_registers(const Scope& scope, Tensor input) const {
+    return buffers[input].method == kernels::CopyMethod::Scatter ||
+           buffers[input].vector * scope.element_bytes(input) == 2;
+  }
+
   // The blocks per SM that threads, registers and shared memory allow.
   int resident_blocks(const Scope& scope) const;
 
   KernelCandidate describe(const Scope& scope) const;
+  KernelKey key(const Scope& scope) const;
 };
 
 // Whether the problem has built-in stream kernels of its own type, which come in more than one
 // shape.
 bool has_typed_kernels(const Problem& problem);
 
-Variant builtin_stream_for(const Problem& problem, const Shape& shape);
+BoxVariant builtin_stream_for(const Problem& problem, const Shape& shape);
 
 // A line for each of the modes along which the box has several positions.
 Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes);

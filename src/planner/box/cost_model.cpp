@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "planner/smooth_maximum.hpp"
+#include "planner/common/smooth_maximum.hpp"
 
 namespace einloom::detail::box {
 namespace {
@@ -17,7 +17,7 @@ double accesses_of(const Lines& lines) {
 }
 
 // Whether the lanes along D's first line end within a sector that the next round completes.
-bool splits_sectors(const Lines& lines) {
+bool tears_sectors(const Lines& lines) {
   return !lines.empty() && lines[0].rounds > 1 &&
          lines[0].lanes * lines[0].step.global[0] % kSectorBytes != 0;
 }
@@ -102,8 +102,8 @@ void count_output(const Scope& scope, const Candidate& candidate, const Box& wav
   load.mixed_cycles = std::min(load.read_cycles, load.write_cycles);
   load.block_pages = scope.pages(candidate.shape.box, kD);
   load.block_stores = accesses_of(candidate.walks[kD]);
-  if (own.spread(32) > 1 || splits_sectors(candidate.walks[kD])) {
-    load.block_split_stores = load.block_stores;
+  if (own.spread(32) > 1 || tears_sectors(candidate.walks[kD])) {
+    load.block_torn_stores = load.block_stores;
   }
   load.block_lines = bytes * own.spread(128) / 128;
   load.block_sectors = bytes * own.spread(32) / 32;
@@ -129,8 +129,7 @@ void count_products(const Scope& scope, const Candidate& candidate, Workload& lo
   const DataType type = scope.problem.compute_type();
   load.step_math = rounds * shape.rows * shape.columns * (is_complex(type) ? 4 : 1);
   load.step_math_cycles =
-      load.step_math * kernels::kWarpSize /
-      (is_double(type) ? std::min(scope.device.fp64_rate(), 64.0) : scope.device.fp32_rate());
+      load.step_math * kernels::kWarpSize / scope.device.plain_rate(is_double(type));
   load.step_passes = passes * warps_of(lines);
   const double spills =
       load.step_passes * shape.rows * shape.columns * candidate.buffers[kD].wavefronts;
@@ -200,7 +199,7 @@ double predict_cycles(const Workload& work, const Costs& cost) {
   const double l2 =
       work.steps * (cost.read_sector * work.step_sectors + cost.read_line * work.step_lines) +
       cost.write_sector * work.block_sectors + cost.write_line * work.block_lines +
-      cost.write_request * work.block_stores + cost.split_write * work.block_split_stores;
+      cost.write_request * work.block_stores + cost.torn_write * work.block_torn_stores;
   const double load_store =
       work.steps *
           (cost.copy * work.step_copies + cost.scattered_copy * work.step_scattered_copies +

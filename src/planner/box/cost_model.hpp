@@ -1,4 +1,4 @@
-// Predicts the time of a map or stream kernel, in the manner of planner/cost_model.hpp.
+// Predicts the time of a map or stream kernel, in the manner of the tile family's model.
 #pragma once
 
 #include "planner/box/candidate.hpp"
@@ -44,7 +44,7 @@ struct Workload {
   double block_digits;
   double block_pages;
   double block_stores;
-  double block_split_stores;  // that may end within a sector
+  double block_torn_stores;  // that may end within a sector
   double block_lines;
   double block_sectors;
   double block_wavefronts;
@@ -75,7 +75,7 @@ struct Costs {
   double write_sector;
   double write_line;
   double write_request;
-  double split_write;
+  double torn_write;
   // Address translation, and the time for which a line in flight occupies L1
   double read_page;
   double write_page;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "planner/launches.hpp"
+#include "planner/common/layout_parts.hpp"
 
 namespace einloom::detail::box {
 namespace {
@@ -113,7 +113,7 @@ class LayoutWriter {
   u32 next_digit_ = 0;
 };
 
-Variant variant_of(const Scope& scope, const Candidate& candidate) {
+BoxVariant variant_of(const Scope& scope, const Candidate& candidate) {
   const Problem& problem = scope.problem;
   const Shape& shape = candidate.shape;
   const ElementType sum = element_type(problem.compute_type());
@@ -123,12 +123,14 @@ Variant variant_of(const Scope& scope, const Candidate& candidate) {
                  ? ElementType::Any
                  : element_type(problem.type(problem.tensors[which].present ? which : kA));
     };
-    return {scope.is_map() ? Engine::Map : Engine::Stream,
+    return {scope.is_map() ? BoxKernel::Map : BoxKernel::Stream,
             input(kA),
             input(kB),
             sum,
-            {shape.threads / kernels::kWarpSize, 1, static_cast<u32>(shape.rows),
-             static_cast<u32>(shape.columns), static_cast<u32>(candidate.resident_blocks(scope))}};
+            static_cast<u32>(shape.threads),
+            static_cast<u32>(shape.rows),
+            static_cast<u32>(shape.columns),
+            static_cast<u32>(candidate.resident_blocks(scope))};
   }
   return scope.is_map() ? builtin_map(sum) : builtin_stream_for(problem, shape);
 }
@@ -151,18 +153,9 @@ int least_shared_bytes(const Scope& scope, const Candidate& candidate) {
   return fills_l1 && starves && blocks > 2 && blocks < 7 ? room / blocks : 0;
 }
 
-}  // namespace
-
-Launch make_launch(const Scope& scope, const Candidate& candidate) {
+kernels::BoxLayout layout_of(const Scope& scope, const Candidate& candidate) {
   const Problem& problem = scope.problem;
-  const int least = least_shared_bytes(scope, candidate);
-  Launch launch{variant_of(scope, candidate),
-                {},
-                static_cast<unsigned>(candidate.blocks(scope)),
-                static_cast<unsigned>(candidate.shape.threads),
-                static_cast<unsigned>(std::max(candidate.shared_bytes(true), least)),
-                static_cast<unsigned>(std::max(candidate.shared_bytes(false), least))};
-  kernels::BoxLayout& layout = launch.layout;
+  kernels::BoxLayout layout{};
   LayoutWriter writer(scope, candidate, layout);
   writer.write_grid();
   for (const Tensor tensor : kTensors) {
@@ -201,13 +194,37 @@ Launch make_launch(const Scope& scope, const Candidate& candidate) {
   layout.sums_offset = candidate.sums_offset();
   layout.planes = candidate.planes;
   layout.plane_bytes = candidate.plane_bytes;
-  return launch;
+  return layout;
 }
 
-kernels::Arguments Launch::arguments(const Problem& problem, const Call& call) {
-  return make_arguments({call.origin(problem, kA), call.origin(problem, kB),
-                         call.origin(problem, kC), call.origin(problem, kD)},
-                        call);
+}  // namespace
+
+KernelSpec spec_of(const BoxVariant& variant) {
+  return {"kernels/box/entry.cuh",
+          variant.kernel == BoxKernel::Map ? "MAP" : "STREAM",
+          {{"a", variant.a},
+           {"b", variant.b},
+           {"computed", variant.computed},
+           {"threads", variant.threads},
+           {"rows", variant.rows},
+           {"columns", variant.columns},
+           {"blocks_per_sm", variant.blocks_per_sm}}};
+}
+
+Launch make_launch(const Scope& scope, const Candidate& candidate) {
+  const auto shared_bytes = [&, least = least_shared_bytes(scope, candidate)](bool with_c) {
+    return static_cast<unsigned>(std::max(candidate.shared_bytes(with_c), least));
+  };
+  Launch launch{.kernel = spec_of(variant_of(scope, candidate)),
+                .blocks = static_cast<unsigned>(candidate.blocks(scope)),
+                .threads = static_cast<unsigned>(candidate.shape.threads),
+                .shared_bytes = shared_bytes(true),
+                .layout = words_of(layout_of(scope, candidate)),
+                .shared_bytes_of_c = shared_bytes(true) - shared_bytes(false)};
+  if (scope.jit) {
+    launch.kernel.constant_layout = launch.layout;
+  }
+  return launch;
 }
 
 }  // namespace einloom::detail::box

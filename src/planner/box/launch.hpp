@@ -1,25 +1,11 @@
-// Turns a candidate into what the launch of a map or stream kernel needs.
+// Turns a candidate into the launch of a map or stream kernel.
 #pragma once
 
 #include "planner/box/candidate.hpp"
-#include "problem/call.hpp"
 
 namespace einloom::detail::box {
 
-struct Launch {
-  kernels::Variant variant;
-  kernels::BoxLayout layout;
-  unsigned blocks;
-  unsigned threads;
-  unsigned shared_bytes_with_c;
-  unsigned shared_bytes_without_c;
-
-  unsigned shared_bytes(const kernels::Arguments& given) const {
-    return given.address[kC] != 0 ? shared_bytes_with_c : shared_bytes_without_c;
-  }
-
-  static kernels::Arguments arguments(const Problem& problem, const Call& call);
-};
+KernelSpec spec_of(const BoxVariant& variant);
 
 // With several splits, D must be packed; each split writes a D of its own after the one before.
 Launch make_launch(const Scope& scope, const Candidate& candidate);

@@ -3,10 +3,9 @@
 #include <algorithm>
 #include <span>
 
+#include "planner/box/builtins.hpp"
 #include "planner/box/cost_model.hpp"
-#include "planner/box/launch.hpp"
 #include "planner/box/search.hpp"
-#include "planner/builtin_variants.hpp"
 
 namespace einloom::detail::box {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "planner/box/candidate.hpp"
-#include "planner/ranking.hpp"
+#include "planner/common/ranking.hpp"
 
 namespace einloom::detail::box {
 

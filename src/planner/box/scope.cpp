@@ -99,7 +99,7 @@ ModeList Scope::grid_order(const Box& box, bool of_summed) const {
   for (const Tensor input : usual_inputs) {
     larger = larger == kD || bytes[input] > bytes[larger] ? input : larger;
   }
-  const auto splits_sectors_at = [&](Tensor tensor, int mode) {
+  const auto tears_sectors_at = [&](Tensor tensor, int mode) {
     const auto next = std::find_if(order[tensor].begin(), order[tensor].end(),
                                    [&](int other) { return box[other] < modes[other].extent; });
     return next != order[tensor].end() && *next == mode && runs(box, tensor).alignment < 64;
@@ -114,8 +114,8 @@ ModeList Scope::grid_order(const Box& box, bool of_summed) const {
       return std::max(static_cast<double>(std::abs(modes[mode].stride[tensor]) * box[mode]), 1.0);
     };
     double distance = step(kD) * std::sqrt(step(larger));
-    distance = splits_sectors_at(larger, mode) ? -1 : distance;
-    distance = splits_sectors_at(kD, mode) ? -2 : distance;
+    distance = tears_sectors_at(larger, mode) ? -1 : distance;
+    distance = tears_sectors_at(kD, mode) ? -2 : distance;
     for (const Tensor input : usual_inputs) {
       distance = modes[mode].stride[input] == 0 && bytes[input] > device.lasting_l2_bytes()
                      ? -3

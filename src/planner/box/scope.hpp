@@ -2,7 +2,7 @@
 // traffic.
 #pragma once
 
-#include "planner/device_model.hpp"
+#include "launch/device_model.hpp"
 #include "problem/problem.hpp"
 
 namespace einloom::detail::box {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <optional>
 
-#include "kernels/box_layout.hpp"
+#include "kernels/box/layout.hpp"
 #include "planner/box/candidate.hpp"
 
 namespace einloom::detail::box {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "planner/box/scope.hpp"
-#include "planner/ranking.hpp"
+#include "planner/common/ranking.hpp"
 
 namespace einloom::detail::box {
 

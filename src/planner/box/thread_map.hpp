@@ -3,7 +3,7 @@
 
 #include <bit>
 
-#include "kernels/box_layout.hpp"
+#include "kernels/box/layout.hpp"
 #include "support/integers.hpp"
 #include "support/small_vector.hpp"
 

@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
-#include "planner/runs.hpp"
-#include "planner/smooth_maximum.hpp"
+#include "planner/common/runs.hpp"
+#include "planner/common/smooth_maximum.hpp"
 
 namespace einloom::detail::sliced {
 namespace {
 
-constexpr double kLaunchSeconds = 3e-6;
+constexpr double kPassSeconds = 3e-6;
 // Of the peak rates. Busy tensor cores lower the clock.
 constexpr double kReadShare = 0.8;
 constexpr double kCopyShare = 0.72;
@@ -44,24 +44,25 @@ double read_bytes(const Problem& problem, const Scheme& scheme, int which) {
 
 double panel_bytes(const Scheme& scheme, int which) {
   const SchemeSide& side = scheme.sides[which];
-  const Method& method = scheme.method;
-  return static_cast<double>(method.usual_planes * scheme.steps(method.slicing) *
+  const Recipe& recipe = scheme.recipe;
+  return static_cast<double>(recipe.usual_planes * scheme.steps(recipe.slicing) *
                              scheme.step_bytes(side.indices * side.lines_per_index)) *
          static_cast<double>(which == 0 ? scheme.sides[1].slabs() : 1);
 }
 
 }  // namespace
 
-double product_seconds(const Problem& problem, const Scheme& scheme, const Variant& variant,
+double product_seconds(const Problem& problem, const Scheme& scheme, const SlicedVariant& variant,
                        const DeviceModel& device) {
   const auto& [rows, columns] = scheme.sides;
   const TileShape& shape = variant.shape;
   const bool writes_d = variant.slicing != Slicing::Residues;
   const int64_t items = ceil_div(rows.slab_lines(), shape.rows()) *
                         ceil_div(columns.slab_lines(), shape.columns()) * scheme.batches *
-                        scheme.splits * scheme.method.usual_planes;
+                        scheme.splits * scheme.recipe.usual_planes;
   const double outputs = shape.rows() * shape.columns();
-  const double rate = variant.engine == Engine::PanelWgmma ? 2048 : device.half_mma_rate();
+  const double rate =
+      variant.kernel == SlicedKernel::PanelWgmma ? kWgmmaRate : device.half_mma_rate();
   const bool is_paced = writes_d || scheme.steps(variant.slicing) <= kLongestPacedSteps;
   const double load_rate = is_paced ? kL2BytesPerCycle : kUnpacedBytesPerCycle;
   const double step =
@@ -78,34 +79,33 @@ double product_seconds(const Problem& problem, const Scheme& scheme, const Varia
   const double bytes = panel_bytes(scheme, 0) + panel_bytes(scheme, 1) +
                        (writes_d ? tensor_bytes(problem, kD) * (1 + spread) / 2 : 0);
   return smooth_maximum({math, bytes / (kCopyShare * device.dram_bytes_per_second)}) +
-         slabs * kLaunchSeconds;
+         slabs * kPassSeconds;
 }
 
 double passes_seconds(const Problem& problem, const Scheme& scheme, const DeviceModel& device) {
   const auto& [rows, columns] = scheme.sides;
-  const Method& method = scheme.method;
+  const Recipe& recipe = scheme.recipe;
   const double row_bytes = read_bytes(problem, scheme, 0);
   const double column_bytes = read_bytes(problem, scheme, 1);
   double copied = row_bytes * static_cast<double>(columns.slabs()) + column_bytes +
                   panel_bytes(scheme, 0) + panel_bytes(scheme, 1);
-  double launches_per_slab = method.falls_back_to_tf32() ? 2 : 1;
+  double launches_per_slab = recipe.falls_back_to_tf32() ? 2 : 1;
   double fp64_operations = 0;
-  if (method.slicing == Slicing::Residues || scheme.splits > 1) {
+  if (recipe.slicing == Slicing::Residues || scheme.splits > 1) {
     const double output = tensor_bytes(problem, kD);
     copied += output * (output_waste(problem, scheme) +
                         (scheme.splits > 1 ? static_cast<double>(scheme.splits) : 0));
     launches_per_slab += 1;
   }
-  if (method.slicing == Slicing::Residues) {
+  if (recipe.slicing == Slicing::Residues) {
     const double outputs = tensor_bytes(problem, kD) / 8;
-    copied += outputs * method.usual_planes;
-    fp64_operations = outputs * (4 * method.usual_planes + 25) + (row_bytes + column_bytes) / 8 * 6;
+    copied += outputs * recipe.usual_planes;
+    fp64_operations = outputs * (4 * recipe.usual_planes + 25) + (row_bytes + column_bytes) / 8 * 6;
   }
   return ((row_bytes + column_bytes) / kReadShare + copied / kCopyShare) /
              device.dram_bytes_per_second +
-         fp64_operations /
-             (std::min(device.fp64_rate(), 64.0) * device.sm_count * device.clock_hz) +
-         kLaunchSeconds *
+         fp64_operations / (device.plain_rate(true) * device.sm_count * device.clock_hz) +
+         kPassSeconds *
              (4 + launches_per_slab * static_cast<double>(rows.slabs() * columns.slabs()));
 }
 

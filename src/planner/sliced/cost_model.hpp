@@ -6,7 +6,7 @@
 namespace einloom::detail::sliced {
 
 // Of the product kernel, over all slabs.
-double product_seconds(const Problem& problem, const Scheme& scheme, const Variant& variant,
+double product_seconds(const Problem& problem, const Scheme& scheme, const SlicedVariant& variant,
                        const DeviceModel& device);
 
 // Of all other kernels.

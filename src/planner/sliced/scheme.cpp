@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "planner/ranking.hpp"
+#include "planner/common/ranking.hpp"
+#include "planner/common/summation_order.hpp"
 #include "planner/sliced/cost_model.hpp"
-#include "planner/summation_order.hpp"
 
 namespace einloom::detail::sliced {
 namespace {
@@ -61,16 +61,16 @@ WorkspaceMap map_workspace(const Problem& problem, const Scheme& scheme,
         reserve(rows * scheme.parts(rows, device).count * int64_t{sizeof(kernels::Survey)});
   }
   map.bytes = std::exchange(end, reused);
-  const Method& method = scheme.method;
-  const int64_t planes = method.guard.most_planes;
-  const int64_t steps = scheme.steps(method.falls_back_to_tf32() ? Slicing::Tf32 : method.slicing);
+  const Recipe& recipe = scheme.recipe;
+  const int64_t planes = recipe.guard.most_planes;
+  const int64_t steps = scheme.steps(recipe.falls_back_to_tf32() ? Slicing::Tf32 : recipe.slicing);
   const std::array lines = {scheme.sides[0].slab_lines(), scheme.sides[1].slab_lines()};
   for (const int which : {0, 1}) {
     map.panels[which] = reserve(planes * steps * scheme.step_bytes(lines[which]));
   }
   int64_t sums = scheme.splits > 1 ? scheme.splits * lines[0] * lines[1] * 4 : 0;
-  if (method.slicing == Slicing::Residues) {
-    const TileShape shape = rank_products(problem, scheme, method.slicing, device)[0].variant.shape;
+  if (recipe.slicing == Slicing::Residues) {
+    const TileShape shape = rank_products(problem, scheme, recipe.slicing, device)[0].variant.shape;
     sums = planes * round_up(lines[0], shape.rows()) * round_up(lines[1], shape.columns());
   }
   map.sums = reserve(sums * scheme.batches);
@@ -78,8 +78,8 @@ WorkspaceMap map_workspace(const Problem& problem, const Scheme& scheme,
   return map;
 }
 
-// Halves the slabs until they fit. The rows are split anew for each slab of columns, so the columns
-// keep the larger one.
+// Halves the slabs until they fit. The rows are sliced anew for each slab of columns, so the
+// columns keep the larger one.
 bool fit(const Problem& problem, Scheme& scheme, const DeviceModel& device, std::size_t limit) {
   auto& [rows, columns] = scheme.sides;
   for (;;) {
@@ -109,7 +109,7 @@ SmallVector<int64_t, 3> split_counts(const Scheme& scheme, const DeviceModel& de
   for (const int64_t waves : {1, 2}) {
     const int64_t count =
         std::min(waves * device.sm_count / tiles, scheme.chunks() / kShortestSplit);
-    if (scheme.method.slicing != Slicing::Residues && count > counts.back()) {
+    if (scheme.recipe.slicing != Slicing::Residues && count > counts.back()) {
       counts.push_back(ceil_div(scheme.chunks(), ceil_div(scheme.chunks(), count)));
     }
   }
@@ -160,12 +160,11 @@ int64_t segment_steps(Slicing slicing, int64_t length) {
 
 std::vector<Product> rank_products(const Problem& problem, const Scheme& scheme, Slicing slicing,
                                    const DeviceModel& device) {
-  static constexpr VariantList kBuiltins = builtin_variants();
   const bool one_segment =
       scheme.steps_per_split(slicing) <= segment_steps(slicing, scheme.padded_length());
   std::vector<Product> products;
-  for (const Variant& variant : kBuiltins) {
-    if (variant.slicing == slicing && multiplies_panels(variant.engine) &&
+  for (const SlicedVariant& variant : kBuiltins) {
+    if (variant.slicing == slicing && multiplies_panels(variant.kernel) &&
         runs_on(variant, device.arch) &&
         (one_segment || has_outer_sums(variant) || slicing == Slicing::Residues)) {
       products.push_back({variant, product_seconds(problem, scheme, variant, device)});
@@ -174,13 +173,13 @@ std::vector<Product> rank_products(const Problem& problem, const Scheme& scheme,
   return fastest_first(std::move(products));
 }
 
-std::optional<Scheme> choose_scheme(const Problem& problem, const Method& method,
+std::optional<Scheme> choose_scheme(const Problem& problem, const Recipe& recipe,
                                     const DeviceModel& device, std::size_t workspace_limit) {
   if (!is_within_indices(problem)) {
     return std::nullopt;
   }
   const bool complex = is_complex(problem.type(kD));
-  Scheme scheme{method, {}, depth_of(problem), complex, total_extent(problem.batch), 1, {}, 0};
+  Scheme scheme{recipe, {}, depth_of(problem), complex, total_extent(problem.batch), 1, {}, 0};
   std::optional<Scheme> best;
   for (const Tensor row_input : {kA, kB}) {
     const std::array sides = {side_of(problem, row_input, 1),
@@ -194,7 +193,7 @@ std::optional<Scheme> choose_scheme(const Problem& problem, const Method& method
       }
       scheme.predicted_seconds =
           passes_seconds(problem, scheme, device) +
-          rank_products(problem, scheme, method.slicing, device)[0].predicted_seconds;
+          rank_products(problem, scheme, recipe.slicing, device)[0].predicted_seconds;
       if (!best || scheme.predicted_seconds < best->predicted_seconds) {
         best = scheme;
       }

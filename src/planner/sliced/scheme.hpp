@@ -2,9 +2,9 @@
 // workspace. All of a scheme's kernels give the same bits.
 #pragma once
 
-#include "planner/sliced/method.hpp"
-#include "planner/tiling.hpp"
-#include "planner/variants.hpp"
+#include "planner/common/tiling.hpp"
+#include "planner/sliced/builtins.hpp"
+#include "planner/sliced/recipe.hpp"
 
 namespace einloom::detail::sliced {
 
@@ -19,7 +19,7 @@ struct SchemeSide {
   int64_t slab_lines() const { return slab_indices * lines_per_index; }
 };
 
-// Blocks of the survey or the split: each row tile's depth is cut into this many parts.
+// Blocks of the survey or the slice kernel: each row tile's depth is cut into this many parts.
 struct Parts {
   int64_t count;
   int64_t chunks;
@@ -34,7 +34,7 @@ struct WorkspaceMap {
 };
 
 struct Scheme {
-  Method method;
+  Recipe recipe;
   std::array<SchemeSide, 2> sides;
   Tiling depth;
   bool is_complex;
@@ -64,7 +64,7 @@ struct Scheme {
 int64_t segment_steps(Slicing slicing, int64_t length);
 
 struct Product {
-  Variant variant;
+  SlicedVariant variant;
   double predicted_seconds;  // of all its launches
 };
 
@@ -73,7 +73,7 @@ std::vector<Product> rank_products(const Problem& problem, const Scheme& scheme,
                                    const DeviceModel& device);
 
 // The fastest that fits; nothing if none does, or if the problem is beyond the kernels' indices.
-std::optional<Scheme> choose_scheme(const Problem& problem, const Method& method,
+std::optional<Scheme> choose_scheme(const Problem& problem, const Recipe& recipe,
                                     const DeviceModel& device, std::size_t workspace_limit);
 
 }  // namespace einloom::detail::sliced

@@ -1,0 +1,122 @@
+// The names of the cost models' terms, which head the columns of a sweep.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "planner/box/cost_model.hpp"
+#include "planner/tile/cost_model.hpp"
+
+namespace einloom::detail {
+
+template <class Workload>
+struct Term {
+  std::string_view name;
+  double Workload::*field;
+};
+
+#define EINLOOM_TERM(name) \
+  Term<Workload> { #name, &Workload::name }
+
+namespace tile {
+
+constexpr auto terms_of(const Workload& /*kind*/) {
+  constexpr std::array kTerms = {EINLOOM_TERM(steps),
+                                 EINLOOM_TERM(items_per_sm),
+                                 EINLOOM_TERM(items_per_block),
+                                 EINLOOM_TERM(math_warps),
+                                 EINLOOM_TERM(stages),
+                                 EINLOOM_TERM(overlays),
+                                 EINLOOM_TERM(warpgroup_math),
+                                 EINLOOM_TERM(step_math_cycles),
+                                 EINLOOM_TERM(step_fragment_bytes),
+                                 EINLOOM_TERM(step_stage_bytes),
+                                 EINLOOM_TERM(step_sector_bytes),
+                                 EINLOOM_TERM(step_gathered_lines),
+                                 EINLOOM_TERM(step_mapped_lines),
+                                 EINLOOM_TERM(step_torn_lines),
+                                 EINLOOM_TERM(step_widened_bytes),
+                                 EINLOOM_TERM(step_async_accesses),
+                                 EINLOOM_TERM(step_register_accesses),
+                                 EINLOOM_TERM(step_register_batches),
+                                 EINLOOM_TERM(staging_buffers),
+                                 EINLOOM_TERM(tile_sums_per_thread),
+                                 EINLOOM_TERM(tile_stores_per_thread),
+                                 EINLOOM_TERM(tile_pairs),
+                                 EINLOOM_TERM(tile_line_stores),
+                                 EINLOOM_TERM(tile_staging_passes),
+                                 EINLOOM_TERM(tile_draining_passes),
+                                 EINLOOM_TERM(tile_warp_stores),
+                                 EINLOOM_TERM(tile_staged_bytes),
+                                 EINLOOM_TERM(tile_sector_bytes),
+                                 EINLOOM_TERM(tile_lines),
+                                 EINLOOM_TERM(hot_requests),
+                                 EINLOOM_TERM(resident_lines),
+                                 EINLOOM_TERM(resident_register_batches),
+                                 EINLOOM_TERM(read_cycles),
+                                 EINLOOM_TERM(read_run_cycles),
+                                 EINLOOM_TERM(write_cycles),
+                                 EINLOOM_TERM(write_run_cycles),
+                                 EINLOOM_TERM(write_torn_sector_cycles),
+                                 EINLOOM_TERM(write_torn_atom_cycles),
+                                 EINLOOM_TERM(warp_torn_sector_cycles),
+                                 EINLOOM_TERM(write_scatter_cycles),
+                                 EINLOOM_TERM(partial_sum_cycles),
+                                 EINLOOM_TERM(finish_runs)};
+  static_assert(kTerms.size() == sizeof(Workload) / sizeof(double));
+  return kTerms;
+}
+
+}  // namespace tile
+
+namespace box {
+
+constexpr auto terms_of(const Workload& /*kind*/) {
+  constexpr std::array kTerms = {EINLOOM_TERM(blocks_per_sm),
+                                 EINLOOM_TERM(resident_blocks),
+                                 EINLOOM_TERM(warps),
+                                 EINLOOM_TERM(steps),
+                                 EINLOOM_TERM(read_cycles),
+                                 EINLOOM_TERM(write_cycles),
+                                 EINLOOM_TERM(wave_read_breaks),
+                                 EINLOOM_TERM(wave_write_breaks),
+                                 EINLOOM_TERM(wave_read_excess),
+                                 EINLOOM_TERM(wave_write_excess),
+                                 EINLOOM_TERM(box_read_breaks),
+                                 EINLOOM_TERM(box_write_breaks),
+                                 EINLOOM_TERM(box_read_excess),
+                                 EINLOOM_TERM(box_write_excess),
+                                 EINLOOM_TERM(box_read_lines),
+                                 EINLOOM_TERM(box_write_halves),
+                                 EINLOOM_TERM(box_write_lines),
+                                 EINLOOM_TERM(mixed_cycles),
+                                 EINLOOM_TERM(step_copies),
+                                 EINLOOM_TERM(step_register_copies),
+                                 EINLOOM_TERM(step_scattered_copies),
+                                 EINLOOM_TERM(step_covering_copies),
+                                 EINLOOM_TERM(step_l1_fills),
+                                 EINLOOM_TERM(step_pages),
+                                 EINLOOM_TERM(step_lines),
+                                 EINLOOM_TERM(step_sectors),
+                                 EINLOOM_TERM(step_reads),
+                                 EINLOOM_TERM(step_wavefronts),
+                                 EINLOOM_TERM(step_math),
+                                 EINLOOM_TERM(step_math_cycles),
+                                 EINLOOM_TERM(step_passes),
+                                 EINLOOM_TERM(step_digits),
+                                 EINLOOM_TERM(block_digits),
+                                 EINLOOM_TERM(block_pages),
+                                 EINLOOM_TERM(block_stores),
+                                 EINLOOM_TERM(block_torn_stores),
+                                 EINLOOM_TERM(block_lines),
+                                 EINLOOM_TERM(block_sectors),
+                                 EINLOOM_TERM(block_wavefronts),
+                                 EINLOOM_TERM(block_folds),
+                                 EINLOOM_TERM(partial_sum_cycles)};
+  static_assert(kTerms.size() == sizeof(Workload) / sizeof(double));
+  return kTerms;
+}
+
+}  // namespace box
+
+}  // namespace einloom::detail

@@ -1,0 +1,39 @@
+"""Takes a parsed call to its array library."""
+
+import sys
+from typing import Any
+
+from einloom._engine.call import WHOLE, Call, Run, Runners
+from einloom._engine.run import repeat
+from einloom._libraries import overriding
+from einloom._libraries.adoption import BY_TYPE, adopt_call
+from einloom._parse.options import Options
+from einloom._parse.subscripts import Subscripts
+
+
+def dispatch(
+    subscripts: Subscripts,
+    operands: tuple[Any, ...],
+    options: Options,
+    out: Any = None,
+    run: Run = WHOLE,
+    runners: Runners | None = None,
+) -> Any:
+    """It takes the fields of a `Call`, since making one would slow a repeated call."""
+    torch = sys.modules.get("torch")
+    if torch is not None and torch.compiler.is_dynamo_compiling():
+        from einloom._libraries.torch.einsum import traced
+
+        if any(isinstance(operand, torch.Tensor) for operand in operands):
+            return traced(subscripts, operands, options, out)
+        return torch.compiler.disable(dispatch)(subscripts, operands, options, out)
+
+    library = BY_TYPE.get(type(operands[0]))
+    if library is not None and run is WHOLE:
+        result = repeat(library.framework, subscripts, operands, options, out, runners)
+        if result is not None:
+            return result
+    if overriding.are_overriding((*operands, out)):
+        return overriding.einsum(subscripts, operands, options, out)
+    library, call = adopt_call(Call(subscripts, operands, options, out, run, runners))
+    return library.einsum(call)

@@ -1,0 +1,35 @@
+"""The one record in which a parsed call travels."""
+
+from collections.abc import Callable, Hashable
+from typing import Any, NamedTuple, TypeAlias
+
+from einloom import _core
+from einloom._parse.options import Options
+from einloom._parse.subscripts import Subscripts
+
+ProgressCallback: TypeAlias = Callable[[int, int], object]
+Runners: TypeAlias = dict[Hashable, _core.Runner]
+
+SHARED_RUNNERS: Runners = {}
+
+
+class Run(NamedTuple):
+    """What may differ between calls of one plan."""
+
+    progress: ProgressCallback | None = None
+    share: int = 0
+    shares: int = 1
+    # Gets the extent of a chunk by label, for those who must slice alike.
+    on_slicing: Callable[[dict[int, int]], object] | None = None
+
+
+WHOLE = Run()
+
+
+class Call(NamedTuple):
+    subscripts: Subscripts
+    operands: tuple[Any, ...]
+    options: Options
+    out: Any = None
+    run: Run = WHOLE
+    runners: Runners | None = None  # in place of the shared ones

@@ -1,0 +1,1 @@
+"""A subpackage for each array library. A call enters there, and goes on to the engine."""

@@ -1,0 +1,36 @@
+"""Where a call enters an array library's subpackage."""
+
+from typing import Any
+
+from einloom._engine.call import Call
+from einloom._engine.evaluate import evaluate
+from einloom._engine.factorize import Factors, Request, Truncation
+from einloom._engine.framework import Framework
+
+
+class Library:
+    """A library that differentiates or traces overrides these. All arrays are its own."""
+
+    def __init__(self, framework: Framework) -> None:
+        self.framework = framework
+
+    def einsum(self, call: Call) -> Any:
+        return evaluate(self.framework, call)
+
+    def factorize(self, array: Any, request: Request, *wanted: str) -> list[Any]:
+        """Of the matrices in the last two modes."""
+        return Factors(self.framework, array, request, *wanted).ready
+
+    def decompose(
+        self, array: Any, request: Request, truncation: Truncation | None
+    ) -> tuple[Any, Any, Any, Any]:
+        """The left factor, the values or None, the right factor, and the discarded weights.
+
+        The weights are a NumPy array, unless they have no values yet.
+        """
+        factors = Factors(self.framework, array, request)
+        if truncation is not None:
+            factors.truncate(truncation)
+        left, right = factors.get("left"), factors.get("right")
+        values = None if request.method == "qr" else factors.get("values")
+        return left, values, right, factors.discarded_weights()

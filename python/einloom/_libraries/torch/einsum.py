@@ -1,0 +1,301 @@
+"""einsum under PyTorch's autograd, function transforms and compiler."""
+
+import ast
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
+
+import torch
+from torch.autograd import forward_ad
+
+from einloom import _core
+from einloom._engine.call import WHOLE, Call, Run
+from einloom._engine.evaluate import evaluate
+from einloom._engine.promotion import result_type, with_readable_type
+from einloom._engine.run import repeat
+from einloom._libraries.adoption import adopt_call
+from einloom._libraries.torch import operators
+from einloom._libraries.torch.arrays import FRAMEWORK, is_differentiated, is_intercepted
+from einloom._parse.dtypes import KERNEL_TYPES, real_type
+from einloom._parse.options import Options
+from einloom._parse.paths import pairwise, path_towards, take
+from einloom._parse.subscripts import Labels, Subscripts
+
+Tensors = Sequence[torch.Tensor]
+
+# A float16 network keeps its intermediates in range only as one operation, whose backward pass is a
+# network for each operand. With more operands than this, pairs in float32 are faster.
+_MOST_HALF_OPERANDS = 6
+_LEVELS_OF_OLD_VMAP = 64
+
+
+def route(call: Call) -> Any:
+    """Straight to the engine, unless PyTorch must see the call."""
+    tensors = call.operands if call.out is None else (*call.operands, call.out)
+    differentiated = is_differentiated(tensors)
+    if not differentiated and not is_intercepted(tensors):
+        return _compute(call)
+    if differentiated and (call.out is not None or call.run.shares > 1):
+        raise ValueError("out and comm do not support automatic differentiation")
+    result = _tracked(call)
+    return result if call.out is None else call.out.copy_(result)
+
+
+def traced(subscripts: Subscripts, operands: Tensors, options: Options, out: Any) -> Any:
+    """What torch.compile follows."""
+    return _in_graph(repr((subscripts, tuple(options))), list(operands), out)
+
+
+@torch.compiler.allow_in_graph
+def _in_graph(call: str, operands: list[Any], out: Any) -> Any:
+    subscripts, options = _decoded(call)
+    return route(adopt_call(Call(subscripts, tuple(operands), options, out))[1])
+
+
+@functools.lru_cache(maxsize=1024)
+def _decoded(call: str) -> tuple[Subscripts, Options]:
+    subscripts, options = ast.literal_eval(call)
+    return subscripts, Options(*options)
+
+
+def _compute(call: Call) -> Any:
+    # The kernels conjugate as they read, where PyTorch would make a copy.
+    flags = tuple(operand.is_conj() for operand in call.operands)
+    if any(flags) and call.options.dtype in (None, "complex64", "complex128"):
+        stored = tuple(
+            operand.conj() if operand.is_conj() else operand for operand in call.operands
+        )
+        call = call._replace(operands=stored, options=call.options._replace(conjugate=flags))
+    return evaluate(FRAMEWORK, call)
+
+
+def _einsum(subscripts: Subscripts, operands: tuple[Any, ...], options: Options) -> Any:
+    """For the rules below, which start calls of their own."""
+    if torch.compiler.is_dynamo_compiling():
+        return traced(subscripts, operands, options, None)
+    result = repeat(FRAMEWORK, subscripts, operands, options, None, None)
+    return route(adopt_call(Call(subscripts, operands, options))[1]) if result is None else result
+
+
+def _example_shapes(operands: Tensors) -> list[list[int]]:
+    """Reads symbolic extents without tying the compiled code to their values."""
+    return [
+        [extent.node.hint if isinstance(extent, torch.SymInt) else int(extent) for extent in shape]
+        for shape in (operand.shape for operand in operands)
+    ]
+
+
+def _tracked(call: Call) -> torch.Tensor:
+    subscripts, operands, options, _, run, _ = call
+    result = result_type(FRAMEWORK, call)
+    options = options._replace(dtype=result, casting="unsafe")
+    tensors = [with_readable_type(FRAMEWORK, operand, result) for operand in operands]
+    shapes = _example_shapes(tensors)
+    inputs, output, shape = _core.analyze(subscripts, shapes)
+    if (
+        len(tensors) <= 2
+        or options.memory_limit is not None
+        or options.sliced
+        or (result == "float16" and len(tensors) <= _MOST_HALF_OPERANDS)
+        or result not in KERNEL_TYPES
+        or not is_differentiated(tensors)
+    ):
+        return _node(tuple(map(tuple, inputs)), tuple(output), tensors, options, run)
+
+    # With its intermediates kept, a network's backward pass costs two forward ones, and not one
+    # for each operand.
+    layouts = [("float64", extents, None) for extents in shapes]
+    model = ("float64", shape, None)
+    path = _core.plan_network(
+        subscripts, layouts, model, _core.CPU, Options(optimize=options.optimize)
+    ).path
+    inner = "float32" if result == "float16" else result
+    for positions, terms, labels in pairwise(inputs, output, path):
+        pair = take(tensors, positions)
+        is_real = not any(operand.is_complex() for operand in pair)
+        dtype = (real_type(inner) if is_real else inner) if tensors else result
+        tensors.append(_node(terms, labels, pair, options._replace(dtype=dtype, optimize="auto")))
+    return tensors[0]
+
+
+def _node(
+    inputs: tuple[Labels, ...],
+    output: Labels,
+    operands: Tensors,
+    options: Options,
+    run: Run = WHOLE,
+) -> torch.Tensor:
+    """One differentiable operation. Its labels have no ellipsis, and its options have a type."""
+    result: torch.Tensor
+    if is_intercepted(operands):
+        result = _OPERATOR(repr(((inputs, output), tuple(options))), list(operands))
+    else:
+        result = operators.apply(_Einsum, ((inputs, output), options, run), *operands)
+    return result
+
+
+class _Like(NamedTuple):
+    """What its own gradient needs of an operand."""
+
+    shape: torch.Size
+    dtype: torch.dtype
+    device: torch.device
+
+
+def _gradient(
+    position: int,
+    grad: torch.Tensor,
+    operand: _Like,
+    operands: Tensors,
+    subscripts: Any,
+    options: Options,
+) -> torch.Tensor:
+    inputs, output = subscripts
+    labels = inputs[position]
+    others = [grad, *(other.conj() for i, other in enumerate(operands) if i != position)]
+    terms = (output, *(term for i, term in enumerate(inputs) if i != position))
+    # A mode that the operand broadcasts is summed, and one that it alone sums is broadcast.
+    shared = {
+        label
+        for term, other in zip(terms, others, strict=True)
+        for label, extent in zip(term, other.shape, strict=True)
+        if extent != 1
+    }
+    extents = dict(zip(labels, operand.shape, strict=True))
+    kept = tuple(label for label, extent in extents.items() if extent != 1 and label in shared)
+    sliced = tuple(label for label in options.sliced if label in shared)
+    # Slices bound the memory only along the tree that they were chosen for.
+    path = options.optimize if sliced else "auto"
+    order = "auto" if isinstance(path, str) else path_towards(position, len(inputs), path)
+    # A lone number's type would not count in promotion.
+    dtype = FRAMEWORK.promote((), *(FRAMEWORK.dtype_of(other) for other in others))
+    options = options._replace(dtype=dtype, optimize=order, sliced=sliced)
+    summed = _einsum((terms, kept), tuple(others), options)
+    if not operand.dtype.is_complex:
+        summed = summed.real if summed.is_complex() else summed
+    firsts = [labels.index(label) for label in labels]
+    spread = summed.to(operand.dtype).reshape(
+        [
+            extents[label] if firsts[i] == i and label in kept else 1
+            for i, label in enumerate(labels)
+        ]
+    )
+
+    def indices_along(mode: int) -> torch.Tensor:
+        indices = torch.arange(operand.shape[mode], device=operand.device)
+        return indices.reshape([-1 if i == mode else 1 for i in range(len(labels))])
+
+    for mode, first in enumerate(firsts):
+        if first != mode and 0 not in operand.shape:
+            spread = torch.where(indices_along(first) == indices_along(mode), spread, 0)
+    result: torch.Tensor = spread.expand(operand.shape)
+    return result
+
+
+class _Einsum(operators.LevelFunction):
+    @staticmethod
+    def forward(ctx: Any, below: Any, call: Any, *operands: torch.Tensor) -> Any:
+        ctx.subscripts, ctx.options, run = call
+        ctx.likes = [_Like(x.shape, x.dtype, x.device) for x in operands]
+        # An operand is needed only for the gradients of the others.
+        wanted = ctx.needs_input_grad[2:]
+        count = sum(wanted)
+        ctx.save_for_backward(
+            *(x if count > own else None for x, own in zip(operands, wanted, strict=True))
+        )
+        ctx.save_for_forward(*operands)
+        ctx.set_materialize_grads(False)
+        if run is not None:
+            return _compute(Call(ctx.subscripts, operands, ctx.options, None, run))
+        with below():
+            return _OPERATOR(repr((ctx.subscripts, tuple(ctx.options))), list(operands))
+
+    @staticmethod
+    def backward(ctx: Any, grad: Any) -> Any:
+        operands = ctx.saved_tensors
+        gradients = (
+            _gradient(position, grad, ctx.likes[position], operands, ctx.subscripts, ctx.options)
+            if grad is not None and is_wanted
+            else None
+            for position, is_wanted in enumerate(ctx.needs_input_grad[2:])
+        )
+        return None, None, *gradients
+
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        inputs, output = ctx.subscripts
+        # PyTorch turns forward mode off here, which would hide this from any outer level.
+        with forward_ad._set_fwd_grad_enabled(True):
+            operands = [forward_ad.unpack_dual(x).primal for x in ctx.saved_tensors]
+            terms = [
+                _node(inputs, output, (*operands[:i], tangent, *operands[i + 1 :]), ctx.options)
+                for i, tangent in enumerate(tangents[2:])
+                if tangent is not None
+            ]
+            return functools.reduce(torch.add, terms)
+
+
+def _kernel(call: str, operands: list[torch.Tensor]) -> Any:
+    subscripts, options = _decoded(call)
+    if FRAMEWORK.export_plain(tuple(operands)) is None:
+        return _compute(Call(subscripts, tuple(operands), options))
+    return _einsum(subscripts, tuple(operands), options)
+
+
+def _with_autograd(call: str, operands: list[torch.Tensor]) -> Any:
+    if operators.is_recorded(*operands):
+        return operators.apply(_Einsum, (*_decoded(call), None), *operands)
+    with torch._C._AutoDispatchBelowAutograd():
+        return _OPERATOR(call, operands)
+
+
+def _batched(call: str, operands: Tensors, modes: Sequence[int | None]) -> torch.Tensor:
+    """The result has the batch first."""
+    subscripts, options = _decoded(call)
+    inputs, output = cast(Any, subscripts)
+    batch = max((label for term in inputs for label in term), default=0) + 1
+    terms = tuple(
+        term if mode is None else (*term[:mode], batch, *term[mode:])
+        for term, mode in zip(inputs, modes, strict=True)
+    )
+    return _OPERATOR(repr(((terms, (batch, *output)), tuple(options))), list(operands))
+
+
+def _under_vmap(info: Any, in_dims: Any, call: str, operands: list[torch.Tensor]) -> Any:
+    return _batched(call, operands, in_dims[1]), 0
+
+
+def _under_batched_gradients(call: str, operands: list[torch.Tensor]) -> Any:
+    """`is_grads_batched` uses PyTorch's older vmap, whose tensors do not tell their level. Removing
+    a level that a tensor lacks gives it a batch of the extent asked for."""
+    for level in range(_LEVELS_OF_OLD_VMAP):
+        opened = [torch._remove_batch_dim(operand, level, 0, 0) for operand in operands]
+        modes = [0 if len(tensor) else None for tensor in opened]
+        if 0 in modes:
+            tensors = [new if len(new) else old for new, old in zip(opened, operands, strict=True)]
+            return torch._add_batch_dim(_batched(call, tensors, modes), 0, level)
+    raise ValueError("einsum cannot take an empty batch of gradients")
+
+
+def _result_like(call: str, operands: list[torch.Tensor]) -> torch.Tensor:
+    subscripts, options = _decoded(call)
+    inputs, output, _ = _core.analyze(subscripts, _example_shapes(operands))
+    extents: dict[int, int] = {}
+    for labels, operand in zip(inputs, operands, strict=True):
+        for label, extent in zip(labels, operand.shape, strict=True):
+            if extents.get(label, 1) == 1:
+                extents[label] = extent
+    return operands[0].new_empty(
+        [extents[label] for label in output], dtype=getattr(torch, str(options.dtype))
+    )
+
+
+_OPERATOR = operators.define(
+    "einsum(str call, Tensor[] operands) -> Tensor",
+    _kernel,
+    _result_like,
+    _under_vmap,
+    _with_autograd,
+)
+operators.LIBRARY.impl("einsum", _under_batched_gradients, "Batched")
+operators.LIBRARY.impl("einsum", torch.library.fallthrough_kernel, "Conjugate")

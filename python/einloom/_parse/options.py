@@ -1,0 +1,124 @@
+"""The keyword arguments of a call, as plain values that can be a key."""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from einloom import _core
+from einloom._parse.dtypes import CASTINGS, dtype_name
+from einloom._parse.subscripts import Labels, Subscripts
+
+Path: TypeAlias = tuple[tuple[int, ...], ...]
+Preference: TypeAlias = tuple[tuple[str, str | int], ...]
+
+# What NumPy and opt_einsum call their searches.
+_SEARCHES = {"auto-hq": "thorough", "dp": "thorough", "random-greedy": "thorough"}
+
+
+class Options(NamedTuple):
+    """Programs that PyTorch has exported hold these in order, so new ones go last."""
+
+    dtype: str | None = None
+    casting: str = "safe"
+    optimize: str | Path = "auto"
+    memory_limit: int | None = None
+    preference: Preference = ()
+    conjugate: tuple[bool, ...] = ()
+    min_slices: int = 1
+    sliced: tuple[int, ...] = ()  # labels of the expanded expression, cut into single indices
+
+
+DEFAULTS = Options()
+
+
+class PathError(ValueError, RuntimeError):
+    """NumPy raises the latter for a path that leaves several operands."""
+
+
+def make_options(
+    subscripts: Subscripts,
+    shapes: Callable[[], Sequence[Sequence[int]]],
+    dtype: Any,
+    casting: str,
+    optimize: Any,
+    memory_limit: Any,
+    **preference: Any,
+) -> Options:
+    """The operands' `shapes` are asked for only to check a path."""
+    if casting not in CASTINGS:
+        raise ValueError(f"casting is one of {', '.join(CASTINGS)}, not {casting!r}")
+    order = search_or_path(optimize)
+    if not isinstance(order, str):
+        left = len(shapes()) - sum(len(entry) - 1 for entry in order)
+        if left > 1:
+            raise PathError(f"the path ends with {left} operands left, not with one")
+    return Options(
+        None if dtype is None else dtype_name(dtype),
+        casting,
+        order,
+        None if memory_limit is None else _byte_count(memory_limit),
+        tuple(
+            (name, setting(name, value)) for name, value in preference.items() if value is not None
+        ),
+        sliced=_sliced_labels(optimize, subscripts, shapes())
+        if getattr(optimize, "sliced_inds", None)
+        else (),
+    )
+
+
+def _sliced_labels(tree: Any, subscripts: Subscripts, shapes: Sequence[Sequence[int]]) -> Labels:
+    """cotengra's tree has labels of its own, which correspond to ours by their places."""
+    inputs = _core.analyze(subscripts, shapes)[0]
+    if [len(term) for term in tree.inputs] != [len(term) for term in inputs]:
+        raise ValueError("the tree is for other operands: their numbers of modes differ")
+    labels: set[int] = set()
+    for theirs, ours in zip(tree.inputs, inputs, strict=True):
+        for index, label in zip(theirs, ours, strict=True):
+            if index in tree.sliced_inds:
+                if tree.sliced_inds[index].project is not None:
+                    raise ValueError(f"the tree fixes index {index!r}; index the operands instead")
+                labels.add(label)
+    return tuple(sorted(labels))
+
+
+def search_or_path(optimize: Any) -> str | Path:
+    if isinstance(optimize, str):
+        return _SEARCHES.get(optimize, optimize)
+    if optimize is None or isinstance(optimize, bool):
+        return "left_to_right" if optimize is False else "auto"
+    if isinstance(optimize, tuple) and optimize[:1] in (("greedy",), ("optimal",)):
+        return str(optimize[0])  # NumPy's bound on the intermediates changes no result
+    if hasattr(optimize, "get_path"):  # cotengra's ContractionTree
+        optimize = optimize.get_path()
+    elif hasattr(optimize, "path"):  # opt_einsum's PathInfo, or a Plan
+        optimize = optimize.path
+    try:
+        entries = list(optimize)
+        if entries and isinstance(entries[0], str) and entries[0] == "einsum_path":
+            del entries[0]
+        path = tuple(tuple(operator.index(position) for position in entry) for entry in entries)
+    except TypeError:
+        raise TypeError(
+            f"optimize is the name of a search or a path such as [(1, 2), (0, 1)], not {optimize!r}"
+        ) from None
+    if any(abs(position) >= 2**31 for entry in path for position in entry):
+        raise ValueError("the path names a position beyond any operand")
+    return path
+
+
+def _byte_count(limit: Any) -> int | None:
+    if isinstance(limit, bool | str) or not hasattr(limit, "__float__"):
+        raise TypeError(f"memory_limit is a number of bytes, not {limit!r}")
+    if not limit >= 0:
+        raise ValueError(f"memory_limit is a number of bytes, and cannot be {limit}")
+    return int(limit) if limit < 2**63 else None
+
+
+def setting(name: str, value: Any) -> str | int:
+    if name == "deterministic" and value in (True, False):
+        return "deterministic" if value else "allow_non_deterministic"
+    if isinstance(value, str):
+        return value
+    if not hasattr(value, "__index__"):
+        raise TypeError(f"{name} takes a name or an integer, not {value!r}")
+    return int(value)

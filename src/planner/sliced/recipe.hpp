@@ -1,0 +1,33 @@
+// Which slices a math mode permits for a problem, and what they ask of its data.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "kernels/sliced/layout.hpp"
+#include "planner/common/request.hpp"
+#include "problem/problem.hpp"
+
+namespace einloom::detail::sliced {
+
+using kernels::Slicing;
+
+struct Recipe {
+  Slicing slicing;
+  kernels::Guard guard;
+  int usual_planes;  // on normal data
+  std::string description;
+
+  // Data that fails the guard goes to TF32, and else to native arithmetic.
+  bool falls_back_to_tf32() const { return slicing == Slicing::Half; }
+};
+
+// The terms of a sum, in reals.
+int64_t real_length(const Problem& problem);
+
+// Nothing if the mode has no recipe for these types, or the sum is too short for it.
+std::optional<Recipe> recipe_for(const Problem& problem, const MathRequest& math);
+
+const std::array<kernels::Modulus, kernels::kMaxModuli>& moduli();
+
+}  // namespace einloom::detail::sliced
