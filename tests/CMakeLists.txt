@@ -90,15 +90,15 @@ target_link_options(einloom_host_kernels PUBLIC ${sanitizers})
 target_link_libraries(einloom_host_kernels PUBLIC einloom_emulator)
 
 add_executable(einloom_emulation_tests
-  emulation/emulated_runners.cpp emulation/host_launcher.cpp emulation/matrix_kernels_test.cpp
-  emulation/specialized_kernels_test.cpp)
+  emulation/emulated_runners.cpp emulation/host_jit.cpp emulation/host_launcher.cpp
+  emulation/matrix_kernels_test.cpp emulation/specialized_kernels_test.cpp)
 # JIT kernels are compiled while the tests run, and find the emulator in this program.
 set_target_properties(einloom_emulator einloom_host_kernels einloom_emulation_tests
   PROPERTIES UNITY_BUILD OFF ENABLE_EXPORTS ON CXX_VISIBILITY_PRESET default)
 string(JOIN " " host_jit "${CMAKE_CXX_COMPILER}" -std=c++20 -shared -fPIC -fvisibility=hidden
   -fno-strict-aliasing -ffp-contract=off -Wno-psabi ${sanitizers} -include emulation/host_entry.hpp
   "-I'${CMAKE_CURRENT_SOURCE_DIR}'" "-I'${PROJECT_SOURCE_DIR}/src'" "-I'${PROJECT_SOURCE_DIR}/include'")
-set_source_files_properties(emulation/specialized_kernels_test.cpp
+set_source_files_properties(emulation/host_jit.cpp
   PROPERTIES COMPILE_OPTIONS -Wno-psabi COMPILE_DEFINITIONS "EINLOOM_HOST_JIT=\"${host_jit}\"")
 target_link_libraries(einloom_emulation_tests PRIVATE
   einloom_test_suite einloom_host_kernels einloom_emulator)

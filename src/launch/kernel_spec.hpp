@@ -18,6 +18,7 @@ struct KernelSpec {
     Argument(std::string_view called, Value given)
         : name(called), value(static_cast<std::uint32_t>(given)) {}
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm of clang-tidy 14
     auto operator<=>(const Argument&) const = default;
   };
 
@@ -35,6 +36,7 @@ struct KernelSpec {
   // kernels/common/entry.cuh describes it.
   std::string source() const;
 
+  // NOLINTNEXTLINE(modernize-use-nullptr): a false alarm of clang-tidy 14
   auto operator<=>(const KernelSpec&) const = default;
 };
 

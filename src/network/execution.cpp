@@ -175,7 +175,7 @@ class PortionRunner {
         Access::state(planned.repeaters[variant]).run(form, call);
         return;
       }
-    } else if (step.d == schedule_.sum && state_.gauges.bytes() != 0) {
+    } else if (state_.restores_scale(step)) {
       gauges[0] = network::GaugeTable::restoring(gauge_table_);
       call.gauges = std::span(gauges).first(1);
     }

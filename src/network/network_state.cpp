@@ -168,11 +168,9 @@ Operand NetworkState::operand(int value, std::span<const int64_t> extents) const
 
 Operation NetworkState::operation(const network::Step& step,
                                   std::span<const int64_t> extents) const {
-  if (step.b) {
-    return Access::network_step(operand(step.a, extents), operand(*step.b, extents),
-                                operand(step.d, extents));
-  }
-  return Reduction(operand(step.a, extents), operand(step.d, extents));
+  const std::optional<Operand> b = step.b ? std::optional(operand(*step.b, extents)) : std::nullopt;
+  return Access::network_step(operand(step.a, extents), b ? &*b : nullptr, operand(step.d, extents),
+                              gauges.measures(step.d) || restores_scale(step));
 }
 
 void NetworkState::describe_terminals(const std::vector<PortionDigit>& digits) {

@@ -66,6 +66,10 @@ struct NetworkState {
   void execute(Scalar alpha, std::span<const void* const> inputs, Scalar beta, void* output,
                Workspace workspace, Stream stream, const Progress& progress, Share share) const;
 
+  bool restores_scale(const network::Step& step) const {
+    return step.d == schedule.sum && gauges.bytes() != 0;
+  }
+
  private:
   PlanPreference preference_for(const network::Step& step) const;
   Operand operand(int value, std::span<const std::int64_t> extents) const;

@@ -27,6 +27,9 @@ void PlanState::run(Form form, const Call& given) const {
     fail(Status::ArchMismatch, "the plan is for sm_", arch(), ", but its context is ",
          context_arch == 0 ? "the CPU" : concat("sm_", context_arch));
   }
+  if (!given.gauges.empty() && !task.is_gauged) {
+    fail(Status::InternalError, "a plan without code for gauges was given some");
+  }
   if (task.pieces.empty()) {
     return;
   }

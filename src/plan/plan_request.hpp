@@ -17,7 +17,8 @@ struct PlanRequest {
 
   bool operator==(const PlanRequest& other) const {
     return preference == other.preference && workspace_limit == other.workspace_limit &&
-           (task == other.task || task->signature == other.task->signature);
+           (task == other.task ||
+            (task->signature == other.task->signature && task->is_gauged == other.task->is_gauged));
   }
 };
 

@@ -21,11 +21,14 @@ Contraction::Contraction(const Operand& a, const Operand& b, const Operand& c, c
 Contraction::Contraction(const Operand& a, const Operand& b, const Operand& d)
     : Contraction(a, b, d, d) {}
 
-Operation detail::Access::network_step(const Operand& a, const Operand& b, const Operand& d) {
-  return Operation(task_of(
-      {.form = Form::Contraction,
-       .operands = {&a, &b, &d, &d},
-       .is_mixed = mixes_fp16_and_fp32(a.tensor.type(), b.tensor.type(), d.tensor.type())}));
+Operation detail::Access::network_step(const Operand& a, const Operand* b, const Operand& d,
+                                       bool is_gauged) {
+  return Operation(
+      task_of({.form = b != nullptr ? Form::Contraction : Form::Reduction,
+               .operands = {&a, b, &d, &d},
+               .is_mixed = b != nullptr &&
+                           mixes_fp16_and_fp32(a.tensor.type(), b->tensor.type(), d.tensor.type()),
+               .is_gauged = is_gauged}));
 }
 
 Reduction::Reduction(const Operand& a, const Operand& c, const Operand& d, Operator reduce)

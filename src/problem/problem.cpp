@@ -88,12 +88,6 @@ DataType Problem::compute_type() const {
   return common;
 }
 
-bool Problem::has_fp16() const {
-  return std::any_of(tensors.begin(), tensors.end(), [](const TensorInfo& tensor) {
-    return tensor.present && tensor.type == DataType::F16;
-  });
-}
-
 bool Problem::is_linear() const {
   return std::all_of(tensors.begin(), tensors.end(), [](const TensorInfo& tensor) {
     return tensor.op == Operator::Identity || tensor.conjugate();

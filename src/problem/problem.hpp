@@ -50,7 +50,7 @@ struct Formula {
   Operator with_c = Operator::Add;
   bool seldom_reads_c = false;  // a map that ends a sum, where beta is mostly 0
   bool is_chained = false;      // Pedantic: one chain of fma along `k` as given, the first fastest
-  bool ends_fp16_sum = false;   // the last pass of a problem that has_fp16()
+  bool is_gauged = false;  // calls may bring gauges; JIT kernels otherwise have no code for them
 };
 
 constexpr const char* kInPedanticOrder = ", in the pedantic order";
@@ -76,7 +76,6 @@ struct Problem {
 
   // No operand has an operator but conjugation.
   bool is_linear() const;
-  bool has_fp16() const;
 
   // The modes that an input shares with D alone.
   const Modes& free_modes(Tensor input) const { return input == kA ? m : n; }

@@ -138,10 +138,11 @@ Task make_task(const Statement& statement) {
   check_types(statement);
   check_operators(statement);
   LabelledModes modes = collect_modes(statement);
-  const Formula formula = formula_of(statement, modes);
+  Formula formula = formula_of(statement, modes);
+  formula.is_gauged = statement.is_gauged;
   const TensorDescriptor& d = statement.operands[kD]->tensor;
 
-  Task task{statement.form, {}, true, {}, signature_of(statement), 0, nullptr};
+  Task task{statement.form, {}, true, {}, signature_of(statement), 0, nullptr, statement.is_gauged};
   task.hash = std::hash<std::string>()(task.signature);
   PerTensor<TensorInfo> tensors;
   for (const Tensor tensor : kTensors) {

@@ -19,6 +19,7 @@ struct Statement {
   Operator with_c = Operator::Add;
   Padding padding = {};
   bool is_mixed = false;  // see mixes_fp16_and_fp32()
+  bool is_gauged = false;
 };
 
 struct Piece {
@@ -44,6 +45,8 @@ struct Task {
   std::string signature;
   std::size_t hash;                    // of the signature
   std::shared_ptr<TaskSource> source;  // of a sum
+  // Not in the signature, since a tuned kernel serves either way.
+  bool is_gauged = false;
 };
 
 // Equal for statements that differ at most in the names of their labels. Plan cache files store it,

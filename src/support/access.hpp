@@ -17,8 +17,9 @@ struct Access {
   }
   static const auto& description(const TensorMapBuilder& map) { return map.description_; }
 
-  // A Contraction that may also mix FP16 and FP32.
-  static Operation network_step(const Operand& a, const Operand& b, const Operand& d);
+  // A Contraction that may also mix FP16 and FP32, or without `b` a Reduction.
+  static Operation network_step(const Operand& a, const Operand* b, const Operand& d,
+                                bool is_gauged);
 
   // With the context's math settings in place of those that are not set.
   static PlanPreference completed(PlanPreference preference, const Context& context);

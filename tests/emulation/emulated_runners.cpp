@@ -1,4 +1,4 @@
-#include "emulation/host_launcher.hpp"
+#include "emulation/host_jit.hpp"
 #include "host/fake_gpu.hpp"
 #include "planner/tile/launch.hpp"
 #include "planner/tile/search.hpp"
@@ -89,8 +89,12 @@ Runner emulated(int arch, int case_percent) {
 std::optional<Context> gpu_context() {
   static FakeGpu gpu;
   gpu.device = emulation::small_device(90);
+  // So slow that every step of a network repays a compilation.
+  gpu.device.clock_hz /= 100;
+  gpu.device.dram_bytes_per_second /= 100;
+  gpu.on_load = emulation::start_compiling;
   gpu.on_launch = [](const GpuProgram& program, const Call& call) {
-    emulation::run_on_host(program, call);
+    emulation::run_on_host(program, call, emulation::exact_kernel);
   };
   return gpu.context();
 }

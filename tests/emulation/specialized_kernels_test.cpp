@@ -1,39 +1,12 @@
-// JIT kernels, from the very source that NVRTC gets. With the layout as a constant they take other
-// branches than the built-in ones do. Each takes seconds to compile, so this is a sample.
-#include <cstdlib>
-#include <future>
-
-#include "emulation/host_launcher.hpp"
-#include "support/files.hpp"
+// With its layout as a constant, a JIT kernel takes other branches than a built-in one does.
+#include "emulation/host_jit.hpp"
 #include "support/random_case.hpp"
-#include "support/shared_library.hpp"
 #include "support/strategies.hpp"
-#include "support/surroundings.hpp"
 
 namespace einloom::test {
 namespace {
 
 using namespace detail;
-
-emulation::Runnable compiled(const KernelSpec& spec) {
-  const ScratchFolder folder;
-  const std::filesystem::path source = folder / "kernel.cpp";
-  const std::filesystem::path library = folder / (digest(spec.source()) + ".so");
-  replace_file(source, spec.source());
-  const std::string command = concat(EINLOOM_HOST_JIT, ' ', source, " -o ", library);
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): it is safe in glibc
-  if (std::system(command.c_str()) != 0) {
-    throw std::runtime_error("failed: " + command);
-  }
-  const SharedLibrary loaded({library}, "a kernel");
-  if (spec.entry == "TILE") {
-    return
-        [entry = loaded.find<void (*)(kernels::Arguments, kernels::TensorMaps)>("einloom_kernel")](
-            const void*, const auto& arguments, const auto& maps) { entry(arguments, maps); };
-  }
-  return [entry = loaded.find<void (*)(kernels::Arguments)>("einloom_kernel")](
-             const void*, const auto& arguments, const auto&) { entry(arguments); };
-}
 
 // A case whose JIT plan has a kernel with all of these words in its description.
 struct Sample {
@@ -87,15 +60,8 @@ Prepared prepare(const Sample& sample) {
 
 void expect_right(const std::vector<Sample>& samples) {
   std::vector<Prepared> cases;
-  std::map<KernelSpec, std::shared_future<emulation::Runnable>> kernels;
   for (const Sample& sample : samples) {
-    for (const GpuStep& step : cases.emplace_back(prepare(sample)).specialized.steps) {
-      for (const Launch& launch : step.launches) {
-        if (launch.kernel.is_specialized()) {
-          kernels[launch.kernel] = std::async(std::launch::async, compiled, launch.kernel);
-        }
-      }
-    }
+    emulation::start_compiling(cases.emplace_back(prepare(sample)).specialized);
   }
   for (const auto& [tested, builtin, specialized] : cases) {
     SCOPED_TRACE(tested.describe() + specialized.kernel);
@@ -104,7 +70,7 @@ void expect_right(const std::vector<Sample>& samples) {
     const Outcome outcome =
         emulation::outcome_of(tested, *task, specialized, [&](const KernelSpec& spec) {
           specialized_launches += spec.is_specialized() ? 1 : 0;
-          return spec.is_specialized() ? kernels.at(spec).get() : emulation::general_kernel(spec);
+          return emulation::exact_kernel(spec);
         });
     EXPECT_GT(specialized_launches, 0);
     EXPECT_TRUE(matches_reference(tested, outcome.d));

@@ -89,10 +89,8 @@ TEST_P(HalfRange, IsKeptOnAGpu) {
     std::vector<Values> inputs = random_inputs(scale);
     options.preference.set_jit_mode(JitMode::None);
     const Values found = evaluate<Float16>(*context, DataType::F16, inputs, options);
-    if (has_gpu() && context->device_name() == Context().device_name()) {
-      options.preference.set_jit_mode(JitMode::Default);
-      EXPECT_TRUE(evaluate<Float16>(*context, DataType::F16, inputs, options) == found) << scale;
-    }
+    options.preference.set_jit_mode(JitMode::Default);
+    EXPECT_TRUE(evaluate<Float16>(*context, DataType::F16, inputs, options) == found) << scale;
     const Values exact = evaluate<double>(cpu, DataType::F64, inputs, {});
     // The roundings of random terms add up as the root of their squares.
     for (Values& values : inputs) {

@@ -132,7 +132,8 @@ struct TileLayout {
   OperandLayout operands[2];
   OutputLayout output;
   SharedMap shared;
-  u64 wide;  // some index reaches 2^31
+  u32 wide;           // some index reaches 2^31
+  u32 may_be_gauged;  // a JIT kernel has no code for gauges without it
   LayoutMode modes[kMaxLayoutModes];
 };
 

@@ -84,7 +84,7 @@ EINLOOM_DEVICE void run_tile_kernel(const TileLayout& layout, const Arguments& a
       return;
     }
   }
-  if (V.d == ElementType::F16 && arguments.gauge.role == GaugeRole::Repeat) {
+  if (V.d == ElementType::F16 && is_gauged(layout) && arguments.gauge.role == GaugeRole::Repeat) {
     ptx::wait_for_earlier_kernels();
     if (declines_to_repeat(arguments.gauge)) {
       return;

@@ -8,6 +8,11 @@
 
 namespace einloom::kernels {
 
+// A built-in kernel has the code anyway, and goes by the role in its arguments.
+EINLOOM_DEVICE bool is_gauged(const TileLayout& layout) {
+  return !kSpecialized || layout.may_be_gauged != 0;
+}
+
 template <TileVariant V>
 class TileWriter {
  public:
@@ -70,11 +75,11 @@ class TileWriter {
 
   EINLOOM_DEVICE void stage_results(Sums<V>& sums) const {
     if constexpr (V.d == ElementType::F16) {
-      if (arguments_.gauge.role == GaugeRole::Measure) {
+      if (is_gauged(layout_) && arguments_.gauge.role == GaugeRole::Measure) {
         measure(sums);
       }
     }
-    const Factors scaling(arguments_);
+    const Factors scaling(arguments_, is_gauged(layout_));
     for_each_sum<V>(sums, [&](Sum& sum) { sum = scaling.scale(sum); });
     if (scaling.reads_c()) {
       add_c(scaling, sums);
@@ -277,7 +282,7 @@ class TileWriter {
       if constexpr (decltype(atomic)::kValue == 0) {
         for_each_address(sums, [](i64 address, Sum sum) { ptx::store_global(address, sum); });
       } else if constexpr (sizeof(D) > 2) {
-        const Factors scaling(arguments_);
+        const Factors scaling(arguments_, is_gauged(layout_));
         for_each_address(sums, [&](i64 address, Sum sum) {
           add_atomically(address, convert<D>(scaling.scale(sum)));
         });

@@ -124,7 +124,7 @@ int Candidate::resident_blocks(const Scope& scope) const {
     registers = scope.jit
                     ? 16 + 8 * words + 8 * static_cast<int>(scope.usual_inputs.size()) + operators
                     : 64;
-    registers += scope.jit && scope.problem.formula.ends_fp16_sum ? 8 : 0;  // for a gauge
+    registers += scope.jit && scope.problem.formula.is_gauged ? 8 : 0;
   } else if (!scope.jit) {
     registers =
         256 / static_cast<int>(builtin_stream_for(scope.problem, shape).blocks_per_sm) / 8 * 8;

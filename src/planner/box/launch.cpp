@@ -181,7 +181,7 @@ kernels::BoxLayout layout_of(const Scope& scope, const Candidate& candidate) {
   layout.step_modes = candidate.step_modes.size();
   layout.with_b = static_cast<kernels::Operator>(problem.formula.with_b);
   layout.with_c = static_cast<kernels::Operator>(problem.formula.with_c);
-  layout.may_be_gauged = problem.formula.ends_fp16_sum || (!scope.is_map() && problem.has_fp16());
+  layout.may_be_gauged = problem.formula.is_gauged;
   layout.store_vector = candidate.shape.store_vector;
   layout.next_element = candidate.next_element;
   layout.split_bytes =

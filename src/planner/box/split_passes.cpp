@@ -28,7 +28,7 @@ std::pair<Piece, Piece> split_passes(const Problem& problem, int64_t splits) {
                 {{sums, {}, problem.tensors[kC], problem.tensors[kD]}},
                 modes},
                {}};
-  second.problem.formula.ends_fp16_sum = problem.has_fp16();
+  second.problem.formula.is_gauged = std::exchange(first.problem.formula.is_gauged, false);
   second.binding.workspace_offsets[kA] = 0;
   return {first, second};
 }

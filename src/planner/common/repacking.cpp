@@ -14,7 +14,11 @@ constexpr int64_t kCopyAlignment = 256;
 class Repacker {
  public:
   Repacker(const Problem& problem, const Copied& copied)
-      : problem_(problem), copied_(copied), tensors_(problem.tensors), batch_(problem.batch) {
+      : problem_(problem),
+        copied_(copied),
+        formula_(problem.formula),
+        tensors_(problem.tensors),
+        batch_(problem.batch) {
     // A copy takes the order of whichever tensor stays in place and shares the modes.
     const Tensor larger = tensor_bytes(problem, kA) >= tensor_bytes(problem, kB) ? kA : kB;
     depth_ = problem.depth_along(copied[kA] == copied[kB] ? larger : (copied[kA] ? kB : kA));
@@ -38,10 +42,7 @@ class Repacker {
     }
     binding_.scratch_offset = bytes_;
     const Modes modes = joined(joined(free_[kA], free_[kB]), joined(depth_, batch_));
-    return {std::move(before_),
-            {{problem_.formula, tensors_, modes}, binding_},
-            std::move(after_),
-            bytes_};
+    return {std::move(before_), {{formula_, tensors_, modes}, binding_}, std::move(after_), bytes_};
   }
 
  private:
@@ -119,11 +120,12 @@ class Repacker {
     const TensorInfo packed{true, common_type(problem_.type(kD), DataType::F32)};
     Binding binding;
     binding.workspace_offsets[kA] = bytes_;
-    after_.push_back(
-        {{{.kind = Kind::Map, .seldom_reads_c = true, .ends_fp16_sum = problem_.has_fp16()},
-          {{packed, {}, tensors_[kC], tensors_[kD]}},
-          copy},
-         binding});
+    after_.push_back({{{.kind = Kind::Map,
+                        .seldom_reads_c = true,
+                        .is_gauged = std::exchange(formula_.is_gauged, false)},
+                       {{packed, {}, tensors_[kC], tensors_[kD]}},
+                       copy},
+                      binding});
     tensors_[kC] = tensors_[kD] = packed;
     binding_.role = Role::Intermediate;
     reserve(kD, stride);
@@ -131,6 +133,7 @@ class Repacker {
 
   const Problem& problem_;
   Copied copied_;
+  Formula formula_;
   PerTensor<TensorInfo> tensors_;
   std::array<Modes, 2> free_;
   Modes depth_;

@@ -175,6 +175,7 @@ kernels::TileLayout make_layout(const Scope& scope, const Candidate& candidate, 
                                    total_extent(problem.batch), candidate.splits},
                                   band_width(scope, candidate), candidate.depth->tiles(),
                                   candidate.steps_per_split);
+  layout.may_be_gauged = problem.formula.is_gauged;
   layout.batch_groups = batch_groups(scope, candidate);
   layout.schedule.adds_atomically = candidate.adds_atomically;
   layout.schedule.split_bytes = writer.packed_bytes();
