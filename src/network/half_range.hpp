@@ -10,11 +10,10 @@ namespace einloom::detail::network {
 // tensor cores and its bandwidth, and get a gauge.
 void widen_halves(Schedule& schedule, bool may_gauge);
 
-// The memory of the gauges of kernels/gauge.cuh: the sum of the hoisted steps' shifts, that of the
-// others, and then the readings.
+// The memory of the gauges of kernels/common/gauge.cuh: the sum of the hoisted steps' shifts, that
+// of the others, and then the readings.
 class GaugeTable {
  public:
-  GaugeTable() = default;
   explicit GaugeTable(const Schedule& schedule);
 
   // 0 if the schedule has no gauge.
@@ -23,7 +22,8 @@ class GaugeTable {
   // What a new portion clears starts here.
   static constexpr std::size_t kPortionOffset = sizeof(int);
 
-  bool measures(int value) const { return !numbers_.empty() && numbers_[value] >= 0; }
+  // Cutting may add a value later: the sum over portions, which is FP32.
+  bool measures(int value) const { return value < std::ssize(numbers_) && numbers_[value] >= 0; }
 
   // To measure and to repeat a step that writes `elements` of the value.
   std::array<kernels::Gauge, 2> of_value(void* table, int value, double elements,
