@@ -27,8 +27,8 @@ struct GaugeReading {
   int unused;
 };
 
-// Blocks take turns at several readings, a cache line apart, so that their atomics do not queue.
-constexpr u32 kGaugeReadings = 8;
+// Warps take turns at several readings, a cache line apart, so that their atomics do not queue.
+constexpr u32 kGaugeReadings = 32;
 constexpr i64 kGaugePitch = 128;
 
 struct Gauge {

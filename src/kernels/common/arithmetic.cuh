@@ -108,9 +108,15 @@ template <class Sum, bool Gauged = false>
 class Scaling {
  public:
   EINLOOM_DEVICE explicit Scaling(const Arguments& arguments, bool is_gauged = true)
-      : alpha_(alpha_as<Sum, Gauged>(arguments, is_gauged)),
-        beta_(factor_as<Sum>(arguments.scalars.beta_re, arguments.scalars.beta_im)),
-        reads_c_(kernels::reads_c(arguments.scalars)) {}
+      : Scaling(arguments.scalars, alpha_as<Sum, Gauged>(arguments, is_gauged)) {}
+
+  EINLOOM_DEVICE explicit Scaling(const Scalars& scalars)
+      : Scaling(scalars, factor_as<Sum>(scalars.alpha_re, scalars.alpha_im)) {}
+
+  EINLOOM_DEVICE Scaling(const Scalars& scalars, Sum alpha)
+      : alpha_(alpha),
+        beta_(factor_as<Sum>(scalars.beta_re, scalars.beta_im)),
+        reads_c_(kernels::reads_c(scalars)) {}
 
   EINLOOM_DEVICE bool reads_c() const { return reads_c_; }
 

@@ -24,12 +24,31 @@ class Meter {
     raised_peak_ = raised > raised_peak_ ? raised : raised_peak_;
   }
 
+  // As add() for each result that for_each(visit) gives. Mostly all are finite and none is faint,
+  // which takes two instructions each to find out.
+  template <class ForEach>
+  EINLOOM_DEVICE void add_all(ForEach for_each) {
+    float least = __builtin_bit_cast(float, kFaintBits);
+    float most = 0;
+    for_each([&](float result) {
+      least = fminf(least, fabsf(result));
+      most = fmaxf(most, fabsf(result));
+    });
+    if (__builtin_bit_cast(u32, least) == kFaintBits &&
+        __builtin_bit_cast(u32, most) != kInfinityBits) {
+      add(most);
+    } else {
+      for_each([&](float result) { add(result); });
+    }
+  }
+
   // The whole warp must call it.
   EINLOOM_DEVICE void report(const Gauge& gauge) const {
     const int peak = ptx::warp_maximum(static_cast<int>((raised_peak_ - kRaise) / 2));
     const u32 faint = ptx::warp_sum(faint_);
     if (ptx::thread_index() % kWarpSize == 0) {
-      const i64 reading = gauge.readings + ptx::block_index() % kGaugeReadings * kGaugePitch;
+      const u32 turn = ptx::block_index() + ptx::thread_index() / kWarpSize;
+      const i64 reading = gauge.readings + turn % kGaugeReadings * kGaugePitch;
       ptx::atomic_maximum(reading + 8, peak);
       if (faint != 0) {
         ptx::atomic_add(reading, u64{faint});
@@ -39,26 +58,19 @@ class Meter {
 
  private:
   static constexpr u32 kFaintBits = (127 - 16) << 23;
+  static constexpr u32 kInfinityBits = 255 << 23;
   static constexpr u32 kRaise = 1 << 24;
 
   u32 raised_peak_ = kRaise;
   u32 faint_ = 0;
 };
 
-// The exponent that takes the largest result just below FP16's, or 0 if the results have fitted.
-EINLOOM_DEVICE int repetition_shift(const Gauge& gauge) {
-  constexpr int kLargestHalfBits = 0x477FE000;
-  u64 faint = 0;
-  int peak = 0;
-  EINLOOM_UNROLL
-  for (u32 i = 0; i < kGaugeReadings; ++i) {
-    const auto reading = ptx::load_global<GaugeReading>(gauge.readings + i * kGaugePitch);
-    faint += reading.faint;
-    peak = reading.peak > peak ? reading.peak : peak;
-  }
-  const int shift = 127 + 14 - (peak >> 23);
-  return peak > kLargestHalfBits || (faint > gauge.most_faint && shift > 0) ? shift : 0;
+EINLOOM_DEVICE GaugeReading reading_of(const Gauge& gauge, u32 turn) {
+  return ptx::load_global<GaugeReading>(gauge.readings + turn * kGaugePitch);
 }
+
+// The exponent that takes the largest result just below FP16's.
+EINLOOM_DEVICE int shift_for(int peak) { return 127 + 14 - (peak >> 23); }
 
 // As far as FP32 reaches. A result that needs more is 0 or Inf in FP16 either way.
 EINLOOM_DEVICE int within_fp32(int exponent) {
@@ -71,23 +83,41 @@ EINLOOM_DEVICE bool declines_to_repeat(const Gauge& gauge) {
   if (gauge.role != GaugeRole::Repeat) {
     return false;
   }
-  const int shift = within_fp32(repetition_shift(gauge));
+  static_assert(kGaugeReadings == kWarpSize);
+  constexpr int kLargestHalfBits = 0x477FE000;
+  constexpr u32 kLowBits = 24;  // a warp adds 32-bit numbers
+  const GaugeReading own = reading_of(gauge, ptx::thread_index() % kWarpSize);
+  const int peak = ptx::warp_maximum(own.peak);
+  const u64 faint = (u64{ptx::warp_sum(static_cast<u32>(own.faint >> kLowBits))} << kLowBits) +
+                    ptx::warp_sum(static_cast<u32>(own.faint) % (1U << kLowBits));
+  const bool has_fitted =
+      peak <= kLargestHalfBits && (faint <= gauge.most_faint || shift_for(peak) <= 0);
+  const int shift = has_fitted ? 0 : within_fp32(shift_for(peak));
   if (shift != 0 && ptx::block_index() == 0 && ptx::thread_index() == 0) {
     ptx::store_global(gauge.shift, ptx::load_global<int>(gauge.shift) + shift);
   }
   return shift == 0;
 }
 
-// Alpha, times the power of two that the role calls for.
+// Alpha, times the power of two that the role calls for. A repetition must not have declined.
 EINLOOM_DEVICE float gauged_alpha(const Arguments& arguments) {
   const Gauge& gauge = arguments.gauge;
   const auto alpha = static_cast<float>(arguments.scalars.alpha_re);
   if (gauge.role < GaugeRole::Repeat) {
     return alpha;
   }
-  const int shift = gauge.role == GaugeRole::Repeat ? repetition_shift(gauge)
-                                                    : -ptx::load_global<int>(gauge.shift) -
-                                                          ptx::load_global<int>(gauge.shift + 4);
+  int shift = 0;
+  if (gauge.role == GaugeRole::Repeat) {
+    int peak = 0;
+    EINLOOM_NO_UNROLL
+    for (u32 turn = 0; turn < kGaugeReadings; ++turn) {
+      const int own = reading_of(gauge, turn).peak;
+      peak = own > peak ? own : peak;
+    }
+    shift = shift_for(peak);
+  } else {
+    shift = -ptx::load_global<int>(gauge.shift) - ptx::load_global<int>(gauge.shift + 4);
+  }
   return alpha * __builtin_bit_cast(float, static_cast<u32>(within_fp32(shift) + 127) << 23);
 }
 

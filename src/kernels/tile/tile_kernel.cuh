@@ -15,6 +15,7 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
   Pipeline pipeline(layout.shared);
   StagingRing ring(layout.shared);
   ptx::wait_for_earlier_kernels();
+  const float alpha = alpha_of_gauge<V>(layout, arguments);
   for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
        index += ptx::block_count()) {
     Sums<V> sums = {};
@@ -35,7 +36,7 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
                                                     sums);
       }
     });
-    TileWriter<V>(layout, arguments, ring, thread.recomputed()).write(index, sums);
+    TileWriter<V>(layout, arguments, ring, thread.recomputed(), alpha).write(index, sums);
     if (V.shape.store_warps == 0 && layout.output.overlays_stages != 0) {
       if constexpr (V.engine == Engine::Wgmma) {
         ptx::fence_async_proxy();

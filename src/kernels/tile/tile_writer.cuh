@@ -13,16 +13,23 @@ EINLOOM_DEVICE bool is_gauged(const TileLayout& layout) {
   return !kSpecialized || layout.may_be_gauged != 0;
 }
 
+// Read once for all tiles: a load would wait for the loader's copies that are under way.
+template <TileVariant V>
+EINLOOM_DEVICE float alpha_of_gauge(const TileLayout& layout, const Arguments& arguments) {
+  return V.a == ElementType::F16 && is_gauged(layout) ? gauged_alpha(arguments) : 0;
+}
+
 template <TileVariant V>
 class TileWriter {
  public:
   EINLOOM_DEVICE TileWriter(const TileLayout& layout, const Arguments& arguments, StagingRing& ring,
-                            MathThread<V.shape> thread)
+                            MathThread<V.shape> thread, float alpha_of_gauge)
       : layout_(layout),
         output_(layout.output),
         arguments_(arguments),
         ring_(ring),
-        thread_(thread) {}
+        thread_(thread),
+        alpha_of_gauge_(alpha_of_gauge) {}
 
   EINLOOM_DEVICE void write(u64 index, Sums<V>& sums) const {
     if constexpr (V.shape.store_warps != 0) {
@@ -38,8 +45,17 @@ class TileWriter {
  private:
   using Sum = SumOf<V>;
   using D = Element<V.d>;
-  using Factors = Scaling<Sum, V.a == ElementType::F16>;
+  using Factors = Scaling<Sum>;
   static constexpr u32 kThreads = V.shape.math_threads();
+
+  EINLOOM_DEVICE Factors factors() const {
+    if constexpr (V.a == ElementType::F16) {
+      if (is_gauged(layout_)) {
+        return {arguments_.scalars, alpha_of_gauge_};
+      }
+    }
+    return Factors(arguments_.scalars);
+  }
 
   EINLOOM_DEVICE void write_without_store_warps(u64 index, Sums<V>& sums) const {
     // The last tile's stores have read their tables, and this tile's products their stages.
@@ -69,7 +85,7 @@ class TileWriter {
                     });
     }
     Meter meter;
-    for_each_sum<V>(sums, [&](Sum sum) { meter.add(sum); });
+    meter.add_all([&](auto visit) { for_each_sum<V>(sums, visit); });
     meter.report(arguments_.gauge);
   }
 
@@ -79,7 +95,7 @@ class TileWriter {
         measure(sums);
       }
     }
-    const Factors scaling(arguments_, is_gauged(layout_));
+    const Factors scaling = factors();
     for_each_sum<V>(sums, [&](Sum& sum) { sum = scaling.scale(sum); });
     if (scaling.reads_c()) {
       add_c(scaling, sums);
@@ -282,7 +298,7 @@ class TileWriter {
       if constexpr (decltype(atomic)::kValue == 0) {
         for_each_address(sums, [](i64 address, Sum sum) { ptx::store_global(address, sum); });
       } else if constexpr (sizeof(D) > 2) {
-        const Factors scaling(arguments_, is_gauged(layout_));
+        const Factors scaling = factors();
         for_each_address(sums, [&](i64 address, Sum sum) {
           add_atomically(address, convert<D>(scaling.scale(sum)));
         });
@@ -295,6 +311,7 @@ class TileWriter {
   const Arguments& arguments_;
   StagingRing& ring_;
   MathThread<V.shape> thread_;
+  float alpha_of_gauge_;
 };
 
 }  // namespace einloom::kernels
