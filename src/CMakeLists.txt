@@ -24,7 +24,15 @@ add_library(einloom_base OBJECT
   tensor_map/builder.cpp)
 file(GLOB sources CONFIGURE_DEPENDS planner/*.cpp planner/common/*.cpp)
 add_library(einloom_planner OBJECT ${sources})
-set(planning einloom_base einloom_planner)
+add_library(einloom_sparse OBJECT
+  sparse/axes.cpp
+  sparse/descriptor.cpp
+  sparse/join.cpp
+  sparse/numbering.cpp
+  sparse/pattern.cpp
+  sparse/sum.cpp
+  sparse/view.cpp)
+set(planning einloom_base einloom_planner einloom_sparse)
 
 # Each family is a target, so that an edit to one compiles no other.
 file(GLOB families CONFIGURE_DEPENDS planner/*/family.cpp)
@@ -61,6 +69,10 @@ target_link_libraries(einloom_cpu PUBLIC einloom_internal_headers OpenMP::OpenMP
 # Only the micro-kernels fuse: elsewhere a loop's remainder could round unlike its body.
 target_compile_options(einloom_cpu PRIVATE -ffp-contract=off)
 set_source_files_properties(cpu/micro_kernel.cpp PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
+
+add_library(einloom_cpu_blocks OBJECT cpu/block_lists.cpp cpu/block_products.cpp cpu/block_step.cpp)
+target_link_libraries(einloom_cpu_blocks PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX)
+target_compile_options(einloom_cpu_blocks PRIVATE -ffp-contract=off)
 
 add_library(einloom_runtime OBJECT
   plan/context.cpp
@@ -103,6 +115,7 @@ target_link_libraries(einloom_network PUBLIC einloom_internal_headers)
 target_compile_options(einloom_network PRIVATE -ffp-contract=off)
 
 add_library(einloom_linalg OBJECT
+  linalg/batch_layout.cpp
   linalg/cpu_solver.cpp
   linalg/device.cpp
   linalg/factorization.cpp
@@ -111,11 +124,35 @@ add_library(einloom_linalg OBJECT
   linalg/gram_cascade.cpp
   linalg/lapack.cpp
   linalg/modes.cpp
+  linalg/ragged_batch.cpp
+  linalg/ragged_gpu_solver.cpp
+  linalg/truncation.cpp
   linalg/work.cpp)
 target_link_libraries(einloom_linalg PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX)
 target_compile_options(einloom_linalg PRIVATE -ffp-contract=off)
 
-set(parts ${planning} einloom_cpu einloom_runtime einloom_network einloom_linalg)
+add_library(einloom_blocks OBJECT
+  blocks/block_factorization.cpp
+  blocks/block_plan.cpp
+  blocks/device_table.cpp
+  blocks/memory.cpp
+  blocks/order.cpp
+  blocks/plan_state.cpp
+  blocks/sector_factors.cpp
+  blocks/sectors.cpp
+  blocks/statement.cpp)
+target_link_libraries(einloom_blocks PUBLIC einloom_internal_headers)
+target_compile_options(einloom_blocks PRIVATE -ffp-contract=off)
+
+# Bounds checks cost these parts little, and a bad index there may show only on a GPU.
+if(EINLOOM_STRICT)
+  foreach(part IN ITEMS einloom_runtime einloom_network einloom_linalg einloom_blocks)
+    target_compile_definitions(${part} PRIVATE _GLIBCXX_ASSERTIONS)
+  endforeach()
+endif()
+
+set(parts ${planning} einloom_cpu einloom_cpu_blocks einloom_runtime einloom_network einloom_linalg
+  einloom_blocks)
 if(EINLOOM_HAS_CUDA)
   include(cuda/kernels.cmake)
   list(APPEND parts einloom_compiler einloom_gpu)

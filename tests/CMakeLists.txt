@@ -2,7 +2,8 @@ find_package(GTest REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context)
 
 add_library(einloom_test_support STATIC
-  support/factor_check.cpp support/fma_loop.cpp support/random_case.cpp support/reference.cpp support/test_case.cpp)
+  support/block_case.cpp support/factor_check.cpp support/fma_loop.cpp support/random_case.cpp
+  support/reference.cpp support/test_case.cpp)
 target_include_directories(einloom_test_support PUBLIC .)
 target_link_libraries(einloom_test_support PUBLIC einloom_static GTest::gtest_main)
 
@@ -21,6 +22,8 @@ target_compile_definitions(einloom_host_tests PRIVATE
 add_test(NAME host COMMAND einloom_host_tests)
 
 add_executable(einloom_tests
+  blocks/block_factorization_test.cpp
+  blocks/block_plan_test.cpp
   cpu/contraction_test.cpp
   linalg/factorization_test.cpp
   network/einsum_test.cpp
@@ -53,7 +56,8 @@ set_tests_properties(library PROPERTIES ENVIRONMENT
 
 # A client of the C interface, built on NVIDIA's header where its package is installed.
 file(GLOB vendor_headers "${PROJECT_SOURCE_DIR}/.venv/lib/*/site-packages/cutensor/include")
-add_executable(einloom_cutensor_tests compat/interface_test.cpp compat/operations_test.cpp)
+add_executable(einloom_cutensor_tests
+  compat/block_sparse_test.cpp compat/interface_test.cpp compat/operations_test.cpp)
 target_link_libraries(einloom_cutensor_tests PRIVATE einloom_cutensor einloom GTest::gtest_main)
 target_include_directories(einloom_cutensor_tests PRIVATE .)
 if(EINLOOM_HAS_CUDA AND vendor_headers)
@@ -78,7 +82,7 @@ target_link_libraries(einloom_emulator PUBLIC einloom_internal_headers Boost::co
 # Apart from the tests, so that this long compilation need not wait for the built-in kernels.
 add_library(einloom_host_kernels OBJECT
   emulation/host_box_kernels.cpp emulation/host_memory.cpp emulation/host_pedantic_kernels.cpp
-  emulation/host_sliced_kernels.cpp emulation/host_tile_kernels.cpp)
+  emulation/host_ragged_kernels.cpp emulation/host_sliced_kernels.cpp emulation/host_tile_kernels.cpp)
 set(sanitizers -fsanitize=address,alignment -fno-sanitize-recover=all)
 target_compile_options(einloom_host_kernels PUBLIC ${sanitizers} -O1)
 # Inline checks would more than double the time that the kernels take to compile.
@@ -91,7 +95,8 @@ target_link_libraries(einloom_host_kernels PUBLIC einloom_emulator)
 
 add_executable(einloom_emulation_tests
   emulation/emulated_runners.cpp emulation/host_jit.cpp emulation/host_launcher.cpp
-  emulation/matrix_kernels_test.cpp emulation/specialized_kernels_test.cpp)
+  emulation/matrix_kernels_test.cpp emulation/ragged_kernels_test.cpp
+  emulation/specialized_kernels_test.cpp)
 # JIT kernels are compiled while the tests run, and find the emulator in this program.
 set_target_properties(einloom_emulator einloom_host_kernels einloom_emulation_tests
   PROPERTIES UNITY_BUILD OFF ENABLE_EXPORTS ON CXX_VISIBILITY_PRESET default)

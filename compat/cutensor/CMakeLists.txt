@@ -1,6 +1,6 @@
 add_library(einloom_cutensor SHARED
-  boundary.cpp descriptors.cpp execution.cpp handles.cpp logger.cpp plans.cpp statement.cpp
-  types.cpp unsupported.cpp)
+  block_sparse.cpp boundary.cpp descriptors.cpp execution.cpp handles.cpp logger.cpp plans.cpp
+  statement.cpp types.cpp unsupported.cpp)
 set_source_files_properties(unsupported.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(einloom_cutensor PRIVATE include)
 target_link_libraries(einloom_cutensor PRIVATE einloom ${CMAKE_DL_LIBS})

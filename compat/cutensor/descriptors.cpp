@@ -80,14 +80,10 @@ cutensorStatus_t create(const char* function, const void* caller, cutensorHandle
                         cutensorOperator_t with_c = CUTENSOR_OP_ADD) {
   return guarded(function, handle, [&] {
     *required(operation, "the place for the descriptor") = nullptr;
-    if (std::none_of(std::begin(computations), std::end(computations),
-                     [&](const auto& known) { return &known == compute; })) {
-      refuse("the compute descriptor is none of CUTENSOR_COMPUTE_DESC_*");
-    }
     Statement statement{form,
                         {},
                         output.operand(),
-                        *compute,
+                        checked_compute(compute),
                         from_integer<Operator>(with_b),
                         from_integer<Operator>(with_c)};
     for (const Given& input : inputs) {
@@ -137,6 +133,23 @@ std::vector<std::int64_t>& side_of(Statement& statement,
 
 }  // namespace
 
+DataType einloom::compat::element_type_of(cudaDataType_t type) {
+  try {
+    return from_integer<DataType>(type);
+  } catch (const Error& error) {
+    refuse(error.what(), Status::NotSupported);
+  }
+}
+
+const cutensorComputeDescriptor& einloom::compat::checked_compute(
+    cutensorComputeDescriptor_t compute) {
+  if (std::none_of(std::begin(computations), std::end(computations),
+                   [&](const auto& known) { return &known == compute; })) {
+    refuse("the compute descriptor is none of CUTENSOR_COMPUTE_DESC_*");
+  }
+  return *compute;
+}
+
 const cutensorComputeDescriptor_t CUTENSOR_COMPUTE_DESC_16F = &computations[0];
 const cutensorComputeDescriptor_t CUTENSOR_COMPUTE_DESC_16BF = &computations[1];
 const cutensorComputeDescriptor_t CUTENSOR_COMPUTE_DESC_TF32 = &computations[2];
@@ -164,12 +177,7 @@ cutensorStatus_t cutensorCreateTensorDescriptor(cutensorHandle_t handle,
         *std::min_element(required(extents, "the list of extents"), extents + rank) < 1) {
       refuse("every extent must be at least 1");
     }
-    DataType element{};
-    try {
-      element = from_integer<DataType>(type);
-    } catch (const Error& error) {
-      refuse(error.what(), Status::NotSupported);
-    }
+    const DataType element = element_type_of(type);
     const std::vector<std::int64_t> shape(extents, extents + rank);
     const TensorDescriptor reversed(element, {shape.rbegin(), shape.rend()});
     *tensor = new cutensorTensorDescriptor{
@@ -242,7 +250,11 @@ cutensorStatus_t cutensorOperationDescriptorSetAttribute(
     cutensorHandle_t handle, cutensorOperationDescriptor_t operation,
     cutensorOperationDescriptorAttribute_t attribute, const void* value, size_t bytes) {
   return guarded(__func__, handle, [&] {
-    Statement& statement = required(operation, "the operation")->statement;
+    if (auto* sparse =
+            std::get_if<SparseStatement>(&required(operation, "the operation")->statement)) {
+      return sparse->set_attribute(attribute, value, bytes);
+    }
+    auto& statement = std::get<Statement>(operation->statement);
     if (attribute == CUTENSOR_OPERATION_DESCRIPTOR_TAG) {
       return copy_attribute(&operation->tag, value, bytes, sizeof(operation->tag));
     }
@@ -269,7 +281,11 @@ cutensorStatus_t cutensorOperationDescriptorGetAttribute(
     cutensorHandle_t handle, cutensorOperationDescriptor_t operation,
     cutensorOperationDescriptorAttribute_t attribute, void* value, size_t bytes) {
   return guarded(__func__, handle, [&] {
-    Statement& statement = required(operation, "the operation")->statement;
+    if (auto* sparse =
+            std::get_if<SparseStatement>(&required(operation, "the operation")->statement)) {
+      return sparse->get_attribute(attribute, value, bytes);
+    }
+    auto& statement = std::get<Statement>(operation->statement);
     const auto give = [&](auto found) { copy_attribute(value, &found, bytes, sizeof(found)); };
     switch (static_cast<int>(attribute)) {
       case CUTENSOR_OPERATION_DESCRIPTOR_TAG:

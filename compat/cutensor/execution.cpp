@@ -13,25 +13,23 @@ namespace {
 class Execution {
  public:
   Execution(cutensorHandle_t handle, cutensorPlan_t plan, Form form, Workspace workspace = {})
-      : plan_(*required(plan, "the plan")), workspace_(workspace) {
-    if (plan->statement.form != form) {
+      : context_(handle->context), plan_(work_of<DensePlan>(handle, plan)), workspace_(workspace) {
+    if (plan_.statement.form != form) {
       refuse("the plan is for another kind of operation");
     }
-    if (plan->device.ordinal != handle->ordinal) {
-      refuse("the plan is for another device than the handle", Status::ArchMismatch);
-    }
-    if (workspace.data == nullptr && workspace.size != 0 && plan->required_workspace() != 0) {
+    if (workspace.data == nullptr && workspace.size != 0 && plan_.required_workspace() != 0) {
       refuse("the workspace is null, but its size is not 0");
     }
     // A single operation can do without any.
-    const bool may_lack = workspace.size == 0 && plan->stages.empty() && !plan->addend_to_output;
-    if (workspace.size < plan->required_workspace() && !may_lack) {
-      refuse("the plan needs " + std::to_string(plan->required_workspace()) +
+    const bool may_lack = workspace.size == 0 && plan_.stages.empty() && !plan_.addend_to_output;
+    if (workspace.size < plan_.required_workspace() && !may_lack) {
+      refuse("the plan needs " + std::to_string(plan_.required_workspace()) +
                  " bytes of workspace but was given " + std::to_string(workspace.size),
              Status::InsufficientWorkspace);
     }
   }
 
+  const DensePlan& plan() const { return plan_; }
   Scalar factor(const void* value) const { return read_scalar(plan_.statement.scalar_type, value); }
 
   Plan operation() const {
@@ -39,7 +37,7 @@ class Execution {
       return std::get<Plan>(plan_.work);
     }
     log(Channel::Hints, "a plan without its workspace", "a slower kernel runs");
-    return {plan_.device.context, plan_.statement.operation(),
+    return {context_, plan_.statement.operation(),
             PlanPreference()
                 .set_math_mode(plan_.preference.math_mode())
                 .set_gpu_arch(plan_.preference.gpu_arch()),
@@ -49,7 +47,7 @@ class Execution {
   // Where the inputs lie once their operators are applied.
   std::array<const void*, 3> staged(std::array<const void*, 3> inputs, Scalar alpha,
                                     Stream stream) const {
-    for (const cutensorPlan::Stage& stage : plan_.stages) {
+    for (const DensePlan::Stage& stage : plan_.stages) {
       if (alpha != 0.0) {
         void* copy = static_cast<char*>(workspace_.data) + stage.offset;
         stage.plan.permute(1, std::exchange(inputs[stage.input], copy), copy, stream);
@@ -64,7 +62,8 @@ class Execution {
   }
 
  private:
-  const cutensorPlan& plan_;
+  const Context& context_;
+  const DensePlan& plan_;
   Workspace workspace_;
 };
 
@@ -89,8 +88,8 @@ cutensorStatus_t cutensorContractTrinary(cutensorHandle_t handle, cutensorPlan_t
                                          cudaStream_t stream) {
   return guarded(__func__, handle, [&] {
     const Execution call(handle, plan, Form::TrinaryContraction, {workspace, workspace_bytes});
-    const Operand& addend = plan->statement.inputs.back();
-    const Operand& output = plan->statement.output;
+    const Operand& addend = call.plan().statement.inputs.back();
+    const Operand& output = call.plan().statement.output;
     const Scalar of_product = call.factor(alpha);
     Scalar of_output = call.factor(beta);
     if (of_product != 0.0 && (a == nullptr || b == nullptr || c == nullptr)) {
@@ -100,9 +99,9 @@ cutensorStatus_t cutensorContractTrinary(cutensorHandle_t handle, cutensorPlan_t
     const bool is_in_place = d == e && addend.op == Operator::Identity &&
                              addend.tensor == output.tensor && addend.labels == output.labels;
     if (of_output != 0.0 && !is_in_place) {
-      plan->addend_to_output->permute(std::exchange(of_output, 1), d, e, stream);
+      call.plan().addend_to_output->permute(std::exchange(of_output, 1), d, e, stream);
     }
-    std::get<NetworkPlan>(plan->work)
+    std::get<NetworkPlan>(call.plan().work)
         .update(of_product, inputs, of_output, e, call.scratch(), stream);
   });
 }

@@ -4,7 +4,7 @@
 #include <mutex>
 #include <variant>
 
-#include "boundary.hpp"
+#include "block_sparse.hpp"
 
 struct cutensorHandle {
   einloom::Context context;
@@ -57,6 +57,9 @@ struct Statement {
                       std::size_t memory_limit) const;
 };
 
+DataType element_type_of(cudaDataType_t type);
+const cutensorComputeDescriptor& checked_compute(cutensorComputeDescriptor_t compute);
+
 void check_types(const Statement& statement);
 
 // `caller` is an address in the code that creates the operation.
@@ -67,7 +70,7 @@ Scalar read_scalar(DataType type, const void* value);
 }  // namespace einloom::compat
 
 struct cutensorOperationDescriptor {
-  einloom::compat::Statement statement;
+  std::variant<einloom::compat::Statement, einloom::compat::SparseStatement> statement;
   std::int32_t tag = 0;
   std::array<char, 16> padding_value{};
 
@@ -82,24 +85,48 @@ struct cutensorOperationDescriptor {
   std::optional<Estimate> last_estimate{};
 };
 
-struct cutensorPlan {
+namespace einloom::compat {
+
+struct DensePlan {
   // A copy of an input, at the start of the workspace.
   struct Stage {
     std::size_t input;
     std::size_t offset;
-    einloom::Plan plan;
+    Plan plan;
   };
 
-  cutensorHandle device;
-  einloom::compat::Statement statement;
-  einloom::PlanPreference preference;
+  Statement statement;
+  PlanPreference preference;
   std::vector<Stage> stages;
   std::size_t staged_bytes;
-  std::variant<einloom::Plan, einloom::NetworkPlan> work;
-  std::optional<einloom::Plan> addend_to_output;  // of a trinary contraction
+  std::variant<Plan, NetworkPlan> work;
+  std::optional<Plan> addend_to_output;  // of a trinary contraction
 
   std::size_t required_workspace() const {
     return staged_bytes +
            std::visit([](const auto& plan) { return plan.required_workspace(); }, work);
   }
 };
+
+}  // namespace einloom::compat
+
+struct cutensorPlan {
+  cutensorHandle device;
+  std::variant<einloom::compat::DensePlan, einloom::BlockPlan> work;
+};
+
+namespace einloom::compat {
+
+template <class Work>
+const Work& work_of(cutensorHandle_t handle, cutensorPlan_t plan) {
+  const auto* work = std::get_if<Work>(&required(plan, "the plan")->work);
+  if (work == nullptr) {
+    refuse("the plan is for another kind of operation");
+  }
+  if (plan->device.ordinal != handle->ordinal) {
+    refuse("the plan is for another device than the handle", Status::ArchMismatch);
+  }
+  return *work;
+}
+
+}  // namespace einloom::compat

@@ -59,11 +59,11 @@ std::size_t estimate(const Context& context, const Statement& statement, PlanPre
   return std::min(fastest.required_workspace(), fastest.intermediate_bytes() + scratch);
 }
 
-cutensorPlan make_plan(const cutensorHandle& device, const Statement& statement,
-                       const PlanPreference& preference, std::size_t limit) {
+DensePlan make_plan(const cutensorHandle& device, const Statement& statement,
+                    const PlanPreference& preference, std::size_t limit) {
   const Context& context = device.context;
   const PlanPreference plain = PlanPreference().set_gpu_arch(preference.gpu_arch());
-  std::vector<cutensorPlan::Stage> stages;
+  std::vector<DensePlan::Stage> stages;
   std::size_t staged = 0;
   for (std::size_t input = 0; input < statement.factor_count(); ++input) {
     if (statement.is_staged(input)) {
@@ -77,23 +77,25 @@ cutensorPlan make_plan(const cutensorHandle& device, const Statement& statement,
            Status::InsufficientWorkspace);
   }
   if (statement.form == Form::TrinaryContraction) {
-    return {device,
-            statement,
+    return {statement,
             preference,
             stages,
             staged,
             statement.network(context, preference, limit - staged),
             Plan(context, statement.operation(), plain)};
   }
-  return {device,      statement, preference,
-          stages,      staged,    Plan(context, statement.operation(), preference, limit - staged),
+  return {statement,
+          preference,
+          stages,
+          staged,
+          Plan(context, statement.operation(), preference, limit - staged),
           std::nullopt};
 }
 
 // JIT is only a permission. The operation is known to be valid, so what is refused is the
 // preference.
-cutensorPlan make_possible_plan(const cutensorHandle& device, const Statement& statement,
-                                PlanPreference preference, std::size_t limit) {
+DensePlan make_possible_plan(const cutensorHandle& device, const Statement& statement,
+                             PlanPreference preference, std::size_t limit) {
   try {
     return make_plan(device, statement, preference, limit);
   } catch (const Error& error) {
@@ -108,7 +110,7 @@ cutensorPlan make_possible_plan(const cutensorHandle& device, const Statement& s
   }
 }
 
-void log_plan(const cutensorPlan& plan) {
+void log_plan(const DensePlan& plan) {
   const auto* single = std::get_if<Plan>(&plan.work);
   if (is_logged(Channel::Plans)) {
     log(Channel::Plans, "cutensorCreatePlan",
@@ -170,8 +172,13 @@ cutensorStatus_t cutensorEstimateWorkspaceSize(cutensorHandle_t handle,
                                                cutensorWorksizePreference_t amount,
                                                uint64_t* bytes) {
   return guarded(__func__, handle, [&] {
-    const Statement& statement = required(operation, "the operation")->statement;
+    required(operation, "the operation");
     required(bytes, "the place for the size");
+    if (const auto* sparse = std::get_if<SparseStatement>(&operation->statement)) {
+      *bytes = sparse->plan(*handle, kNoWorkspaceLimit).required_workspace();
+      return;
+    }
+    const auto& statement = std::get<Statement>(operation->statement);
     const PlanPreference wanted = preference_for(statement, preference);
     const auto how_much = from_integer<WorkspacePreference>(amount);
     const std::lock_guard lock(operation->mutex);
@@ -190,11 +197,20 @@ cutensorStatus_t cutensorCreatePlan(cutensorHandle_t handle, cutensorPlan_t* pla
                                     cutensorPlanPreference_t preference, uint64_t workspace_limit) {
   return guarded(__func__, handle, [&] {
     *required(plan, "the place for the plan") = nullptr;
-    const Statement& statement = required(operation, "the operation")->statement;
-    cutensorPlan made = make_possible_plan(*handle, statement,
-                                           preference_for(statement, preference), workspace_limit);
+    if (const auto* sparse =
+            std::get_if<SparseStatement>(&required(operation, "the operation")->statement)) {
+      const BlockPlan made = sparse->plan(*handle, workspace_limit);
+      if (is_logged(Channel::Plans)) {
+        log(Channel::Plans, "cutensorCreatePlan", made.explain());
+      }
+      *plan = new cutensorPlan{*handle, made};
+      return;
+    }
+    const auto& statement = std::get<Statement>(operation->statement);
+    DensePlan made = make_possible_plan(*handle, statement, preference_for(statement, preference),
+                                        workspace_limit);
     log_plan(made);
-    *plan = new cutensorPlan(std::move(made));
+    *plan = new cutensorPlan{*handle, std::move(made)};
   });
 }
 
@@ -203,7 +219,9 @@ cutensorStatus_t cutensorPlanGetAttribute(cutensorHandle_t handle, cutensorPlan_
                                           size_t bytes) {
   return guarded(__func__, handle, [&] {
     from_integer<PlanAttribute>(attribute);
-    const std::uint64_t needed = required(plan, "the plan")->required_workspace();
+    const std::uint64_t needed =
+        std::visit([](const auto& work) { return work.required_workspace(); },
+                   required(plan, "the plan")->work);
     copy_attribute(value, &needed, bytes, sizeof(needed));
   });
 }

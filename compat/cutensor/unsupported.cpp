@@ -1,15 +1,9 @@
-// This file must not see cutensor.h, where some of these have parameters.
 #include "unsupported.hpp"
 
 namespace einloom::compat {
 int unsupported(const char* function) noexcept;
 }
 using einloom::compat::unsupported;
-
-EINLOOM_UNSUPPORTED(cutensorCreateBlockSparseTensorDescriptor)
-EINLOOM_UNSUPPORTED(cutensorDestroyBlockSparseTensorDescriptor)
-EINLOOM_UNSUPPORTED(cutensorCreateBlockSparseContraction)
-EINLOOM_UNSUPPORTED(cutensorBlockSparseContract)
 
 // NVIDIA's library exports these, but its headers do not have them.
 EINLOOM_UNSUPPORTED(cutensorCreateComputeDescriptor)

@@ -1,6 +1,9 @@
 // The whole public API, except the optional vendor_enums.hpp.
 #pragma once
 
+#include "einloom/block_linalg.hpp"
+#include "einloom/block_plan.hpp"
+#include "einloom/block_tensor.hpp"
 #include "einloom/context.hpp"
 #include "einloom/contraction.hpp"
 #include "einloom/einsum.hpp"

@@ -24,6 +24,7 @@ struct Driver {
   EINLOOM_IMPORT(context_id, cuCtxGetId);
   EINLOOM_IMPORT(push_context, cuCtxPushCurrent);
   EINLOOM_IMPORT(pop_context, cuCtxPopCurrent);
+  EINLOOM_IMPORT(create_stream, cuStreamCreate);
   EINLOOM_IMPORT(synchronize, cuStreamSynchronize);
   EINLOOM_IMPORT(allocate, cuMemAlloc);
   EINLOOM_IMPORT(free, cuMemFree);

@@ -62,9 +62,10 @@ class DriverGpu final : public Gpu {
       : device_(find_device(ordinal)),
         model_(query_model(device_)),
         context_(device_),
-        target_{context_, ordinal,
-                attribute(device_,
-                          CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) != 0},
+        ordinal_(ordinal),
+        reaches_all_host_memory_(
+            attribute(device_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) !=
+            0),
         kernels_(context_, model_.arch,
                  attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)) {}
 
@@ -88,6 +89,7 @@ class DriverGpu final : public Gpu {
 
   void* allocate(std::size_t bytes) const override {
     const ScopedContext scope(context_);
+    const BesideCaptures permit;
     CUdeviceptr memory = 0;
     const CUresult result = driver().allocate(&memory, bytes);
     std::size_t free = 0;
@@ -106,6 +108,7 @@ class DriverGpu final : public Gpu {
   void release(void* memory, std::uint64_t epoch) const noexcept override {
     // After a reset, or once the driver has shut down, the memory is gone.
     if (context_.is_in_epoch(epoch) && driver().push_context(context_.handle()) == CUDA_SUCCESS) {
+      const BesideCaptures permit;
       CUcontext popped = nullptr;
       driver().free(device_pointer(memory));
       driver().pop_context(&popped);
@@ -126,9 +129,52 @@ class DriverGpu final : public Gpu {
           "copy memory");
   }
 
+  void upload(void* destination, const void* source, std::size_t bytes) const override {
+    const ScopedContext scope(context_);
+    const BesideCaptures permit;
+    copy_on(side_stream(0), destination, source, bytes);
+    synchronize(side_stream(0));
+  }
+
   void clear_on(Stream stream, void* memory, std::size_t bytes) const override {
     const ScopedContext scope(context_);
     check(driver().fill_words_on(device_pointer(memory), 0, bytes / 4, stream), "clear memory");
+  }
+
+  void check_reach(const char* name, const void* pointer, int64_t begin, int64_t end,
+                   Stream stream) const override {
+    if (reaches_all_host_memory_) {
+      return;
+    }
+    const ScopedContext scope(context_);
+    const auto reachable = [&](int64_t offset) {
+      CUdeviceptr mapped = 0;
+      return driver().pointer_attribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                        device_pointer(pointer) + offset) == CUDA_SUCCESS;
+    };
+    constexpr CUdeviceptr kPageBytes = 4096;
+    const bool in_one_page = (device_pointer(pointer) + begin) / kPageBytes ==
+                             (device_pointer(pointer) + end - 1) / kPageBytes;
+    // What a graph allocates is mapped only when the graph is launched.
+    if ((reachable(begin) && (in_one_page || reachable(end - 1))) || is_being_captured(stream)) {
+      return;
+    }
+    if (!reachable(0)) {
+      reject("GPU ", ordinal_, " cannot reach ", name, " at ", pointer,
+             ": it is not device, managed or pinned memory that this GPU has mapped");
+    }
+    reject("GPU ", ordinal_, " cannot reach all of ", name, " at ", pointer, ": its ", end - begin,
+           " bytes run past the allocation");
+  }
+
+  Stream side_stream(int number) const override {
+    const ScopedContext scope(context_);
+    const std::lock_guard lock(mutex_);
+    CUstream& stream = side_streams_[{scope.epoch(), number}];
+    if (stream == nullptr) {
+      check(driver().create_stream(&stream, CU_STREAM_NON_BLOCKING), "create a stream");
+    }
+    return stream;
   }
 
   GpuParts parts() const { return {context_, kernels_}; }
@@ -139,7 +185,14 @@ class DriverGpu final : public Gpu {
   }
 
   std::unique_ptr<LoadedProgram> load(GpuProgram program, int arch) const override {
-    return make_launcher(target_, kernels_, std::move(program), arch);
+    return make_launcher(*this, std::move(program), arch);
+  }
+
+  Starter starter(const KernelSpec& spec) const override {
+    return [this, &kernel = kernels_.get(spec, model_.arch)](const Grid& grid, Stream stream,
+                                                             const void* parameter) {
+      kernel.start(ScopedContext(context_), grid, stream, {parameter});
+    };
   }
 
   std::unique_ptr<Timer> make_timer() const override { return make_event_timer(context_); }
@@ -153,8 +206,11 @@ class DriverGpu final : public Gpu {
   CUdevice device_;
   DeviceModel model_;
   PrimaryContext context_;
-  LaunchTarget target_;
+  int ordinal_;
+  bool reaches_all_host_memory_;
   mutable LoadedKernels kernels_;
+  mutable std::mutex mutex_;
+  mutable std::map<std::pair<std::uint64_t, int>, CUstream> side_streams_;  // by epoch and number
 };
 
 }  // namespace

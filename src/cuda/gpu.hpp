@@ -1,6 +1,7 @@
 // A GPU, as the rest of the library sees it. This header needs no CUDA toolkit.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
@@ -18,6 +19,17 @@ class LoadedProgram {
   virtual void launch(const Task& task, const Call& call) const = 0;
   virtual const GpuProgram& program() const = 0;
 };
+
+struct Grid {
+  unsigned blocks;
+  unsigned threads;
+  unsigned shared_bytes;
+  // The kernel waits for the one before it by itself; see wait_for_earlier_kernels().
+  bool may_start_early;
+};
+
+// Launches one kernel, which has one parameter.
+using Starter = std::function<void(const Grid& grid, Stream stream, const void* parameter)>;
 
 // Times a stretch of a stream's work, without ever waiting for it.
 class Timer {
@@ -49,13 +61,24 @@ class Gpu {
   virtual void copy(void* destination, const void* source, std::size_t bytes) const = 0;
   virtual void copy_on(Stream stream, void* destination, const void* source,
                        std::size_t bytes) const = 0;
+  // Waits for this copy alone, and spoils no capture.
+  virtual void upload(void* destination, const void* source, std::size_t bytes) const = 0;
   // Whole 32-bit words.
   virtual void clear_on(Stream stream, void* memory, std::size_t bytes) const = 0;
+
+  // Throws unless the GPU can reach these bytes around a pointer. A bad address would fault in a
+  // kernel, and take the whole CUDA context down with it.
+  virtual void check_reach(const char* name, const void* pointer, std::int64_t begin,
+                           std::int64_t end, Stream stream) const = 0;
+
+  // One of the library's own streams, which wait for no other. Uploads take number 0.
+  virtual Stream side_stream(int number) const = 0;
 
   virtual TensorMap encode(const TensorMapBuilder& map, const void* address) const = 0;
 
   // Compiles the kernels that are not built in.
   virtual std::unique_ptr<LoadedProgram> load(GpuProgram program, int arch) const = 0;
+  virtual Starter starter(const KernelSpec& kernel) const = 0;
 
   virtual std::unique_ptr<Timer> make_timer() const = 0;
   virtual bool is_capturing(Stream stream) const = 0;

@@ -9,8 +9,7 @@
 #include <string>
 
 #include "cuda/driver.hpp"
-#include "einloom/context.hpp"
-#include "launch/kernel_spec.hpp"
+#include "cuda/gpu.hpp"
 
 namespace einloom::detail::cuda {
 
@@ -21,14 +20,6 @@ class Kernel {
     const char* builtin = nullptr;
     std::string compiled = {};
     int arch = 0;
-  };
-
-  struct Grid {
-    unsigned blocks;
-    unsigned threads;
-    unsigned shared_bytes;
-    // The kernel waits for the one before it by itself; see wait_for_earlier_kernels().
-    bool may_start_early;
   };
 
   explicit Kernel(int max_shared_bytes) : max_shared_bytes_(max_shared_bytes) {}

@@ -12,9 +12,6 @@
 namespace einloom::detail::linalg {
 namespace {
 
-// Larger matrices run one at a time, on LAPACK's own threads.
-constexpr int64_t kMostElementsPerThread = int64_t{96} * 96;
-
 struct OneThread {
   static int64_t index() { return 0; }
   static int64_t size() { return 1; }

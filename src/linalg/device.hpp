@@ -34,6 +34,12 @@ class Device {
 
 void run_pass(Device& device, const MatrixBatch& batch, kernels::ColumnPass pass,
               double typical_size = 1);
+// With a block for each matrix. `groups` of its `columns`, or of their pairs, are at work at a
+// time.
+MatrixLaunch block_launch(const Device& device, kernels::MatrixKernel kernel,
+                          const MatrixBatch& batch, int64_t element_bytes, int64_t columns,
+                          int64_t groups);
+
 void disturb(Device& device, void* matrix, int64_t rows, int64_t columns, double typical_size);
 
 // With einloom's kernels and cuSOLVER, on the work's stream.

@@ -2,14 +2,11 @@
 
 #include <algorithm>
 
-#include "linalg/lapack.hpp"
+#include "linalg/batch_layout.hpp"
 #include "support/fail.hpp"
-#include "support/integers.hpp"
 
 namespace einloom::detail::linalg {
 namespace {
-
-constexpr int64_t kAlignment = 256;
 
 DataType checked_type(DataType type) {
   if (is_16_bit(type)) {
@@ -17,31 +14,6 @@ DataType checked_type(DataType type) {
   }
   return type;
 }
-
-// Gives the arrays their places in one allocation.
-class Arena {
- public:
-  void add(kernels::i64& address, int64_t count, int64_t bytes_each) {
-    if (bytes_each != 0 && count > (int64_t{1} << 56) / bytes_each) {
-      fail(Status::AllocFailed, "the factors need more than 2^56 bytes");
-    }
-    address = bytes_;
-    bytes_ += round_up(count * bytes_each, kAlignment);
-    addresses_.push_back(&address);
-  }
-
-  std::shared_ptr<void> allocate(const Work& work) const {
-    std::shared_ptr<void> memory = work.allocate(bytes_);
-    for (kernels::i64* address : addresses_) {
-      *address += reinterpret_cast<std::intptr_t>(memory.get());
-    }
-    return memory;
-  }
-
- private:
-  int64_t bytes_ = 0;
-  std::vector<kernels::i64*> addresses_;
-};
 
 }  // namespace
 
@@ -97,62 +69,17 @@ void Factors::pack(const InputView& input) const {
 }
 
 void Factors::lay_out(bool by_magnitude) {
-  int64_t rows = modes.size_of(modes.rows);
-  int64_t columns = modes.size_of(modes.columns);
-  if (method == FactorMethod::Eigh && rows != columns) {
-    reject("eigh needs square matrices, but these have ", rows, " rows and ", columns, " columns");
-  }
   batch.count = modes.size_of(modes.batch);
   batch.method = static_cast<MatrixMethod>(method);
   batch.by_magnitude = by_magnitude;
-  batch.is_transposed = method == FactorMethod::Svd && rows < columns;
-  if (batch.is_transposed) {
-    std::swap(rows, columns);
-  }
-  const int64_t rank = std::min(rows, columns);
-  const int64_t vectors = options.vectors ? (options.full ? rows : rank) : 0;
-  if (batch.count > INT32_MAX || rows > INT32_MAX / std::max({columns, vectors, int64_t{1}}) ||
-      columns > INT32_MAX) {
-    fail(Status::NotSupported, "a batch of ", batch.count, " matrices of ", rows, " by ", columns,
-         " is too large: the batch, each matrix and each factor must be below 2^31 elements");
-  }
-  if (work.context().backend() == Backend::Cpu && batch.count != 0 && rank != 0) {
-    Lapack::check_size(method, work.type(), rows, columns, options.vectors);
-  }
-
-  const int64_t element = element_bytes(work.type());
   Arena kept;
   Arena temporary;
-  // A library's choice of kernels, and so its bits, may depend on a matrix's alignment. Its batched
-  // eigh allows no padding.
-  const auto add = [&](Arena& arena, MatrixArray& array, int64_t height, int64_t width) {
-    const bool is_padded = method != FactorMethod::Eigh && height * width * element > kAlignment;
-    array = {0, round_up(height * width, is_padded ? kAlignment / element : 1), height, width};
-    arena.add(array.address, batch.count, array.pitch * element);
-  };
-  const auto add_reals = [&](Arena& arena, MatrixArray& array, int64_t count) {
-    array = {0, count, count, 1};
-    arena.add(array.address, batch.count, count * element_bytes(work.real_type()));
-  };
-  add(temporary, batch.a, rows, columns);
-  add(kept, batch.u, rows, vectors);
-  if (method == FactorMethod::Qr) {
-    add(kept, batch.v, options.full ? rows : rank, columns);
-  } else {
-    add(method == FactorMethod::Svd ? kept : temporary, batch.v, columns, columns);
-    add_reals(temporary, batch.scaled_values, rank);
-    add_reals(kept, batch.values, rank);
-  }
-  add(temporary, batch.triangle, rows, method == FactorMethod::Svd ? columns : 0);
-  add_reals(temporary, batch.largest, columns);
+  lay_out_batch(batch, work, {modes.size_of(modes.rows), modes.size_of(modes.columns)}, options,
+                {temporary, kept, temporary, kept});
   temporary.add(batch.faults, batch.count, 2 * sizeof(int));
-
   memory = kept.allocate(work);
   temporaries_ = temporary.allocate(work);
   batch.failures = batch.faults + batch.count * static_cast<int64_t>(sizeof(int));
-  if (method == FactorMethod::Qr) {
-    batch.triangle = batch.a;
-  }
 }
 
 std::string Factors::entry_name(int64_t matrix) const {
@@ -176,15 +103,9 @@ Entries Factors::unsolved_entries() const {
                      flags.size() * sizeof(int));
   Entries unsolved;
   for (int64_t matrix = 0; 2 * matrix < std::ssize(flags); ++matrix) {
-    const auto fault = static_cast<kernels::MatrixFault>(flags[matrix]);
-    if (fault == kernels::MatrixFault::NotFinite) {
-      fail(Status::ExecutionFailed, entry_name(matrix), " has a NaN or an infinity");
-    }
-    if (flags[batch.count + matrix] != 0 || fault == kernels::MatrixFault::NotOrthonormal) {
+    if (!is_solved(flags[matrix], flags[batch.count + matrix], work.type(),
+                   [&] { return entry_name(matrix); })) {
       unsolved.insert(matrix);
-    } else if (fault == kernels::MatrixFault::Overflow) {
-      fail(Status::ExecutionFailed, "the factors of ", entry_name(matrix), " overflow ",
-           work.type());
     }
   }
   return unsolved;

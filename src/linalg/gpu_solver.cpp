@@ -1,6 +1,5 @@
 // Chooses between a block for each matrix, and the whole GPU for one matrix after another.
 #include <algorithm>
-#include <bit>
 
 #include "linalg/gram_cascade.hpp"
 #include "linalg/solvers.hpp"
@@ -55,24 +54,8 @@ class GpuSolver {
     }
   }
 
-  // `groups` columns, or pairs of them, are at work at a time.
   void launch_blocks(MatrixKernel kernel, int64_t columns, int64_t groups) const {
-    const int64_t rows = batch_.a.rows;
-    const auto lanes = static_cast<int64_t>(std::min<std::uint64_t>(
-        std::bit_ceil<std::uint64_t>(ceil_div(rows, kernels::kRowsPerLane)), kernels::kWarpSize));
-    // Neighbouring groups then start in different banks.
-    const int64_t pitch =
-        lanes * element_bytes_ >= 128 ? round_up(rows, lanes) : round_up_to_odd(rows, lanes);
-    const int64_t note_bytes = kernels::kNotesPerColumn * columns * element_bytes_;
-    const int64_t held = std::min(
-        columns, (device_.shared_bytes_per_block() - note_bytes) / (pitch * element_bytes_));
-    const auto u32 = [](int64_t value) { return static_cast<kernels::u32>(value); };
-    device_.launch({kernel,
-                    u32(batch_.count),
-                    u32(std::min<int64_t>(round_up(groups * lanes, kernels::kWarpSize),
-                                          kernels::kMostMatrixThreads)),
-                    u32(held * pitch * element_bytes_ + note_bytes),
-                    {batch_, {}, {u32(lanes), u32(held), u32(pitch), u32(columns)}}});
+    device_.launch(block_launch(device_, kernel, batch_, element_bytes_, columns, groups));
   }
 
   // Whether a block for each matrix is sooner done with its reflections than cuSOLVER is with one

@@ -14,7 +14,7 @@ inline KernelSpec spec_of(kernels::MatrixKernel kernel, DataType type) {
 inline std::vector<KernelSpec> builtins() {
   using enum kernels::MatrixKernel;
   std::vector<KernelSpec> specs;
-  for (const kernels::MatrixKernel kernel : {Columns, Householder, Jacobi}) {
+  for (const kernels::MatrixKernel kernel : {Columns, Householder, Jacobi, Ragged}) {
     for (const DataType type : {DataType::F32, DataType::F64, DataType::C64, DataType::C128}) {
       specs.push_back(spec_of(kernel, type));
     }

@@ -25,6 +25,14 @@ Work::Work(const Context& context, DataType type, const FactorOptions& options)
   }
 }
 
+Work Work::beside(Stream stream, Allocator allocator) const {
+  return {context_,
+          type_,
+          {.deterministic_mode = preference_.deterministic_mode(),
+           .stream = stream,
+           .allocate = std::move(allocator)}};
+}
+
 std::shared_ptr<void> Work::allocate(std::size_t bytes) const {
   if (bytes == 0) {
     return nullptr;
@@ -68,6 +76,17 @@ void Work::copy(void* destination, const void* source, std::size_t bytes) const 
     gpu->copy_on(stream_, destination, source, bytes);
   } else {
     std::memcpy(destination, source, bytes);
+  }
+}
+
+void Work::clear(void* memory, std::size_t bytes) const {
+  if (bytes == 0) {
+    return;
+  }
+  if (const cuda::Gpu* gpu = Access::gpu(context_)) {
+    gpu->clear_on(stream_, memory, bytes);
+  } else {
+    std::memset(memory, 0, bytes);
   }
 }
 

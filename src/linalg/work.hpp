@@ -30,6 +30,9 @@ class Work {
   Stream stream() const { return stream_; }
   const PlanPreference& preference() const { return preference_; }
 
+  // The same work on another stream.
+  Work beside(Stream stream, Allocator allocator) const;
+
   std::shared_ptr<void> allocate(std::size_t bytes) const;
 
   // Valid until the next call.
@@ -45,6 +48,7 @@ class Work {
 
   // Within the device, on the stream.
   void copy(void* destination, const void* source, std::size_t bytes) const;
+  void clear(void* memory, std::size_t bytes) const;
   void permute(const Placed& a, const Placed& d) const;
   void contract(const Placed& a, const Placed& b, const Placed& d);
 

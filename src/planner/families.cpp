@@ -9,7 +9,8 @@
   FAMILY(tile)                   \
   FAMILY(pedantic)               \
   FAMILY(box)                    \
-  FAMILY(sliced)
+  FAMILY(sliced)                 \
+  FAMILY(ragged)
 // clang-format on
 
 #define EINLOOM_DECLARE(name)  \

@@ -1,6 +1,7 @@
 // The library's own view into its public handles.
 #pragma once
 
+#include "einloom/block_plan.hpp"
 #include "einloom/plan.hpp"
 #include "einloom/tensor_map.hpp"
 
@@ -16,6 +17,13 @@ struct Access {
     return operation.task_;
   }
   static const auto& description(const TensorMapBuilder& map) { return map.description_; }
+  static bool is_disjoint(const BlockTensorDescriptor& tensor) { return tensor.is_disjoint_; }
+
+  // For blocks that the library has placed itself, and so need not check.
+  static BlockTensorDescriptor as_disjoint(BlockTensorDescriptor tensor) {
+    tensor.is_disjoint_ = true;
+    return tensor;
+  }
 
   // A Contraction that may also mix FP16 and FP32, or without `b` a Reduction.
   static Operation network_step(const Operand& a, const Operand* b, const Operand& d,
@@ -28,6 +36,9 @@ struct Access {
   static Context context(const cuda::Gpu& gpu) { return Context(&gpu); }
   static Plan plan(const Context& context, const Operation& operation, const GpuProgram& program,
                    int arch);
+  static BlockPlan plan(std::shared_ptr<const blocks::PlanState> state) {
+    return BlockPlan(std::move(state));
+  }
 };
 
 }  // namespace einloom::detail

@@ -128,8 +128,6 @@ TEST_F(MatrixClient, GetsAStatusAndTheCauseForBadArguments) {
   };
   EXPECT_TRUE(fails(describe(0, CUDA_R_32F), kInvalid, "at least 1"));
   EXPECT_TRUE(fails(describe(1, CUDA_R_8I), kUnsupported, "DataType"));
-  EXPECT_TRUE(
-      fails(cutensorDestroyBlockSparseTensorDescriptor(nullptr), kUnsupported, "does not have"));
 }
 
 TEST_F(Client, LogsToAFile) {

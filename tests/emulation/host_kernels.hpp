@@ -18,6 +18,9 @@ HostKernel host_box_kernel(const detail::KernelSpec& spec);
 HostKernel host_sliced_kernel(const detail::KernelSpec& spec);
 HostKernel host_pedantic_kernel(const detail::KernelSpec& spec);
 
+// It takes its one parameter in place of a layout.
+HostKernel host_ragged_kernel(const detail::KernelSpec& spec);
+
 // Host<variant>::run for the one of the Variants that has this spec, whatever its layout.
 template <const auto& Variants, template <auto> class Host, class SpecOf>
 HostKernel find_among(const detail::KernelSpec& spec, SpecOf spec_of) {

@@ -59,6 +59,8 @@ inline u32 shared_address(const void* pointer) {
   return static_cast<u32>(static_cast<const char*>(pointer) - shared_memory());
 }
 
+inline char* shared_pointer(u32 address) { return shared_memory() + address; }
+
 // Checks the alignment that the hardware demands.
 void* checked_address(i64 address, u32 bytes);
 
@@ -122,6 +124,13 @@ void copy_async(void* destination, i64 source) {
 template <u32 Bytes>
 void copy_through_l1(void* destination, i64 source) {
   start_copy(destination, source, Bytes);
+}
+
+template <u32 Bytes>
+void copy_through_l1_if(bool wanted, u32 target, i64 source) {
+  if (wanted) {
+    start_copy(shared_pointer(target), source, Bytes);
+  }
 }
 
 inline void copy_past_l1(void* destination, i64 source) { start_copy(destination, source, 16); }

@@ -1,6 +1,7 @@
 // The GPU's factorizations, with their kernels on the host and LAPACK in place of cuSOLVER.
 #include "emulation/host_ptx.hpp"
 #include "linalg/lapack.hpp"
+#include "linalg/ragged_batch.hpp"
 #include "support/factor_check.hpp"
 #include "support/seeds.hpp"
 #include "support/surroundings.hpp"
@@ -26,7 +27,8 @@ class HostDevice final : public Device {
     with_element<kernels::Complex>(type_, [&]<class T>(T /*element*/) {
       constexpr std::array kKernels = {kernels::run_matrix_kernel<MatrixKernel::Columns, T>,
                                        kernels::run_matrix_kernel<MatrixKernel::Householder, T>,
-                                       kernels::run_matrix_kernel<MatrixKernel::Jacobi, T>};
+                                       kernels::run_matrix_kernel<MatrixKernel::Jacobi, T>,
+                                       kernels::run_matrix_kernel<MatrixKernel::Ragged, T>};
       const unsigned blocks = launch.kernel == MatrixKernel::Columns ? 2 : launch.blocks;
       for (unsigned block = 0; block < blocks; ++block) {
         emulation::run_block({block, blocks, launch.threads, launch.shared_bytes},
@@ -99,6 +101,58 @@ TEST(MatrixKernels, LeaveLargeMatricesToTheGramCascadeAndTheLibrary) {
                                 {FactorMethod::Eigh, DataType::C128, 33, 33},
                                 {FactorMethod::Qr, DataType::F32, 9, 131}};
     emulate_factors(cases[seed], seed, 48 << 10);
+  });
+}
+
+// The conventions make factors unique, so the CPU's are a reference.
+TEST(MatrixKernels, FactorizeARaggedBatchAsTheCpuDoes) {
+  on_all_cores(12, [](std::uint64_t seed) {
+    const auto method = static_cast<FactorMethod>(seed % 3);
+    const DataType type = kFactorTypes[seed / 3];
+    std::vector<MatrixShape> shapes = {{1, 1},   {7, 3},   {4, 19}, {34, 9},
+                                       {20, 20}, {2, 130}, {130, 1}};
+    for (MatrixShape& shape : shapes) {
+      shape.rows = method == FactorMethod::Eigh ? (shape.columns %= 96) : shape.rows;
+    }
+    Work work(Context(Backend::Cpu), type, {});
+    const auto array_of = [](const MatrixArray& array, DataType element) {
+      TestTensor copy({{element, {array.rows * array.columns}}, {0}});
+      std::copy_n(reinterpret_cast<const unsigned char*>(array.address),
+                  array.rows * array.columns * size_of(element),
+                  copy.storage.begin() + copy.origin);
+      return copy;
+    };
+    const auto factors_on = [&](Device* device) {
+      RaggedBatch batch(work, method, shapes);
+      const auto pack = [&] {
+        Random random(seed);
+        for (const MatrixBatch& matrix : batch.matrices()) {
+          TestTensor values = array_of(matrix.a, type);
+          values.randomize(random);
+          std::memcpy(work.address(matrix.a, 0), &values.storage[values.origin],
+                      matrix.a.rows * matrix.a.columns * size_of(type));
+        }
+      };
+      batch.compute(
+          pack, [](std::size_t matrix) { return std::to_string(matrix); }, device);
+      const std::vector<double> values = batch.read_values();
+      std::vector<Exact> all(values.begin(), values.end());
+      for (const MatrixBatch& matrix : batch.matrices()) {
+        for (const MatrixArray& array :
+             {matrix.u, method == FactorMethod::Eigh ? matrix.u : matrix.v}) {
+          const std::vector<Exact> entries = array_of(array, type).values();
+          all.insert(all.end(), entries.begin(), entries.end());
+        }
+      }
+      return all;
+    };
+    HostDevice device(type, seed % 2 == 0 || method == FactorMethod::Eigh ? 48 << 10 : 4 << 10);
+    device.spoiled_calls = 1;
+    const std::vector<Exact> found = factors_on(&device);
+    const std::vector<Exact> expected = factors_on(nullptr);
+    for (std::size_t i = 0; i < found.size(); ++i) {
+      ASSERT_LE(std::abs(found[i] - expected[i]), detail::is_double(type) ? 1e-11 : 2e-3) << i;
+    }
   });
 }
 

@@ -13,7 +13,7 @@
 
 namespace einloom::test {
 
-class FakeGpu final : public detail::cuda::Gpu {
+class FakeGpu : public detail::cuda::Gpu {
  public:
   std::string card = "Fake";
   detail::DeviceModel device = detail::typical_device(90);
@@ -41,6 +41,9 @@ class FakeGpu final : public detail::cuda::Gpu {
   void release(void* memory, std::uint64_t) const noexcept override { std::free(memory); }
   std::uint64_t epoch() const override { return 1; }
   TensorMap encode(const TensorMapBuilder&, const void*) const override { return {}; }
+  void check_reach(const char*, const void*, std::int64_t, std::int64_t, Stream) const override {}
+  Stream side_stream(int) const override { return nullptr; }
+  detail::cuda::Starter starter(const detail::KernelSpec&) const override { return {}; }
   bool is_capturing(Stream) const override { return captures; }
 
   void copy(void* destination, const void* source, std::size_t bytes) const override {
@@ -49,6 +52,10 @@ class FakeGpu final : public detail::cuda::Gpu {
 
   void copy_on(Stream /*stream*/, void* destination, const void* source,
                std::size_t bytes) const override {
+    copy(destination, source, bytes);
+  }
+
+  void upload(void* destination, const void* source, std::size_t bytes) const override {
     copy(destination, source, bytes);
   }
 

@@ -19,8 +19,9 @@ RECORDS = {"support", "problem", "launch", "kernels/common"}
 MAY_INCLUDE = {
     "support": set(),
     "problem": {"support", "kernels/common"},
+    "sparse": {"support", "problem"},
     "launch": RECORDS,
-    "cpu": {"support", "problem"},
+    "cpu": {"support", "problem", "sparse"},
     "cuda": RECORDS,
     "planner/common": RECORDS,
     "planner": RECORDS | {"planner/common"},
@@ -28,6 +29,7 @@ MAY_INCLUDE = {
     "tensor_map": {"support", "cuda"},
     "network": RECORDS | {"plan", "planner", "planner/common", "cuda"},
     "linalg": RECORDS | {"kernels/matrix", "cuda", "cpu"},
+    "blocks": RECORDS | {"sparse", "cpu", "cuda", "planner/ragged", "network", "linalg"},
     "tools": RECORDS | {"planner", "cuda", "linalg"},
     "kernels/common": KERNEL_BASE,
     "kernels/ptx": KERNEL_BASE,
@@ -35,6 +37,7 @@ MAY_INCLUDE = {
     **{f"kernels/{name}": KERNEL_BASE for name in FAMILIES},
     **{f"planner/{name}": RECORDS | {"planner/common", f"kernels/{name}"} for name in FAMILIES},
 }
+MAY_INCLUDE["planner/ragged"].add("sparse")
 
 
 def includes_of(path):

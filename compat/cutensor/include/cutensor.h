@@ -150,25 +150,30 @@ const char* cutensorGetErrorString(cutensorStatus_t status);
 size_t cutensorGetVersion(void);
 size_t cutensorGetCudartVersion(void);
 
-/* These exist so that programs load. They return CUTENSOR_STATUS_NOT_SUPPORTED. */
-#define EINLOOM_SPARSE cutensorBlockSparseTensorDescriptor_t, const int32_t*
-cutensorStatus_t cutensorCreateBlockSparseTensorDescriptor(cutensorHandle_t,
-                                                           cutensorBlockSparseTensorDescriptor_t*,
-                                                           uint32_t, uint64_t, const uint32_t*,
-                                                           const int64_t*, const int32_t*,
-                                                           const int64_t*, cudaDataType_t);
-cutensorStatus_t cutensorDestroyBlockSparseTensorDescriptor(cutensorBlockSparseTensorDescriptor_t);
-cutensorStatus_t cutensorCreateBlockSparseContraction(cutensorHandle_t,
-                                                      cutensorOperationDescriptor_t*,
-                                                      EINLOOM_SPARSE, cutensorOperator_t,
-                                                      EINLOOM_SPARSE, cutensorOperator_t,
-                                                      EINLOOM_SPARSE, cutensorOperator_t,
-                                                      EINLOOM_SPARSE, cutensorComputeDescriptor_t);
-cutensorStatus_t cutensorBlockSparseContract(cutensorHandle_t, cutensorPlan_t, const void*,
-                                             const void* const*, const void* const*, const void*,
-                                             const void* const*, void* const*, void*, uint64_t,
-                                             cudaStream_t);
-#undef EINLOOM_SPARSE
+/* Block-sparse tensors. Extents are given mode after mode, and coordinates and strides block after
+ * block. Null strides mean column-major blocks. */
+cutensorStatus_t cutensorCreateBlockSparseTensorDescriptor(
+    cutensorHandle_t handle, cutensorBlockSparseTensorDescriptor_t* tensor, uint32_t rank,
+    uint64_t block_count, const uint32_t* section_counts, const int64_t* extents,
+    const int32_t* coordinates, const int64_t* strides, cudaDataType_t type);
+cutensorStatus_t cutensorDestroyBlockSparseTensorDescriptor(
+    cutensorBlockSparseTensorDescriptor_t tensor);
+
+#define EINLOOM_SPARSE_OUTPUT(name) \
+  cutensorBlockSparseTensorDescriptor_t name, const int32_t *name##_labels
+#define EINLOOM_SPARSE_INPUT(name) EINLOOM_SPARSE_OUTPUT(name), cutensorOperator_t name##_operator
+
+cutensorStatus_t cutensorCreateBlockSparseContraction(
+    cutensorHandle_t handle, cutensorOperationDescriptor_t* operation, EINLOOM_SPARSE_INPUT(a),
+    EINLOOM_SPARSE_INPUT(b), EINLOOM_SPARSE_INPUT(c), EINLOOM_SPARSE_OUTPUT(d),
+    cutensorComputeDescriptor_t compute);
+
+/* Each tensor is an array on the host, with a pointer for each block. */
+cutensorStatus_t cutensorBlockSparseContract(cutensorHandle_t handle, cutensorPlan_t plan,
+                                             const void* alpha, const void* const* a,
+                                             const void* const* b, const void* beta,
+                                             const void* const* c, void* const* d, void* workspace,
+                                             uint64_t workspace_bytes, cudaStream_t stream);
 
 #ifdef __cplusplus
 }

@@ -5,8 +5,9 @@
 
 namespace einloom::kernels {
 
-// Each is built in for f32, f64, c64 and c128.
-enum class MatrixKernel : u32 { Columns, Householder, Jacobi };
+// Each is built in for f32, f64, c64 and c128. Ragged does the work of all others, on a matrix of
+// its own shape in each block.
+enum class MatrixKernel : u32 { Columns, Householder, Jacobi, Ragged };
 
 constexpr u32 kMostMatrixThreads = 512;
 constexpr u32 kMostBlockColumns = 128;  // of a matrix that one block factorizes
@@ -72,6 +73,7 @@ struct MatrixArguments {
   ColumnPass pass;
   BlockMatrixLayout block;
   double typical_size = 1;  // of the entries that are to be disturbed
+  i64 list = 0;             // for Ragged, the address of such arguments for each block
 };
 
 constexpr i64 columns_of_pass(const MatrixBatch& batch, ColumnPass pass) {

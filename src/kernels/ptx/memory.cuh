@@ -14,6 +14,10 @@ EINLOOM_DEVICE u32 shared_address(const void* pointer) {
   return static_cast<u32>(__cvta_generic_to_shared(pointer));
 }
 
+EINLOOM_DEVICE char* shared_pointer(u32 address) {
+  return static_cast<char*>(__cvta_shared_to_generic(address));
+}
+
 // Addresses are integers, and __cvta_global_to_generic sends NVRTC 13.0's optimizer into an endless
 // loop on these kernels. So the accesses name their address space themselves.
 template <class T>
@@ -136,6 +140,12 @@ template <u32 Bytes>
 EINLOOM_DEVICE void copy_through_l1(void* destination, i64 source) {
   asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(shared_address(destination)),
                "l"(source), "n"(Bytes));
+}
+
+template <u32 Bytes>
+EINLOOM_DEVICE void copy_through_l1_if(bool wanted, u32 target, i64 source) {
+  asm volatile(EINLOOM_IF_FLAG "cp.async.ca.shared.global [%0], [%2], %3; }" ::"r"(target),
+               "r"(wanted ? 1 : 0), "l"(source), "n"(Bytes));
 }
 
 EINLOOM_DEVICE void copy_past_l1(void* destination, i64 source) {

@@ -2,11 +2,30 @@
 #pragma once
 
 #include "kernels/common/arithmetic.cuh"
-#include "kernels/tile/fp64_products.cuh"
+#include "kernels/common/fp64_products.cuh"
 #include "kernels/tile/line_transpose.cuh"
 #include "kernels/tile/operands.cuh"
+#include "kernels/tile/sums.cuh"
 
 namespace einloom::kernels {
+
+// The slices that a product takes at a time: as many as the registers and one instruction hold. Two
+// complex factors make two real terms of each.
+constexpr u32 fp64_slices_at_once(const TileVariant& variant) {
+  const TileShape& shape = variant.shape;
+  const u32 row_parts = is_complex(variant.a) ? 2 : 1;
+  const u32 column_parts = is_complex(variant.b) ? 2 : 1;
+  const u32 sums = 8 * row_parts * shape.fragments_m * shape.fragments_n;
+  // Margins that were set by ptxas's spill reports.
+  const u32 jit_addressing = column_parts == 2 && shape.store_warps == 0 ? 8 : 24;
+  const u32 addressing = kSpecialized ? jit_addressing : 44;
+  const u32 per_slice = 4 * column_parts * (row_parts * shape.fragments_m + 1);
+  u32 slices = ptx::kHasDeepFp64 ? 4 / column_parts : 1;
+  while (slices > 1 && sums + addressing + slices * per_slice > shape.math_registers()) {
+    slices /= 2;
+  }
+  return slices;
+}
 
 // An operand's tile for one step.
 template <class T, bool KMajor, u32 Capacity>
