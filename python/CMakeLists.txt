@@ -4,8 +4,8 @@ execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
 find_package(nanobind CONFIG REQUIRED)
 
 nanobind_add_module(_core NB_SUPPRESS_WARNINGS
-  bindings/interpreter.cpp bindings/linalg.cpp bindings/module.cpp bindings/network.cpp
-  bindings/runner.cpp bindings/views.cpp)
+  bindings/blocks.cpp bindings/conversions.cpp bindings/interpreter.cpp bindings/linalg.cpp
+  bindings/module.cpp bindings/network.cpp bindings/runner.cpp bindings/views.cpp)
 target_link_libraries(_core PRIVATE einloom)
 if(TARGET nanobind-static)
   set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)

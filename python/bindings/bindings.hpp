@@ -55,6 +55,7 @@ std::vector<Integer> integers_of(nb::handle sequence) {
   });
 }
 
+void bind_blocks(nb::module_& module);
 void bind_linalg(nb::module_& module);
 void bind_views(nb::module_& module);
 void bind_network(nb::module_& module);

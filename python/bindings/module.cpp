@@ -101,4 +101,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_network(module);
   bind_runner(module);
   bind_linalg(module);
+  bind_blocks(module);
 }

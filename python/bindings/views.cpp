@@ -168,6 +168,7 @@ void bind_views(nb::module_& module) {
       .def(nb::init<const nb::tuple&>(), InCallGuard())
       .def_prop_ro("device", &Views::device)
       .def_prop_ro("are_addressable", &Views::are_addressable)
+      .def("key", &Views::key)
       .def("extents_and_strides", &Views::extents_and_strides)
       .def("last_may_overlap", &Views::last_may_overlap);
 }

@@ -1,6 +1,6 @@
 """Tensor contractions for NumPy, PyTorch, CuPy and JAX arrays, on the CPU and on NVIDIA GPUs."""
 
-from einloom import linalg
+from einloom import blocks, linalg
 from einloom._core import (
     Algorithm,
     AutotuneMode,
@@ -24,6 +24,7 @@ __all__ = [
     "MathMode",
     "Plan",
     "__version__",
+    "blocks",
     "einsum",
     "find_path",
     "linalg",

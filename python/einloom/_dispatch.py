@@ -3,6 +3,7 @@
 import sys
 from typing import Any
 
+from einloom import _block_dispatch
 from einloom._engine.call import WHOLE, Call, Run, Runners
 from einloom._engine.run import repeat
 from einloom._libraries import overriding
@@ -24,7 +25,8 @@ def dispatch(
     if torch is not None and torch.compiler.is_dynamo_compiling():
         from einloom._libraries.torch.einsum import traced
 
-        if any(isinstance(operand, torch.Tensor) for operand in operands):
+        is_dense = not _block_dispatch.has_blocks(operands, out)
+        if is_dense and any(isinstance(operand, torch.Tensor) for operand in operands):
             return traced(subscripts, operands, options, out)
         return torch.compiler.disable(dispatch)(subscripts, operands, options, out)
 
@@ -33,6 +35,8 @@ def dispatch(
         result = repeat(library.framework, subscripts, operands, options, out, runners)
         if result is not None:
             return result
+    if _block_dispatch.has_blocks(operands, out):
+        return _block_dispatch.einsum(subscripts, operands, options, out)
     if overriding.are_overriding((*operands, out)):
         return overriding.einsum(subscripts, operands, options, out)
     library, call = adopt_call(Call(subscripts, operands, options, out, run, runners))

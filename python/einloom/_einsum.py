@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from einloom import _core, _mpi
+from einloom._block_dispatch import has_blocks
 from einloom._dispatch import dispatch
 from einloom._engine.call import Call, ProgressCallback, Run
 from einloom._libraries.adoption import adopt
@@ -37,7 +38,8 @@ def einsum(
     """Evaluates an expression as `numpy.einsum` does, into a new row-major array.
 
     The result belongs to the operands' library, lies on their device, and is ordered on the
-    current stream. `einsum(a, [0, 1], b, [1, 2], [0, 2])` is the interleaved form.
+    current stream. `einsum(a, [0, 1], b, [1, 2], [0, 2])` is the interleaved form. If an operand
+    or `out` is a `BlockTensor`, so is the result.
 
     Args:
         out: An array to write the result to, in any strides.
@@ -67,6 +69,8 @@ def einsum(
     keywords = (dtype, casting, optimize, memory_limit)
     preference = {"math": math, "deterministic": deterministic}
     is_reversed = out is None and _is_column_major(order, (subscripts, *operands))
+    if is_reversed and has_blocks((subscripts, *operands)):
+        raise ValueError(f"the blocks of a BlockTensor are row-major, so order cannot be {order!r}")
     parse = functools.partial(
         _parse, subscripts, operands, out, keywords, preference, order, is_reversed
     )

@@ -5,28 +5,26 @@ one convention everywhere. A matrix that is not finite, or whose factors cannot 
 `LinAlgError` with its place in the batch.
 """
 
-import functools
 import operator
 import sys
-from collections.abc import Callable
-from typing import Any, NamedTuple, ParamSpec, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from einloom import _block_dispatch
+from einloom._engine.compilers import outside_graphs
 from einloom._engine.factorize import Request, Truncation, with_factorizable_type
 from einloom._libraries.adoption import adopt
 from einloom._libraries.library import Library
 from einloom._libraries.overriding import are_overriding, refuse_overriding
 from einloom._parse.options import setting
+from einloom.blocks import BlockTensor
 
 __all__ = ["Decomposition", "LinAlgError", "decompose", "eigh", "qr", "svd"]
 
 # A program may put einloom's functions in their place later.
 _numpy_qr, _numpy_svd, _numpy_eigh = np.linalg.qr, np.linalg.svd, np.linalg.eigh
-
-_Arguments = ParamSpec("_Arguments")
-_Result = TypeVar("_Result")
 
 
 class QRResult(NamedTuple):
@@ -57,21 +55,7 @@ class Decomposition(NamedTuple):
     discarded_weight: Any
 
 
-def _outside_graphs(function: Callable[_Arguments, _Result]) -> Callable[_Arguments, _Result]:
-    """The result is awaited and checked, so torch.compile must break its graph here."""
-
-    @functools.wraps(function)
-    def call(*arguments: _Arguments.args, **keywords: _Arguments.kwargs) -> _Result:
-        torch = sys.modules.get("torch")
-        compiles = torch is not None and torch.compiler.is_dynamo_compiling()
-        eager = torch.compiler.disable(function) if torch and compiles else function
-        result: _Result = eager(*arguments, **keywords)
-        return result
-
-    return call
-
-
-@_outside_graphs
+@outside_graphs
 def qr(a: Any, mode: str = "reduced", *, deterministic: bool | str | int = True) -> Any:
     """Q and R, whose diagonal is real and not negative. `mode` is "reduced", "complete" or "r"."""
     if mode not in ("reduced", "complete", "r"):
@@ -84,7 +68,7 @@ def qr(a: Any, mode: str = "reduced", *, deterministic: bool | str | int = True)
     return QRResult(*_of_matrices(a, request, "left", "right"))
 
 
-@_outside_graphs
+@outside_graphs
 def svd(
     a: Any,
     full_matrices: bool = True,
@@ -102,7 +86,7 @@ def svd(
     return SVDResult(*_of_matrices(a, request, "left", "values", "right"))
 
 
-@_outside_graphs
+@outside_graphs
 def eigh(a: Any, UPLO: str = "L", *, deterministic: bool | str | int = True) -> EighResult:
     """The ascending eigenvalues and their vectors. Only the triangle that `UPLO` names is read."""
     if UPLO not in ("L", "U", "l", "u"):
@@ -113,7 +97,7 @@ def eigh(a: Any, UPLO: str = "L", *, deterministic: bool | str | int = True) -> 
     return EighResult(*_of_matrices(a, request, "values", "left"))
 
 
-@_outside_graphs
+@outside_graphs
 def decompose(
     subscripts: str,
     a: Any,
@@ -126,6 +110,8 @@ def decompose(
     deterministic: bool | str | int = True,
 ) -> Decomposition:
     """Splits a tensor in two, as in "abcd->abx,xcd". Labels in both factors are batch modes.
+
+    The factors and values of a `BlockTensor` are block tensors too, truncated across its sectors.
 
     Args:
         method: "svd", "qr" or "eigh". Values descend in magnitude.
@@ -151,9 +137,11 @@ def decompose(
         None if is_whole else Truncation(rank, absolute, relative, weight, absorb or "none")
     )
 
+    request = _request(method, deterministic, subscripts=subscripts)
+    if isinstance(a, BlockTensor):
+        return Decomposition(*_block_dispatch.decompose(a, request, truncation))
     refuse_overriding((a,), "decompose")
     library, array = _adopt(a)
-    request = _request(method, deterministic, subscripts=subscripts)
     left, values, right, weights = library.decompose(array, request, truncation)
     if not isinstance(weights, np.ndarray):
         return Decomposition(left, values, right, weights)

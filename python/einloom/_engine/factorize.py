@@ -48,6 +48,19 @@ class _Awaited:
         self._wait(self._memory)
 
 
+def memory_source(
+    framework: Framework, like: Any, device: int
+) -> Callable[[int], tuple[object, int]]:
+    """It gives that many bytes and their address."""
+    wait = framework.finisher((1,), device)
+
+    def allocate(size: int) -> tuple[object, int]:
+        memory = framework.empty((size,), "uint8", like)
+        return memory if wait is None else _Awaited(memory, wait), framework.address(memory)
+
+    return allocate
+
+
 class Factors:
     def __init__(self, framework: Framework, array: Any, request: Request, *wanted: str) -> None:
         """The `wanted` factors are copied out while the device works, and left in `ready`."""
@@ -57,13 +70,6 @@ class Factors:
         self._device = views.device
         (layout,) = layouts_of(framework, (plain,), views)
         self._dtype = layout[0]
-
-        wait = framework.finisher((1,), views.device)
-
-        # It must not refer to self, which holds it.
-        def allocate(size: int) -> tuple[object, int]:
-            memory = framework.empty((size,), "uint8", plain)
-            return memory if wait is None else _Awaited(memory, wait), framework.address(memory)
 
         def on_queued(found: _core.Factorization) -> None:
             self._found = found
@@ -80,7 +86,7 @@ class Factors:
                 request.upper,
                 request.deterministic,
                 framework.stream_getter(views.device)(),
-                allocate,
+                memory_source(framework, plain, views.device),
                 on_queued,
             )
 

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from einloom._engine import blocks
+from einloom._engine.blocks import BlockCall, BlockFactors, Blocks
 from einloom._engine.call import Call
 from einloom._engine.evaluate import evaluate
 from einloom._engine.factorize import Factors, Request, Truncation
@@ -34,3 +36,12 @@ class Library:
         left, right = factors.get("left"), factors.get("right")
         values = None if request.method == "qr" else factors.get("values")
         return left, values, right, factors.discarded_weights()
+
+    def contract_blocks(self, call: BlockCall, arrays: tuple[Any, ...], out: Any = None) -> Blocks:
+        """The arrays have one type."""
+        return blocks.contract(self.framework, call, arrays, out)
+
+    def decompose_blocks(
+        self, tensor: Blocks, request: Request, truncation: Truncation | None
+    ) -> BlockFactors:
+        return blocks.decompose(self.framework, tensor, request, truncation)

@@ -66,3 +66,12 @@ def check_cast(what: str, source: str, target: str, casting: Any) -> None:
         raise TypeError(
             f"{what} cannot be cast from {source} to {target} under casting={casting!r}"
         )
+
+
+def block_type(dtype: str) -> str:
+    """The type in which a block-sparse tensor keeps such data."""
+    if dtype in ("float32", "float64", "complex64", "complex128"):
+        return dtype
+    if dtype == "bool" or "int" in dtype:
+        return "float64"
+    raise TypeError(f"block-sparse tensors have single or double precision, not {dtype}")

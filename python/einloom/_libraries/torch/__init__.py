@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from einloom._engine.blocks import BlockCall, BlockFactors, Blocks
 from einloom._engine.call import Call
 from einloom._engine.factorize import Request, Truncation
 from einloom._libraries.library import Library
@@ -33,6 +34,18 @@ class _PyTorch(Library):
 
         left, values, right, weights = linalg.decompose(array, request, truncation)
         return left, values, right, weights if is_intercepted((weights,)) else weights.numpy()
+
+    def contract_blocks(self, call: BlockCall, arrays: tuple[Any, ...], out: Any = None) -> Blocks:
+        from einloom._libraries.torch import blocks
+
+        return blocks.contract(call, arrays, out)
+
+    def decompose_blocks(
+        self, tensor: Blocks, request: Request, truncation: Truncation | None
+    ) -> BlockFactors:
+        from einloom._libraries.torch import block_linalg
+
+        return block_linalg.decompose(tensor, request, truncation)
 
 
 LIBRARY = _PyTorch(FRAMEWORK)
