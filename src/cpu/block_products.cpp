@@ -100,7 +100,7 @@ class PackedTask {
 
  private:
   using Real = decltype(std::real(T{}));
-  static constexpr int64_t kParts = sizeof(T) / sizeof(Real);
+  static constexpr int64_t kParts = kIsComplexNumber<T> ? 2 : 1;
 
   std::int32_t batch_offset(const BlockOf& own) const {
     std::int32_t offset = 0;

@@ -12,9 +12,9 @@ class BlockFactorizations : public EveryBackend {
   // Each sector is a row of blocks and two columns, or one block of a Hermitian matrix.
   BlockData make_matrix(DataType type, const Integers& rows, const Integers& columns,
                         bool is_hermitian) {
-    std::vector<std::vector<std::int32_t>> coordinates;
+    std::vector<std::vector<std::int32_t>> coordinates(columns.size());
     for (std::int32_t column = 0; column < std::ssize(columns); ++column) {
-      coordinates.push_back({column % static_cast<std::int32_t>(rows.size()), column});
+      coordinates[column] = {column % static_cast<std::int32_t>(rows.size()), column};
     }
     BlockData data(context, type, {{rows, columns}, coordinates}, BlockData::Layout::Strided,
                    random);
