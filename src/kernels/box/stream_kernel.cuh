@@ -40,13 +40,14 @@ class StreamKernel {
       const Place start{{}, {offset(kA), offset(kB), layout_.sums_offset}, corner.edge[kProducts]};
       add_box(lane + start, step == 0, step + 1 == boxes.steps(), sums);
     };
+    GaugeShifts shifts{};
     const auto finish = [&](const Corner& corner, const Place& output_lane) {
       if (summed()) {
         ptx::sync_block();
         fold_planes();
       }
       Meter meter;
-      write_output(corner, output_lane, meter);
+      write_output(corner, output_lane, scaling_with(shifts), meter);
       if (is_gauged() && arguments_.gauge.role == GaugeRole::Measure) {
         meter.report(arguments_.gauge);
       }
@@ -54,6 +55,9 @@ class StreamKernel {
     ptx::wait_for_earlier_kernels();
     if (is_gauged() && declines_to_repeat(arguments_.gauge)) {
       return;
+    }
+    if (kLoadsShiftsFirst && is_gauged()) {
+      shifts = load_shifts(arguments_.gauge);
     }
 
     if constexpr (Persistent) {
@@ -96,6 +100,9 @@ class StreamKernel {
   static constexpr bool kLinear = V.a != ElementType::Any;
 
   static constexpr bool kGauged = kMayBeGauged<Sum> && V.a != ElementType::BF16;
+  // Later they would wait behind the copies. A built-in kernel has no registers to spare.
+  static constexpr bool kLoadsShiftsFirst = kGauged && kSpecialized;
+  using Factors = Scaling<Sum, kGauged>;
 
   static constexpr u32 least_bytes(ElementType type) { return kLinear ? bytes_of(type) : 2; }
 
@@ -105,6 +112,15 @@ class StreamKernel {
   }
 
   EINLOOM_DEVICE bool is_gauged() const { return kGauged && layout_.may_be_gauged != 0; }
+
+  EINLOOM_DEVICE Factors scaling_with(GaugeShifts shifts) const {
+    if constexpr (kLoadsShiftsFirst) {
+      if (is_gauged()) {
+        return {arguments_.scalars, shifted_alpha(arguments_, shifts)};
+      }
+    }
+    return Factors(arguments_, is_gauged());
+  }
 
   EINLOOM_DEVICE bool summed() const { return arguments_.address[kA] != 0; }
 
@@ -278,13 +294,13 @@ class StreamKernel {
     }
   }
 
-  EINLOOM_DEVICE void write_output(const Corner& corner, const Place& lane, Meter& meter) const {
+  EINLOOM_DEVICE void write_output(const Corner& corner, const Place& lane, const Factors& scaling,
+                                   Meter& meter) const {
     const Walk& walk = layout_.walks[kD];
     if (!has_lane(walk)) {
       return;
     }
     const Scalars& scalars = arguments_.scalars;
-    const Scaling<Sum, kGauged> scaling(arguments_, is_gauged());
     const Place start = lane + Place{{corner.address[kD], corner.address[kC]},
                                      {layout_.sums_offset, 0, 0},
                                      corner.edge[kD]};

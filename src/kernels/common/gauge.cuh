@@ -99,26 +99,40 @@ EINLOOM_DEVICE bool declines_to_repeat(const Gauge& gauge) {
   return shift == 0;
 }
 
-// Alpha, times the power of two that the role calls for. A repetition must not have declined.
-EINLOOM_DEVICE float gauged_alpha(const Arguments& arguments) {
-  const Gauge& gauge = arguments.gauge;
-  const auto alpha = static_cast<float>(arguments.scalars.alpha_re);
+// A step divides its results by two to the power of their sum.
+struct GaugeShifts {
+  int values[2];
+};
+
+// A repetition must not have declined. Nothing waits for a restoring step's loads until they are
+// used.
+EINLOOM_DEVICE GaugeShifts load_shifts(const Gauge& gauge) {
   if (gauge.role < GaugeRole::Repeat) {
-    return alpha;
+    return {};
   }
-  int shift = 0;
-  if (gauge.role == GaugeRole::Repeat) {
-    int peak = 0;
-    EINLOOM_NO_UNROLL
-    for (u32 turn = 0; turn < kGaugeReadings; ++turn) {
-      const int own = reading_of(gauge, turn).peak;
-      peak = own > peak ? own : peak;
-    }
-    shift = shift_for(peak);
-  } else {
-    shift = -ptx::load_global<int>(gauge.shift) - ptx::load_global<int>(gauge.shift + 4);
+  if (gauge.role == GaugeRole::Restore) {
+    return {{ptx::load_global<int>(gauge.shift), ptx::load_global<int>(gauge.shift + 4)}};
   }
-  return alpha * __builtin_bit_cast(float, static_cast<u32>(within_fp32(shift) + 127) << 23);
+  int peak = 0;
+  EINLOOM_NO_UNROLL
+  for (u32 turn = 0; turn < kGaugeReadings; ++turn) {
+    const int own = reading_of(gauge, turn).peak;
+    peak = own > peak ? own : peak;
+  }
+  return {{-shift_for(peak), 0}};
+}
+
+EINLOOM_DEVICE float shifted_alpha(const Arguments& arguments, GaugeShifts shifts) {
+  const int exponent = within_fp32(-shifts.values[0] - shifts.values[1]);
+  return static_cast<float>(arguments.scalars.alpha_re) *
+         __builtin_bit_cast(float, static_cast<u32>(exponent + 127) << 23);
+}
+
+// Alpha, times the power of two that the role calls for.
+EINLOOM_DEVICE float gauged_alpha(const Arguments& arguments) {
+  return arguments.gauge.role < GaugeRole::Repeat
+             ? static_cast<float>(arguments.scalars.alpha_re)
+             : shifted_alpha(arguments, load_shifts(arguments.gauge));
 }
 
 }  // namespace einloom::kernels

@@ -90,13 +90,14 @@ class TileWriter {
   }
 
   EINLOOM_DEVICE void stage_results(Sums<V>& sums) const {
+    const Factors scaling = factors();
+    for_each_sum<V>(sums, [&](Sum& sum) { sum = scaling.scale(sum); });
+    // Alpha is then 1. Measuring changes the sums, so before scaling every tile would copy them.
     if constexpr (V.d == ElementType::F16) {
-      if (is_gauged(layout_) && arguments_.gauge.role == GaugeRole::Measure) {
+      if (is_gauged(layout_) && arguments_.gauge.role == GaugeRole::Measure) [[unlikely]] {
         measure(sums);
       }
     }
-    const Factors scaling = factors();
-    for_each_sum<V>(sums, [&](Sum& sum) { sum = scaling.scale(sum); });
     if (scaling.reads_c()) {
       add_c(scaling, sums);
     }
