@@ -97,8 +97,9 @@ class BlockTensor:
         sections = self._checked_coordinate(coordinate)
         shape, block = self._pattern.shape_of(sections), self._pattern.core.find(sections)
         if block is None:
-            zeros = _adopted(self._data)[0].framework.from_numpy(np.zeros(shape), self._data)
-            return _cast_like(zeros, self._data)
+            framework = _adopted(self._data)[0].framework
+            zeros = framework.from_numpy(np.zeros(shape), self._data)
+            return framework.cast(zeros, framework.dtype_of(self._data))
         start, end = self._pattern.offsets[block : block + 2].tolist()
         return self._data[start:end].reshape(shape)
 
@@ -215,11 +216,6 @@ def _adopted(given: Any) -> tuple[Library, Any]:
     dtype = library.framework.dtype_of(array)
     wanted = library.framework.available_type(block_type(dtype))
     return library, array if wanted == dtype else library.framework.cast(array, wanted)
-
-
-def _cast_like(array: Any, like: Any) -> Any:
-    framework = _adopted(like)[0].framework
-    return framework.cast(array, framework.dtype_of(like))
 
 
 @outside_graphs

@@ -24,23 +24,9 @@ void check_terms(const Statement& statement) {
 }
 
 BlockPattern united_pattern(const Statement& statement) {
-  using namespace detail::sparse;
   const Labels& labels = statement.target.labels;
-  Numbers coordinates;
-  Keys keys{{}, 0, {}};
-  for (const SharedView& view : statement.views) {
-    const std::vector<int> modes = view->keys(labels).modes;
-    for (int32_t block = 0; block < view->count(); ++block, ++keys.count) {
-      for (const int mode : modes) {
-        coordinates.push_back(view->section(block, mode));
-      }
-    }
-  }
-  keys.coordinates = coordinates;
-  for (std::size_t mode = 0; mode < labels.size(); ++mode) {
-    keys.modes.push_back(static_cast<int>(mode));
-  }
-  return ascending_pattern(statement.views[0]->sections_of(labels), keys).first;
+  const std::array sources = {statement.views[0]->keys(labels), statement.views[1]->keys(labels)};
+  return ascending_pattern(statement.views[0]->sections_of(labels), sources).first;
 }
 
 }  // namespace

@@ -36,26 +36,17 @@ class DisjointSets {
 // All the sides get the lines that any of them has. Returns those lines' sizes, as offsets.
 std::vector<int64_t> find_lines(const sparse::View& view,
                                 std::initializer_list<SectorLines*> sides) {
-  Numbers coordinates;
-  const Sections& sections = (*sides.begin())->sections;
-  sparse::Keys keys{{}, sides.size() * view.count(), std::vector<int>(sections.size())};
-  std::iota(keys.modes.begin(), keys.modes.end(), 0);
+  std::vector<sparse::Keys> sources;
+  sources.reserve(sides.size());
   for (const SectorLines* side : sides) {
-    const std::vector<int> modes = view.keys(side->labels).modes;
-    for (std::int32_t block = 0; block < view.count(); ++block) {
-      for (const int mode : modes) {
-        coordinates.push_back(view.section(block, mode));
-      }
-    }
+    sources.push_back(view.keys(side->labels));
   }
-  keys.coordinates = coordinates;
-  const auto [pattern, lines] = ascending_pattern(sections, keys);
-  auto next = lines.begin();
+  auto [pattern, lines] = ascending_pattern((*sides.begin())->sections, sources);
+  auto next = lines.numbers.begin();
   for (SectorLines* side : sides) {
     side->coordinates = pattern.coordinates();
-    side->of_block.assign(next, next + view.count());
+    side->of_block = std::move(*next++);
     side->sector.resize(pattern.block_count());
-    next += view.count();
   }
   return pattern.offsets();
 }

@@ -3,7 +3,7 @@
 
 #include <complex>
 
-#include "problem/types.hpp"
+#include "problem/with_element.hpp"
 #include "sparse/axes.hpp"
 
 namespace einloom::detail::cpu {
@@ -95,15 +95,6 @@ T scaled_by(T value, T factor) {
     }
   }
   return plain_product(value, factor);
-}
-
-template <class Visit>
-void with_block_type(DataType type, Visit visit) {
-  if (is_complex(type)) {
-    is_double(type) ? visit(std::complex<double>{}) : visit(std::complex<float>{});
-  } else {
-    is_double(type) ? visit(double{}) : visit(float{});
-  }
 }
 
 }  // namespace einloom::detail::cpu

@@ -111,7 +111,7 @@ class ListedTask {
 
 void run_listed_task(const sparse::Step& step, const sparse::ListAxes& axes,
                      const ListedBlock& block, int64_t task, const sparse::StepCall& call) {
-  with_block_type(step.type(), [&]<class T>(T /*element*/) {
+  with_element<std::complex>(step.type(), [&]<class T>(T /*element*/) {
     if (step.b) {
       ListedTask<T, true>(step, axes, block, task, call).run();
     } else {

@@ -271,7 +271,7 @@ PackedGroup::PackedGroup(const sparse::Step& step, const sparse::ProductAxes& ax
 bool run_packed_task(const sparse::Step& step, const sparse::ProductAxes& axes,
                      const PackedGroup& group, int64_t task, const sparse::StepCall& call) {
   bool has_run = false;
-  with_block_type(step.type(), [&]<class T>(T /*element*/) {
+  with_element<std::complex>(step.type(), [&]<class T>(T /*element*/) {
     has_run = PackedTask<T>(step, axes, group, task, call).run();
   });
   return has_run;

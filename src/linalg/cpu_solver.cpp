@@ -7,6 +7,7 @@
 #include "kernels/matrix/matrix_columns.cuh"
 #include "linalg/lapack.hpp"
 #include "linalg/solvers.hpp"
+#include "problem/with_element.hpp"
 #include "support/interruption.hpp"
 
 namespace einloom::detail::linalg {

@@ -22,19 +22,4 @@ void solve_on_gpu(Work& work, Device& device, const MatrixBatch& batch, const En
 void solve_ragged_on_gpu(Work& work, std::span<const MatrixBatch> matrices,
                          const Entries& disturbed, Device* device = nullptr);
 
-// Calls visit with a value of the kernels' type for a DataType.
-template <template <class> class Complex, class Visit>
-void with_element(DataType type, Visit visit) {
-  switch (type) {
-    case DataType::F32:
-      return visit(float{});
-    case DataType::F64:
-      return visit(double{});
-    case DataType::C64:
-      return visit(Complex<float>{});
-    default:
-      return visit(Complex<double>{});
-  }
-}
-
 }  // namespace einloom::detail::linalg

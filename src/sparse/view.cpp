@@ -118,19 +118,28 @@ Numbering number_blocks(std::span<const View* const> views, const Labels& labels
 }
 
 std::pair<BlockPattern, Numbers> ascending_pattern(Sections sections, const Keys& keys) {
-  Numbering numbering = number_keys({&keys, 1}, radices_of(sections));
-  const Numbers& blocks = numbering.numbers[0];
+  auto [pattern, numbering] = ascending_pattern(std::move(sections), std::span(&keys, 1));
+  return {std::move(pattern), std::move(numbering.numbers[0])};
+}
+
+std::pair<BlockPattern, Numbering> ascending_pattern(Sections sections,
+                                                     std::span<const Keys> sources) {
+  Numbering numbering = number_keys(sources, radices_of(sections));
   const std::size_t rank = sections.size();
-  const std::size_t given_rank = keys.coordinates.size() / std::max<std::size_t>(keys.count, 1);
   Numbers coordinates(numbering.count * rank);
-  for (std::size_t item = 0; item < keys.count; ++item) {
-    for (std::size_t mode = 0; mode < rank; ++mode) {
-      coordinates[blocks[item] * rank + mode] =
-          keys.coordinates[item * given_rank + keys.modes[mode]];
+  for (std::size_t source = 0; source < sources.size(); ++source) {
+    const Keys& keys = sources[source];
+    const Numbers& blocks = numbering.numbers[source];
+    const std::size_t given_rank = keys.coordinates.size() / std::max<std::size_t>(keys.count, 1);
+    for (std::size_t item = 0; item < keys.count; ++item) {
+      for (std::size_t mode = 0; mode < rank; ++mode) {
+        coordinates[blocks[item] * rank + mode] =
+            keys.coordinates[item * given_rank + keys.modes[mode]];
+      }
     }
   }
   return {BlockPattern::from_flat(std::move(sections), numbering.count, std::move(coordinates)),
-          std::move(numbering.numbers[0])};
+          std::move(numbering)};
 }
 
 }  // namespace einloom::detail::sparse

@@ -52,4 +52,8 @@ Numbering number_blocks(std::span<const View* const> views, const Labels& labels
 // The pattern of the distinct ones among some coordinates, and the block that each is in it.
 std::pair<BlockPattern, Numbers> ascending_pattern(Sections sections, const Keys& keys);
 
+// Likewise for the coordinates of several sources together.
+std::pair<BlockPattern, Numbering> ascending_pattern(Sections sections,
+                                                     std::span<const Keys> sources);
+
 }  // namespace einloom::detail::sparse

@@ -2,6 +2,7 @@
 #include "emulation/host_ptx.hpp"
 #include "linalg/lapack.hpp"
 #include "linalg/ragged_batch.hpp"
+#include "problem/with_element.hpp"
 #include "support/factor_check.hpp"
 #include "support/seeds.hpp"
 #include "support/surroundings.hpp"
@@ -24,7 +25,7 @@ class HostDevice final : public Device {
 
   void launch(const MatrixLaunch& launch) override {
     ASSERT_LE(launch.shared_bytes, shared_bytes_);
-    with_element<kernels::Complex>(type_, [&]<class T>(T /*element*/) {
+    detail::with_element<kernels::Complex>(type_, [&]<class T>(T /*element*/) {
       constexpr std::array kKernels = {kernels::run_matrix_kernel<MatrixKernel::Columns, T>,
                                        kernels::run_matrix_kernel<MatrixKernel::Householder, T>,
                                        kernels::run_matrix_kernel<MatrixKernel::Jacobi, T>,
