@@ -19,7 +19,10 @@ constexpr int kMostLargeSharedBytes = 196 << 10;
 constexpr int kLeastSmallSharedBytes = 49 << 10;  // a card with less holds fewer blocks
 constexpr int64_t kMostStepDepth = 32;
 constexpr int64_t kLeastSplitDepth = 256;
-constexpr double kItemsPerPlace = 4;  // so that the last ones leave little idle
+// As shares of the whole time: a tile that takes more calls for splits, which then take that much.
+constexpr double kLongestWhole = 0.75;
+constexpr double kLongestSplit = 0.33;
+constexpr double kLongestGrown = 0.25;
 constexpr double kSecondLaunchCycles = 4000;
 
 int log2_of(int64_t count) {
@@ -129,7 +132,7 @@ class Tiler {
                              kernels::kRaggedMostStages);
   }
 
-  // A small block's neighbours on the SM hide its loads. A large one needs a stage more.
+  // Deep steps matter more than many stages, as each step costs the same to address.
   int64_t step_depth(const ShapedGroup& group, Extents tile) const {
     // A large block would have nothing to do while it loads a long step.
     if (fits_in_one_step(group, tile) &&
@@ -138,7 +141,7 @@ class Tiler {
     }
     int64_t& depth = tile[kRaggedDepth] = kMostStepDepth;
     while (depth > variant_.depth_unit() &&
-           (depth >= group.shape.depth || stages_of(group, tile) < (variant_.is_large ? 3 : 2))) {
+           (depth >= group.shape.depth || stages_of(group, tile) < 2)) {
       depth /= 2;
     }
     return depth;
@@ -164,7 +167,7 @@ class Tiler {
                      int64_t step) const {
     constexpr double kL2BytesPerCycle = 24;
     constexpr double kStoredBytesPerCycle = 32;
-    constexpr double kLargeSetUpCycles = 3000;
+    constexpr double kLargeSetUpCycles = 5000;
     constexpr double kCyclesPerStep = 120;
     constexpr int64_t kTensorCores = 4;
     const auto depth = static_cast<double>(round_up(shape.depth, variant_.depth_unit()));
@@ -304,15 +307,22 @@ std::optional<TileSchedule> schedule_tiles(std::span<const ShapedGroup> groups,
   }
   // The small blocks of an SM slow each other down, but less so as they become fewer.
   const double sharing = variant.is_large ? 1 : 2;
-  const double most_cycles = work / (device.sm_count * sharing * kItemsPerPlace);
+  const double places = device.sm_count * sharing;
   TileSchedule schedule{variant, {}, 0, 0};
   schedule.groups.reserve(groups.size());
+  double whole = 0;
+  double longest_whole = 0;
+  for (const ShapedGroup& group : groups) {
+    const TiledGroup& tiled =
+        schedule.groups.emplace_back(tiler.tile(group, kLongestGrown * work / places));
+    whole += tiled.item_count() * tiled.tile_cycles / places;
+    longest_whole = std::max(longest_whole, tiled.tile_cycles);
+  }
   double items = 0;
   double total = 0;
-  for (const ShapedGroup& group : groups) {
-    TiledGroup& tiled = schedule.groups.emplace_back(tiler.tile(group, most_cycles));
-    if (may_split) {
-      split(tiled, std::max(most_cycles, kSecondLaunchCycles), schedule.partial_count);
+  for (TiledGroup& tiled : schedule.groups) {
+    if (may_split && longest_whole > kLongestWhole * whole) {
+      split(tiled, std::max(kLongestSplit * whole, kSecondLaunchCycles), schedule.partial_count);
     }
     items += tiled.item_count();
     total += tiled.item_count() * tiled.tile_cycles;
