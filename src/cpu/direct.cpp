@@ -21,16 +21,6 @@ auto factor_of(T value, bool conjugate, auto precision) {
   }
 }
 
-// std::complex's product checks for NaN, which is slow and unlike the other kernels.
-template <class A, class B>
-auto multiply(A a, B b) {
-  if constexpr (kIsComplex<A> && kIsComplex<B>) {
-    return A{a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
-  } else {
-    return a * b;
-  }
-}
-
 // The offsets of some outputs, or terms, in both inputs.
 struct Offsets {
   Span span;

@@ -55,6 +55,16 @@ Value as_value(std::complex<Real> value) {
   }
 }
 
+// std::complex's product checks for NaN, which is slow and unlike the other kernels.
+template <class A, class B>
+auto multiply(A a, B b) {
+  if constexpr (kIsComplex<A> && kIsComplex<B>) {
+    return A{a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+  } else {
+    return a * b;
+  }
+}
+
 // a * b + sum, rounded as kernels::multiply_add does it.
 template <class A, class B, class Sum>
 Sum multiply_add(A a, B b, Sum sum) {

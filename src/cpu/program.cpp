@@ -2,13 +2,18 @@
 
 namespace einloom::detail::cpu {
 
-Program::Program(const Task& task, const InstructionSet& instructions) : task_(task) {
+Program::Program(const Task& task, const InstructionSet* instructions) : task_(task) {
   for (const Piece& piece : task.pieces) {
+    if (instructions == nullptr && Tiny::suits(piece.problem)) {
+      loops_.emplace_back(Tiny(piece.problem));
+      continue;
+    }
     const Formula& formula = piece.problem.formula;
     const bool is_product = formula.kind == Kind::Contraction && Map::suits_product(piece.problem);
     switch (formula.is_chained ? Kind::Contraction : is_product ? Kind::Map : formula.kind) {
       case Kind::Contraction:
-        loops_.emplace_back(Contraction(piece.problem, instructions));
+        loops_.emplace_back(Contraction(
+            piece.problem, instructions != nullptr ? *instructions : instruction_sets()[0]));
         break;
       case Kind::Reduction:
         loops_.emplace_back(Reduction(piece.problem));
@@ -36,6 +41,9 @@ std::string Program::kernel() const {
 std::string Program::arithmetic() const {
   if (loops_.empty()) {
     return "";
+  }
+  if (const auto* tiny = std::get_if<Tiny>(loops_.data())) {
+    return tiny->arithmetic();
   }
   const auto* contraction = std::get_if<Contraction>(loops_.data());
   return contraction != nullptr ? contraction->arithmetic() : "fp64";

@@ -6,14 +6,15 @@
 #include "cpu/contraction.hpp"
 #include "cpu/map.hpp"
 #include "cpu/reduction.hpp"
+#include "cpu/tiny.hpp"
 #include "problem/task.hpp"
 
 namespace einloom::detail::cpu {
 
 class Program {
  public:
-  // `task` must outlive this object.
-  explicit Program(const Task& task, const InstructionSet& instructions = instruction_sets()[0]);
+  // `task` must outlive this object. Instructions that are named serve tiny problems too.
+  explicit Program(const Task& task, const InstructionSet* instructions = nullptr);
 
   void run(const Call& call) const;
 
@@ -23,7 +24,7 @@ class Program {
 
  private:
   const Task& task_;
-  std::vector<std::variant<Contraction, Reduction, Map>> loops_;
+  std::vector<std::variant<Contraction, Reduction, Map, Tiny>> loops_;
 };
 
 }  // namespace einloom::detail::cpu
