@@ -1,12 +1,13 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/blocks.cpp bindings/conversions.cpp bindings/interpreter.cpp bindings/linalg.cpp
-  bindings/module.cpp bindings/network.cpp bindings/runner.cpp bindings/views.cpp)
-target_link_libraries(_core PRIVATE einloom)
+  bindings/module.cpp bindings/network.cpp bindings/numpy_arrays.cpp bindings/runner.cpp
+  bindings/runner_cache.cpp bindings/short_way.cpp bindings/views.cpp)
+target_link_libraries(_core PRIVATE einloom Python::NumPy)
 if(TARGET nanobind-static)
   set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
   target_compile_options(nanobind-static PRIVATE -w)

@@ -59,6 +59,8 @@ void bind_blocks(nb::module_& module);
 void bind_linalg(nb::module_& module);
 void bind_views(nb::module_& module);
 void bind_network(nb::module_& module);
+void bind_numpy_arrays(nb::module_& module);
 void bind_runner(nb::module_& module);
+void bind_short_way(nb::module_& module);
 
 }  // namespace einloom::python

@@ -99,7 +99,9 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   });
   bind_views(module);
   bind_network(module);
+  bind_numpy_arrays(module);
   bind_runner(module);
+  bind_short_way(module);
   bind_linalg(module);
   bind_blocks(module);
 }

@@ -1,36 +1,56 @@
-// The path of every repeated call. In Python it would take longer than the kernel's launch.
-#include "views.hpp"
+#include "runner.hpp"
+
+#include "numpy_arrays.hpp"
 
 namespace einloom::python {
 namespace {
 
-// A plan, and an array library's functions for what it needs.
-struct Runner {
-  NetworkPlan plan;
-  std::size_t input_count;
-  nb::object new_result;
-  nb::object new_workspace;
-  nb::object address_of;
-  nb::object current_stream;
-  nb::object finish;
+// Such work on the CPU ends sooner than another thread could take the GIL.
+constexpr double kMostBriefFlops = 2e4;
 
-  struct Memory {
-    nb::object result;
-    nb::object workspace;
-  };
+}  // namespace
 
-  Memory allocate(nb::handle out) const {
-    return {out.is_none() ? new_result() : nb::borrow(out),
-            plan.required_workspace() != 0 ? new_workspace() : nb::object()};
+Runner::Runner(NetworkPlan plan, nb::handle framework, nb::handle like, int device,
+               nb::handle shape, nb::handle dtype)
+    : plan_(std::move(plan)),
+      is_brief_(device == kCpu && plan_.flops() > 0 && plan_.flops() < kMostBriefFlops),
+      address_of_(framework.attr("address")) {
+  if (!shape.is_none()) {
+    new_result_ = framework.attr("allocator")(shape, dtype, like);
+    finish_ = framework.attr("finisher")(shape, device);
   }
+  if (plan_.required_workspace() != 0) {
+    new_workspace_ =
+        framework.attr("allocator")(nb::make_tuple(plan_.required_workspace()), "uint8", like);
+  }
+  if (device != kCpu) {
+    current_stream_ = framework.attr("stream_getter")(device);
+  }
+}
 
-  nb::object run(const Views& views, const Memory& memory, nb::handle progress, Share share) const {
-    const auto address = [&](const nb::object& array) {
-      return array ? reinterpret_cast<void*>(nb::cast<std::uintptr_t>(address_of(array))) : nullptr;
-    };
-    void* output = address(memory.result);
-    const Workspace workspace{address(memory.workspace), plan.required_workspace()};
-    auto* stream = reinterpret_cast<Stream>(nb::cast<std::uintptr_t>(current_stream()));
+Runner::Memory Runner::allocate(nb::handle out) const {
+  return {out.is_none() ? new_result_() : nb::borrow(out),
+          new_workspace_ ? new_workspace_() : nb::object()};
+}
+
+void* Runner::address_of(nb::handle array) const {
+  if (!array) {
+    return nullptr;
+  }
+  const std::optional<void*> known = numpy_address(array);
+  return known ? *known : reinterpret_cast<void*>(nb::cast<std::uintptr_t>(address_of_(array)));
+}
+
+nb::object Runner::run(const Views& views, const Memory& memory, nb::handle progress,
+                       Share share) const {
+  const auto inputs = std::span(views.pointers()).first(views.size() - (new_result_ ? 0 : 1));
+  void* output = address_of(memory.result);
+  const Workspace workspace{address_of(memory.workspace), plan_.required_workspace()};
+  auto* stream =
+      reinterpret_cast<Stream>(current_stream_ ? nb::cast<std::uintptr_t>(current_stream_()) : 0);
+  if (is_brief_ && progress.is_none()) {
+    plan_.execute(inputs, output, workspace, stream, {}, share);
+  } else {
     const Progress report = [progress](std::uint64_t done, std::uint64_t slices) {
       const nb::gil_scoped_acquire locked;
       check_for_stop();
@@ -38,55 +58,19 @@ struct Runner {
         call_user(progress, nb::make_tuple(done, slices));
       }
     };
-    {
-      const nb::gil_scoped_release unlocked;
-      plan.execute(std::span(views.pointers()).first(input_count), output, workspace, stream,
-                   report, share);
-    }
-    return finish.is_none() ? memory.result : finish(memory.result);
+    const nb::gil_scoped_release unlocked;
+    plan_.execute(inputs, output, workspace, stream, report, share);
   }
-};
-
-nb::object key_of(nb::handle subscripts, nb::handle options, nb::handle framework,
-                  const Views& views, bool has_out) {
-  return nb::make_tuple(subscripts, options, framework, views.key(), has_out);
+  return !finish_ || finish_.is_none() ? memory.result : finish_(memory.result);
 }
-
-// None if this is no repetition, or if anything is amiss; the long way then names the cause.
-nb::object repeat(const nb::dict& runners, nb::handle subscripts, nb::handle options,
-                  nb::handle framework, const nb::tuple& arrays, nb::handle out) {
-  std::optional<Views> views;
-  nb::object found;
-  Runner::Memory memory;
-  try {
-    views.emplace(arrays);
-    const nb::object key = key_of(subscripts, options, framework, *views, !out.is_none());
-    found = nb::borrow(PyDict_GetItem(runners.ptr(), key.ptr()));
-    if (!found || !views->are_addressable() || (!out.is_none() && views->last_may_overlap())) {
-      return nb::none();
-    }
-    memory = nb::inst_ptr<Runner>(found)->allocate(out);
-  } catch (const nb::python_error& error) {
-    if (!error.matches(PyExc_Exception)) {
-      throw;
-    }
-    return nb::none();
-  } catch (const std::runtime_error&) {
-    return nb::none();
-  }
-  return nb::inst_ptr<Runner>(found)->run(*views, memory, nb::none(), {});
-}
-
-}  // namespace
 
 void bind_runner(nb::module_& module) {
   const auto any = nb::arg();
   const auto optional = nb::arg().none();
   nb::class_<Runner>(module, "Runner")
-      .def(nb::init<NetworkPlan, std::size_t, nb::object, nb::object, nb::object, nb::object,
-                    nb::object>(),
-           any, any, any, any, any, any, optional)
-      .def_ro("network", &Runner::plan)
+      .def(nb::init<NetworkPlan, nb::handle, nb::handle, int, nb::handle, nb::handle>(), any, any,
+           any, any, optional, any, InCallGuard())
+      .def_prop_ro("network", &Runner::plan)
       .def(
           "allocate",
           [](const Runner& runner, nb::handle out) {
@@ -103,8 +87,6 @@ void bind_runner(nb::module_& module) {
                               progress, {share, shares});
           },
           any, any, optional, any, any, InCallGuard());
-  module.def("key_of", key_of);
-  module.def("repeat", repeat, any, any, any, any, any, optional, InCallGuard());
 }
 
 }  // namespace einloom::python

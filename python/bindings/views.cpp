@@ -5,6 +5,9 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+
+#include "numpy_arrays.hpp"
 
 namespace einloom::python {
 namespace {
@@ -52,6 +55,41 @@ int device_of(const nb::dlpack::device& device) {
   }
 }
 
+std::int64_t type_word(nb::dlpack::dtype_code code, int bits) {
+  return static_cast<int>(code) << 8 | bits;
+}
+
+std::optional<DataType> type_of(std::int64_t word) {
+  using Code = nb::dlpack::dtype_code;
+  for (const DataTypeTraits& traits : kDataTypes) {
+    const Code real = traits.type == DataType::BF16 ? Code::Bfloat : Code::Float;
+    if (word == type_word(traits.is_complex ? Code::Complex : real, 8 * traits.bytes)) {
+      return traits.type;
+    }
+  }
+  return std::nullopt;
+}
+
+// One array's part of the words of Views.
+struct Layout {
+  const std::int64_t* words;
+
+  std::int64_t type() const { return words[0]; }
+  std::int64_t element_bytes() const { return std::max<std::int64_t>((words[0] & 0xFF) / 8, 1); }
+  std::span<const std::int64_t> extents() const { return {words + 2, rank()}; }
+  std::span<const std::int64_t> strides() const { return {words + 2 + rank(), rank()}; }
+  std::size_t rank() const { return words[1]; }
+};
+
+template <class Visit>
+void for_each_layout(const Integers& words, Visit visit) {
+  for (std::size_t at = 1; at < words.size(); at += 2 + 2 * words[at + 1]) {
+    visit(Layout{&words[at]});
+  }
+}
+
+Integers listed(std::span<const std::int64_t> some) { return {some.begin(), some.end()}; }
+
 std::string device_text(int device) {
   return device == kCpu ? "the CPU" : "GPU " + std::to_string(device);
 }
@@ -74,11 +112,15 @@ TensorDescriptor descriptor_of(nb::handle layout) {
 }
 
 Views::Views(const nb::tuple& arrays) {
-  words_.reserve(1 + 10 * arrays.size());
+  words_.reserve(1 + 14 * arrays.size());
   pointers_.reserve(arrays.size());
-  spans_.reserve(arrays.size());
   for (const nb::handle array : arrays) {
     nb::dlpack::dltensor tensor;
+    NumpyStrides strides;
+    if (describe_plain_numpy(array, tensor, strides)) {
+      add(tensor);
+      continue;
+    }
     if (const ExchangeTable* table = exchange_table_of(array.type())) {
       if (table->describe(array.ptr(), &tensor) != 0) {
         throw nb::python_error();
@@ -109,54 +151,77 @@ void Views::add(const nb::dlpack::dltensor& tensor) {
                                           device_text(device));
   }
   pointers_.push_back(static_cast<const char*>(tensor.data) + tensor.byte_offset);
-  words_.insert(words_.end(), {tensor.dtype.code << 8 | tensor.dtype.bits, tensor.ndim});
-  words_.insert(words_.end(), tensor.shape, tensor.shape + tensor.ndim);
-  words_.resize(words_.size() + tensor.ndim);
+  words_.resize(words_.size() + 2 + 2 * std::size_t(tensor.ndim));
+  const auto strides = words_.end() - tensor.ndim;
+  const auto extents = strides - tensor.ndim;
+  extents[-2] = type_word(nb::dlpack::dtype_code{tensor.dtype.code}, tensor.dtype.bits);
+  extents[-1] = tensor.ndim;
 
-  const std::int64_t bytes = std::max(tensor.dtype.bits / 8, 1);
+  const int shift = std::countr_zero(std::max(tensor.dtype.bits / 8U, 1U));
   const auto origin = reinterpret_cast<std::intptr_t>(pointers_.back());
-  auto& [begin, end] = spans_.emplace_back(origin, origin + bytes);
   std::int64_t packed = 1;
   for (int mode = tensor.ndim - 1; mode >= 0; --mode) {
-    const std::int64_t extent = tensor.shape[mode];
+    const std::int64_t extent = extents[mode] = tensor.shape[mode];
     const std::int64_t given = tensor.strides != nullptr ? tensor.strides[mode] : packed;
     // CuPy divides a negative stride in bytes as an unsigned number; multiplying back undoes that.
-    const auto stride_bytes = static_cast<std::int64_t>(static_cast<std::uint64_t>(given) * bytes);
-    words_.end()[mode - tensor.ndim] = extent > 1 ? stride_bytes / bytes : 0;
-    (stride_bytes < 0 ? begin : end) += extent > 1 ? stride_bytes * (extent - 1) : 0;
+    strides[mode] = extent > 1 ? given << shift >> shift : 0;
     packed *= extent;
   }
-  are_addressable_ = are_addressable_ && (packed == 0 || (origin != 0 && origin % bytes == 0));
+  are_addressable_ =
+      are_addressable_ && (packed == 0 || (origin != 0 && origin >> shift << shift == origin));
 }
 
 std::vector<std::pair<Integers, Integers>> Views::extents_and_strides() const {
   std::vector<std::pair<Integers, Integers>> all;
-  for (auto word = words_.begin() + 1; word < words_.end(); word += 2 + 2 * word[1]) {
-    const auto strides = word + 2 + word[1];
-    all.emplace_back(Integers(word + 2, strides), Integers(strides, strides + word[1]));
-  }
+  for_each_layout(words_, [&](Layout layout) {
+    all.emplace_back(listed(layout.extents()), listed(layout.strides()));
+  });
+  return all;
+}
+
+std::optional<DataType> Views::common_type() const {
+  bool are_alike = true;
+  for_each_layout(words_, [&](Layout layout) { are_alike &= layout.type() == words_[1]; });
+  return are_alike ? type_of(words_[1]) : std::nullopt;
+}
+
+std::vector<TensorDescriptor> Views::descriptors() const {
+  std::vector<TensorDescriptor> all;
+  all.reserve(size());
+  for_each_layout(words_, [&](Layout layout) {
+    const auto of_size =
+        std::ranges::find(kDataTypes, layout.element_bytes(), &DataTypeTraits::bytes);
+    const DataType similar = of_size != kDataTypes.end() ? of_size->type : DataType::F32;
+    all.emplace_back(type_of(layout.type()).value_or(similar), listed(layout.extents()),
+                     listed(layout.strides()));
+  });
   return all;
 }
 
 bool Views::last_may_overlap() const {
+  std::vector<std::pair<std::intptr_t, std::intptr_t>> spans;
+  spans.reserve(size());
+  for_each_layout(words_, [&](Layout layout) {
+    const auto origin = reinterpret_cast<std::intptr_t>(pointers_[spans.size()]);
+    auto& [begin, end] = spans.emplace_back(origin, origin + layout.element_bytes());
+    for (std::size_t mode = 0; mode < layout.rank(); ++mode) {
+      const std::int64_t stride = layout.strides()[mode] * layout.element_bytes();
+      (stride < 0 ? begin : end) += stride * (layout.extents()[mode] - 1);
+    }
+  });
   const auto meets_last = [&](const auto& span) {
-    return span.first < spans_.back().second && spans_.back().first < span.second;
+    return span.first < spans.back().second && spans.back().first < span.second;
   };
-  if (std::none_of(spans_.begin(), spans_.end() - 1, meets_last)) {
+  if (std::none_of(spans.begin(), spans.end() - 1, meets_last)) {
     return false;
   }
-  std::vector<InputView> all;
-  auto word = words_.begin() + 1;
-  for (const auto& [extents, strides] : extents_and_strides()) {
-    // Any type of the same size will do.
-    const std::int64_t bits = *word & 0xFF;
-    const DataType type = bits <= 32 ? (bits == 16 ? DataType::F16 : DataType::F32)
-                                     : (bits == 64 ? DataType::F64 : DataType::C128);
-    all.push_back({pointers_[all.size()], {type, extents, strides}});
-    word += 2 + 2 * word[1];
+  const std::vector<TensorDescriptor> tensors = descriptors();
+  for (std::size_t i = 0; i + 1 < size(); ++i) {
+    if (may_overlap({pointers_[i], tensors[i]}, {pointers_.back(), tensors.back()})) {
+      return true;
+    }
   }
-  return std::any_of(all.begin(), all.end() - 1,
-                     [&](const InputView& input) { return may_overlap(input, all.back()); });
+  return false;
 }
 
 void bind_views(nb::module_& module) {

@@ -3,6 +3,7 @@
 
 #include <nanobind/ndarray.h>
 
+#include <optional>
 #include <vector>
 
 #include "bindings.hpp"
@@ -23,9 +24,18 @@ class Views {
   // Equal if the device, the types and the layouts are.
   nb::bytes key() const { return nb::bytes(words_.data(), words_.size() * sizeof(words_[0])); }
 
+  const Integers& words() const { return words_; }
+
+  std::size_t size() const { return pointers_.size(); }
   int device() const { return device_; }
   const std::vector<const void*>& pointers() const { return pointers_; }
   std::vector<std::pair<Integers, Integers>> extents_and_strides() const;
+
+  // Nothing unless all have one type, which the kernels have.
+  std::optional<DataType> common_type() const;
+
+  // A type that the kernels lack stands as one of its size.
+  std::vector<TensorDescriptor> descriptors() const;
 
   // Whether the last array may share a byte with another.
   bool last_may_overlap() const;
@@ -40,7 +50,6 @@ class Views {
   bool are_addressable_ = true;
   Integers words_;  // the device; and per array the type, the rank, the extents and the strides
   std::vector<const void*> pointers_;
-  std::vector<std::pair<std::intptr_t, std::intptr_t>> spans_;
   std::vector<nb::ndarray<nb::ro>> owners_;
 };
 

@@ -69,12 +69,11 @@ class Runner:
     def __init__(
         self,
         network: Network,
-        input_count: int,
-        new_result: Callable[[], Any],
-        new_workspace: Callable[[], Any],
-        address_of: Callable[[Any], int],
-        current_stream: Callable[[], int],
-        finish: Callable[[Any], Any] | None,
+        framework: object,
+        like: Any,
+        device: int,
+        shape: tuple[int, ...] | None,
+        dtype: str,
         /,
     ) -> None: ...
     @property
@@ -89,6 +88,37 @@ class Runner:
         shares: int,
         /,
     ) -> Any: ...
+
+class Runners:
+    def find(
+        self,
+        subscripts: Subscripts,
+        options: Options,
+        placement: Hashable,
+        views: Views,
+        has_out: bool,
+        /,
+    ) -> Runner | None: ...
+    def add(
+        self,
+        subscripts: Subscripts,
+        options: Options,
+        placement: Hashable,
+        views: Views,
+        has_out: bool,
+        runner: Runner,
+        /,
+    ) -> None: ...
+    def run_plain(
+        self,
+        framework: object,
+        subscripts: Subscripts,
+        operands: tuple[Any, ...],
+        options: Options,
+        out: Any,
+        /,
+    ) -> Any:
+        """The short way, for plain arrays. None for a call that must take the long one."""
 
 class Factorization:
     @property
@@ -115,18 +145,7 @@ def factorize(
     /,
 ) -> Factorization: ...
 def labels_of_factors(subscripts: str, rank: int, /) -> tuple[list[int], list[int], list[int]]: ...
-def key_of(
-    subscripts: Subscripts, options: Options, framework: object, views: Views, has_out: bool, /
-) -> Hashable: ...
-def repeat(
-    runners: dict[Hashable, Runner],
-    subscripts: Subscripts,
-    options: Options,
-    framework: object,
-    arrays: tuple[object, ...],
-    out: Any,
-    /,
-) -> Any: ...
+def if_plain_numpy(arrays: tuple[Any, ...]) -> tuple[Any, ...] | None: ...
 def combine_math_modes(left: int, right: int, /) -> int: ...
 def address(array: object, /) -> int: ...
 def analyze(

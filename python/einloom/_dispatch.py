@@ -3,9 +3,8 @@
 import sys
 from typing import Any
 
-from einloom import _block_dispatch
-from einloom._engine.call import WHOLE, Call, Run, Runners
-from einloom._engine.run import repeat
+from einloom import _block_dispatch, _core
+from einloom._engine.call import SHARED_RUNNERS, WHOLE, Call, Run
 from einloom._libraries import overriding
 from einloom._libraries.adoption import BY_TYPE, adopt_call
 from einloom._parse.options import Options
@@ -18,12 +17,12 @@ def dispatch(
     options: Options,
     out: Any = None,
     run: Run = WHOLE,
-    runners: Runners | None = None,
+    runners: _core.Runners | None = None,
 ) -> Any:
     """It takes the fields of a `Call`, since making one would slow a repeated call."""
     torch = sys.modules.get("torch")
     if torch is not None and torch.compiler.is_dynamo_compiling():
-        from einloom._libraries.torch.einsum import traced
+        from einloom._libraries.torch.compiled import traced
 
         is_dense = not _block_dispatch.has_blocks(operands, out)
         if is_dense and any(isinstance(operand, torch.Tensor) for operand in operands):
@@ -32,7 +31,8 @@ def dispatch(
 
     library = BY_TYPE.get(type(operands[0]))
     if library is not None and run is WHOLE:
-        result = repeat(library.framework, subscripts, operands, options, out, runners)
+        known = SHARED_RUNNERS if runners is None else runners
+        result = known.run_plain(library.framework, subscripts, operands, options, out)
         if result is not None:
             return result
     if _block_dispatch.has_blocks(operands, out):

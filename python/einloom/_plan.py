@@ -6,7 +6,7 @@ from typing import Any
 from einloom import _core, _mpi
 from einloom._einsum import shape_of, with_progress
 from einloom._engine.adapt import layouts_of
-from einloom._engine.call import WHOLE, Call, ProgressCallback, Runners
+from einloom._engine.call import WHOLE, Call, ProgressCallback
 from einloom._engine.promotion import readable, result_type
 from einloom._libraries.adoption import adopt_call
 from einloom._parse.dtypes import KERNEL_TYPES
@@ -32,7 +32,7 @@ class Plan:
         self._shapes = shapes
         self._network = network
         self._options = options._replace(optimize=tuple(self.path))
-        self._runners: Runners = {}
+        self._runners = _core.Runners()
 
     def __call__(
         self,
@@ -49,7 +49,7 @@ class Plan:
     def __deepcopy__(self, memo: Any) -> "Plan":
         return self
 
-    def _checked(self, operands: tuple[Any, ...], out: Any, runners: Runners | None) -> Call:
+    def _checked(self, operands: tuple[Any, ...], out: Any, runners: _core.Runners | None) -> Call:
         shapes = [shape_of(operand) for operand in operands]
         if shapes != self._shapes:
             raise ValueError(f"the plan is for shapes {self._shapes}, not {shapes}")

@@ -1,6 +1,6 @@
 """The one record in which a parsed call travels."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from einloom import _core
@@ -8,9 +8,8 @@ from einloom._parse.options import Options
 from einloom._parse.subscripts import Subscripts
 
 ProgressCallback: TypeAlias = Callable[[int, int], object]
-Runners: TypeAlias = dict[Hashable, _core.Runner]
 
-SHARED_RUNNERS: Runners = {}
+SHARED_RUNNERS = _core.Runners()
 
 
 class Run(NamedTuple):
@@ -32,4 +31,4 @@ class Call(NamedTuple):
     options: Options
     out: Any = None
     run: Run = WHOLE
-    runners: Runners | None = None  # in place of the shared ones
+    runners: _core.Runners | None = None  # in place of the shared ones

@@ -5,35 +5,21 @@ from einloom._engine.adapt import Problem, layouts_of
 from einloom._engine.call import SHARED_RUNNERS
 from einloom._parse.options import Options
 
-_MOST_RUNNERS = 1024
-
 
 def runner_for(problem: Problem, options: Options) -> _core.Runner:
     framework, call, views = problem.framework, problem.call, problem.views
-    like = call.operands[0]
+    like, has_out = call.operands[0], call.out is not None
+    key = (call.subscripts, options, framework.placement(like), views, has_out)
     runners = SHARED_RUNNERS if call.runners is None else call.runners
-    key = _core.key_of(
-        call.subscripts, options, framework.placement(like), views, call.out is not None
-    )
-    if known := runners.get(key):
+    if known := runners.find(*key):
         return known
     inputs = layouts_of(framework, call.operands, views)
-    strides = None if call.out is None else views.extents_and_strides()[-1][1]
+    strides = views.extents_and_strides()[-1][1] if has_out else None
     output = (problem.dtype, problem.shape, strides)
     network = _core.plan_network(call.subscripts, inputs, output, views.device, options)
-    runner = _core.Runner(
-        network,
-        len(inputs),
-        framework.allocator(problem.shape, problem.dtype, like),
-        framework.allocator((network.required_workspace,), "uint8", like),
-        framework.address,
-        framework.stream_getter(views.device),
-        framework.finisher(problem.shape, views.device) if call.out is None else None,
-    )
-    if len(runners) >= _MOST_RUNNERS:
-        for oldest in list(runners)[: _MOST_RUNNERS // 4]:
-            runners.pop(oldest, None)
-    runners[key] = runner
+    shape = None if has_out else problem.shape
+    runner = _core.Runner(network, framework, like, views.device, shape, problem.dtype)
+    runners.add(*key, runner)
     return runner
 
 

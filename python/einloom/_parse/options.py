@@ -1,5 +1,7 @@
 """The keyword arguments of a call, as plain values that can be a key."""
 
+import ast
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
@@ -29,6 +31,13 @@ class Options(NamedTuple):
 
 
 DEFAULTS = Options()
+
+
+@functools.lru_cache(maxsize=1024)
+def decoded_call(text: str) -> tuple[Subscripts, Options]:
+    """From the repr() of both as a tuple, which is how a framework's graph holds them."""
+    subscripts, options = ast.literal_eval(text)
+    return subscripts, Options(*options)
 
 
 class PathError(ValueError, RuntimeError):

@@ -9,20 +9,7 @@ from einloom import _core
 from einloom._engine.framework import Framework
 from einloom._parse.dtypes import KERNEL_TYPES
 
-_REAL = frozenset(np.dtype(name) for name in ("float16", "float32", "float64"))
-_COMPLEX = frozenset(np.dtype(name) for name in ("complex64", "complex128"))
 _as_scalar = operator.itemgetter(())
-
-
-def _is_plain(array: Any) -> bool:
-    if type(array) is not np.ndarray:
-        return False
-    if array.dtype in _REAL:
-        return bool(array.flags.aligned)
-    # NumPy aligns a complex number only like its parts.
-    return array.dtype in _COMPLEX and not any(
-        offset % array.itemsize for offset in (array.ctypes.data, *array.strides)
-    )
 
 
 class NumPy(Framework):
@@ -30,15 +17,13 @@ class NumPy(Framework):
     namespace = np
     array_type = np.ndarray
     address = staticmethod(_core.address)
-
-    def export_plain(self, arrays: tuple[Any, ...]) -> tuple[Any, ...] | None:
-        return arrays if all(map(_is_plain, arrays)) else None
+    export_plain = staticmethod(_core.if_plain_numpy)
 
     def make_plain(self, array: Any) -> Any:
         base = array if type(array) is np.ndarray else np.asarray(array)
         return (
             base
-            if _is_plain(base) or base.dtype.name not in KERNEL_TYPES
+            if self.export_plain((base,)) or base.dtype.name not in KERNEL_TYPES
             else base.astype(base.dtype.name)
         )
 

@@ -6,15 +6,14 @@ from einloom._engine.blocks import BlockCall, BlockFactors, Blocks
 from einloom._engine.call import Call
 from einloom._engine.factorize import Request, Truncation
 from einloom._libraries.library import Library
+from einloom._libraries.torch import einsum
 from einloom._libraries.torch.arrays import FRAMEWORK, is_intercepted, must_see_operator
 
 
 class _PyTorch(Library):
-    """Registering an operator is slow, so each module is imported on first use."""
+    """What einsum does not need is imported on first use, to keep its first call short."""
 
     def einsum(self, call: Call) -> Any:
-        from einloom._libraries.torch import einsum
-
         return einsum.route(call)
 
     def factorize(self, array: Any, request: Request, *wanted: str) -> list[Any]:

@@ -59,6 +59,14 @@ def must_see_operator(tensor: torch.Tensor) -> bool:
     return is_differentiated((tensor,)) or is_intercepted((tensor,))
 
 
+@functools.cache
+def _bare_allocator(device: torch.device) -> Any:
+    """What PyTorch's compiled code allocates with, in half the time. It takes no device."""
+    if device.type == "cuda" and torch.cuda.device_count() > 1:
+        return None
+    return getattr(torch._C._dynamo.guards, f"_empty_strided_{device.type}", None)
+
+
 def _kind(dtype: str) -> int:
     return 3 if is_complex(dtype) else 2 if "float" in dtype else int(dtype != "bool")
 
@@ -138,6 +146,11 @@ class PyTorch(Framework):
         return functools.partial(torch._C._cuda_getCurrentRawStream, device)
 
     def allocator(self, shape: tuple[int, ...], dtype: str, like: Any) -> Callable[[], Any]:
+        if bare := _bare_allocator(like.device):
+            strides = [1] * len(shape)
+            for mode in range(len(shape) - 1, 0, -1):
+                strides[mode - 1] = strides[mode] * max(shape[mode], 1)
+            return functools.partial(bare, tuple(shape), tuple(strides), _DTYPES[dtype])
         # Keywords and a tuple would double the time of this call.
         template = self.empty((0,), dtype, like)
         return functools.partial(template.new_empty, *(shape or [()]))

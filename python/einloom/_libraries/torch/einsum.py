@@ -1,6 +1,5 @@
-"""einsum under PyTorch's autograd, function transforms and compiler."""
+"""einsum under PyTorch's autograd and function transforms, and as its operator."""
 
-import ast
 import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, cast
@@ -9,15 +8,14 @@ import torch
 from torch.autograd import forward_ad
 
 from einloom import _core
-from einloom._engine.call import WHOLE, Call, Run
+from einloom._engine.call import SHARED_RUNNERS, WHOLE, Call, Run
 from einloom._engine.evaluate import evaluate
 from einloom._engine.promotion import result_type, with_readable_type
-from einloom._engine.run import repeat
 from einloom._libraries.adoption import adopt_call
 from einloom._libraries.torch import operators
 from einloom._libraries.torch.arrays import FRAMEWORK, is_differentiated, is_intercepted
 from einloom._parse.dtypes import KERNEL_TYPES, real_type
-from einloom._parse.options import Options
+from einloom._parse.options import Options, decoded_call
 from einloom._parse.paths import pairwise, path_towards, take
 from einloom._parse.subscripts import Labels, Subscripts
 
@@ -41,23 +39,6 @@ def route(call: Call) -> Any:
     return result if call.out is None else call.out.copy_(result)
 
 
-def traced(subscripts: Subscripts, operands: Tensors, options: Options, out: Any) -> Any:
-    """What torch.compile follows."""
-    return _in_graph(repr((subscripts, tuple(options))), list(operands), out)
-
-
-@torch.compiler.allow_in_graph
-def _in_graph(call: str, operands: list[Any], out: Any) -> Any:
-    subscripts, options = _decoded(call)
-    return route(adopt_call(Call(subscripts, tuple(operands), options, out))[1])
-
-
-@functools.lru_cache(maxsize=1024)
-def _decoded(call: str) -> tuple[Subscripts, Options]:
-    subscripts, options = ast.literal_eval(call)
-    return subscripts, Options(*options)
-
-
 def _compute(call: Call) -> Any:
     # The kernels conjugate as they read, where PyTorch would make a copy.
     flags = tuple(operand.is_conj() for operand in call.operands)
@@ -72,8 +53,10 @@ def _compute(call: Call) -> Any:
 def _einsum(subscripts: Subscripts, operands: tuple[Any, ...], options: Options) -> Any:
     """For the rules below, which start calls of their own."""
     if torch.compiler.is_dynamo_compiling():
+        from einloom._libraries.torch.compiled import traced
+
         return traced(subscripts, operands, options, None)
-    result = repeat(FRAMEWORK, subscripts, operands, options, None, None)
+    result = SHARED_RUNNERS.run_plain(FRAMEWORK, subscripts, operands, options, None)
     return route(adopt_call(Call(subscripts, operands, options))[1]) if result is None else result
 
 
@@ -236,7 +219,7 @@ class _Einsum(operators.LevelFunction):
 
 
 def _kernel(call: str, operands: list[torch.Tensor]) -> Any:
-    subscripts, options = _decoded(call)
+    subscripts, options = decoded_call(call)
     if FRAMEWORK.export_plain(tuple(operands)) is None:
         return _compute(Call(subscripts, tuple(operands), options))
     return _einsum(subscripts, tuple(operands), options)
@@ -244,14 +227,14 @@ def _kernel(call: str, operands: list[torch.Tensor]) -> Any:
 
 def _with_autograd(call: str, operands: list[torch.Tensor]) -> Any:
     if operators.is_recorded(*operands):
-        return operators.apply(_Einsum, (*_decoded(call), None), *operands)
+        return operators.apply(_Einsum, (*decoded_call(call), None), *operands)
     with torch._C._AutoDispatchBelowAutograd():
         return _OPERATOR(call, operands)
 
 
 def _batched(call: str, operands: Tensors, modes: Sequence[int | None]) -> torch.Tensor:
     """The result has the batch first."""
-    subscripts, options = _decoded(call)
+    subscripts, options = decoded_call(call)
     inputs, output = cast(Any, subscripts)
     batch = max((label for term in inputs for label in term), default=0) + 1
     terms = tuple(
@@ -278,7 +261,7 @@ def _under_batched_gradients(call: str, operands: list[torch.Tensor]) -> Any:
 
 
 def _result_like(call: str, operands: list[torch.Tensor]) -> torch.Tensor:
-    subscripts, options = _decoded(call)
+    subscripts, options = decoded_call(call)
     inputs, output, _ = _core.analyze(subscripts, _example_shapes(operands))
     extents: dict[int, int] = {}
     for labels, operand in zip(inputs, operands, strict=True):
