@@ -1,13 +1,16 @@
 // Scores a cost model on the output of einloom_sweep. Given the model's fitted_costs.cpp, it also
 // fits the model, starting from the present figures, and rewrites them there. It needs no GPU.
 //
-//   einloom_fit tile|map|stream [FITTED_COSTS.cpp] < SWEEP.tsv
+//   einloom_fit tile|map|stream|small [FITTED_COSTS.cpp] < SWEEP.tsv
+//
+// Every fourth case is held out of the fit, and scored apart.
 #include <algorithm>
 #include <bit>
 #include <cmath>
 #include <iostream>
 #include <map>
 #include <random>
+#include <set>
 #include <sstream>
 
 #include "support/fail.hpp"
@@ -56,7 +59,8 @@ struct Model {
     double cycles;
   };
 
-  using Groups = std::map<std::string, std::vector<Sample>>;  // by case and type, the fastest first
+  // By case, and by type and card; the fastest first.
+  using Groups = std::map<std::pair<std::string, std::string>, std::vector<Sample>>;
 
   // Several sweeps may follow each other, each with its headings.
   static std::array<Groups, 2> read_sweep() {
@@ -78,7 +82,7 @@ struct Model {
       for (const auto& term : terms_of(sample.workload)) {
         sample.workload.*term.field = std::stod(cell(term.name));
       }
-      by_jit.at(std::stoi(cell("jit")))[cell("case") + cell("type") + cell("card")].push_back(
+      by_jit.at(std::stoi(cell("jit")))[{cell("case"), cell("type") + cell("card")}].push_back(
           sample);
     }
     for (Groups& groups : by_jit) {
@@ -152,26 +156,42 @@ struct Model {
     return best;
   }
 
+  // A case is held out in all its types.
+  static Groups hold_out(Groups& groups) {
+    std::set<std::string> names;
+    Groups held;
+    for (auto group = groups.begin(); group != groups.end();) {
+      names.insert(group->first.first);
+      if (const auto taken = group++; names.size() % 4 == 0) {
+        held.insert(groups.extract(taken));
+      }
+    }
+    return held;
+  }
+
   static void report(const std::string& label, const Groups& groups, const Costs& costs) {
     const Score scored = score(groups, costs);
     std::cout << label << ": error " << std::sqrt(scored.error) << ", first choice over best "
               << std::exp(scored.regret) << ", " << groups.size() << " cases\n";
   }
 
-  static void refit(const std::string& name, const Costs& (*present_costs)(bool),
-                    const char* path) {
-    const std::array<Groups, 2> by_jit = read_sweep();
+  // `present` has the figures of the built-in kernels, and then the JIT's if those differ.
+  static void refit(const std::string& name, const std::vector<Costs>& present, const char* path) {
+    std::array<Groups, 2> by_jit = read_sweep();
     std::cout.precision(3);
-    for (const bool jit : {false, true}) {
-      const Groups& groups = by_jit[jit ? 1 : 0];
-      const std::string constant = (jit ? "kJit" : "kBuiltin") + name;
-      if (groups.empty()) {
-        reject("the sweep has no rows for ", constant);
+    for (std::size_t jit = 0; jit < present.size(); ++jit) {
+      Groups& groups = by_jit.at(jit);
+      const Groups held = hold_out(groups);
+      const std::string constant = (jit != 0 ? "kJit" : "kBuiltin") + name;
+      if (held.empty()) {
+        reject("the sweep has too few cases for ", constant);
       }
-      report(constant, groups, present_costs(jit));
+      report(constant, groups, present[jit]);
+      report("  held out", held, present[jit]);
       if (path != nullptr) {
-        const Fields<Costs> fitted = fit(groups, std::bit_cast<Fields<Costs>>(present_costs(jit)));
+        const Fields<Costs> fitted = fit(groups, std::bit_cast<Fields<Costs>>(present[jit]));
         report("  refitted", groups, std::bit_cast<Costs>(fitted));
+        report("  refitted, held out", held, std::bit_cast<Costs>(fitted));
         rewrite(path, constant, fitted);
       }
     }
@@ -183,14 +203,17 @@ struct Model {
 int main(int argc, char** argv) try {
   const std::string_view model = argc == 2 || argc == 3 ? argv[1] : "";
   const char* path = argc == 3 ? argv[2] : nullptr;
+  const auto both = [](auto costs) { return std::vector{costs(false), costs(true)}; };
   if (model == "tile") {
-    Model<tile::Workload, tile::Costs>::refit("Tile", tile::fitted_costs, path);
+    Model<tile::Workload, tile::Costs>::refit("Tile", both(tile::fitted_costs), path);
   } else if (model == "map") {
-    Model<box::Workload, box::Costs>::refit("Map", box::fitted_map_costs, path);
+    Model<box::Workload, box::Costs>::refit("Map", both(box::fitted_map_costs), path);
   } else if (model == "stream") {
-    Model<box::Workload, box::Costs>::refit("Stream", box::fitted_stream_costs, path);
+    Model<box::Workload, box::Costs>::refit("Stream", both(box::fitted_stream_costs), path);
+  } else if (model == "small") {
+    Model<small::Workload, small::Costs>::refit("Small", {small::fitted_costs()}, path);
   } else {
-    reject("usage: einloom_fit tile|map|stream [FITTED_COSTS.cpp] < SWEEP.tsv");
+    reject("usage: einloom_fit tile|map|stream|small [FITTED_COSTS.cpp] < SWEEP.tsv");
   }
   return 0;
 } catch (const std::exception& error) {

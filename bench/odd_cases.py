@@ -8,6 +8,9 @@ import math
 import random
 import string
 from collections.abc import Iterator
+from typing import TypeVar
+
+Choice = TypeVar("Choice")
 
 EXTENTS = (3, 5, 7, 11, 13, 21, 37, 59, 97, 151, 375, 1001)
 # In f64 the largest tensor has 100 to 500 MB.
@@ -18,7 +21,7 @@ MOST_MULTIPLY_ADDS = 10**11
 KINDS = {"AD": (0, 1, 1, 2, 2, 3), "BD": (0, 1, 1, 2, 2), "AB": (1, 1, 2, 2, 3), "ABD": (0, 0, 1)}
 
 
-def pick(generator: random.Random, choices: tuple[int, ...]) -> int:
+def pick(generator: random.Random, choices: tuple[Choice, ...]) -> Choice:
     """Of Python's generator, only random() is promised to give the same values in every release."""
     return choices[int(generator.random() * len(choices))]
 

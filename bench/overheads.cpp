@@ -1,6 +1,6 @@
 // Measures what einloom costs the host: planning, executing, compiling, and memory.
 //
-//   einloom_overheads CASES.tsv DTYPE [PLANS]
+//   einloom_overheads CASES.tsv DTYPE [PLANS|planning]
 //
 // With no GPU it plans for sm_90, and leaves executions out.
 #include <unistd.h>
@@ -44,8 +44,10 @@ double median(Times times) {
 }
 
 void report(const char* what, const Times& times) {
-  std::printf("%-44s median %12.2f us, most %12.2f us\n", what, median(times) * 1e6,
-              *std::max_element(times.begin(), times.end()) * 1e6);
+  Times sorted = times;
+  std::sort(sorted.begin(), sorted.end());
+  std::printf("%-44s median %10.2f us, 9 in 10 under %10.2f us, most %10.2f us\n", what,
+              median(times) * 1e6, sorted[sorted.size() * 9 / 10] * 1e6, sorted.back() * 1e6);
 }
 
 PlanPreference for_gpu(const Context& context) {
@@ -88,6 +90,21 @@ std::vector<Operation> many_modes(DataType type) {
       return d;
     }()));
     operations.push_back(Permutation(operand(0, 30), operand(0, 30)));
+  }
+  return operations;
+}
+
+// Each case several times, with extents that differ from its own by up to a quarter.
+std::vector<Operation> with_random_extents(const std::vector<cli::Case>& cases, DataType type) {
+  std::mt19937 random(1);
+  std::vector<Operation> operations;
+  for (int round = 0; round < 4; ++round) {
+    for (cli::Case entry : cases) {
+      for (auto& [label, extent] : entry.extents) {
+        extent += static_cast<std::int64_t>(random() % (extent / 4 * 2 + 1)) - extent / 4;
+      }
+      operations.push_back(entry.operation(type));
+    }
   }
   return operations;
 }
@@ -186,11 +203,12 @@ void report_memory(const Context& context, DataType type, std::int64_t count) {
 
 void measure(const std::vector<std::string>& arguments) {
   if (arguments.size() < 2) {
-    cli::reject("usage: einloom_overheads CASES.tsv DTYPE [PLANS]");
+    cli::reject("usage: einloom_overheads CASES.tsv DTYPE [PLANS|planning]");
   }
   const auto type = from_name<DataType>(arguments[1]);
   std::vector<Operation> operations;
-  for (const cli::Case& entry : cli::read_cases(arguments[0], type)) {
+  const std::vector<cli::Case> cases = cli::read_cases(arguments[0], type);
+  for (const cli::Case& entry : cases) {
     operations.push_back(entry.operation(type));
   }
   // The user's own kernel cache is left alone.
@@ -202,6 +220,12 @@ void measure(const std::vector<std::string>& arguments) {
   const Context context;
   std::printf("%s, %s\n", context.device_name().c_str(), arguments[1].c_str());
   report("planning, uncached", planning_times(context, operations, CacheMode::None));
+  report("planning with random extents, uncached",
+         planning_times(context, with_random_extents(cases, type), CacheMode::None));
+  if (arguments.size() > 2 && arguments[2] == "planning") {
+    std::filesystem::remove_all(folder);
+    return;
+  }
   report("planning, cached", planning_times(context, operations, CacheMode::Pedantic));
   report("planning 30 modes, uncached", planning_times(context, many_modes(type), CacheMode::None));
   report_compilation(context, operations);

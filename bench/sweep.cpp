@@ -1,9 +1,10 @@
 // Times many candidates of each case on the GPU, and prints each with its predicted time and
 // workload as tab-separated values. The cost models' coefficients are fitted to this output.
 //
-//   einloom_sweep tile|map|stream|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]
+//   einloom_sweep KIND CASES.tsv DTYPE CANDIDATES_PER_CASE [builtin]
 //
-// `strategies` compares the kernel families and the algorithms, and prints no workload.
+// KIND is a model: tile, map, stream or small. Two more print no workload: `strategies` compares
+// the families and the algorithms, and `structure` a built-in plan with its structure's kernel.
 #include <algorithm>
 #include <cmath>
 #include <iostream>
@@ -13,6 +14,8 @@
 #include "planner/box/method.hpp"
 #include "planner/box/planner.hpp"
 #include "planner/gpu_program.hpp"
+#include "planner/small/method.hpp"
+#include "planner/small/search.hpp"
 #include "planner/tile/option.hpp"
 #include "planner/tile/search.hpp"
 #include "support/access.hpp"
@@ -31,6 +34,7 @@ struct Trial {
   int kernel_rank;
   double predicted_seconds;
   Columns workload;
+  bool has_structure_kernel = false;
   const cli::Case* entry = nullptr;
 };
 
@@ -98,19 +102,45 @@ Trials stream_trials(const Inquiry& inquiry, const GpuRequest& request, int coun
   Trials trials;
   for (const int order : sampled_ranks(strategies.size(), count)) {
     const auto& method = dynamic_cast<const box::StreamMethod&>(*strategies[order].method);
-    add_box_trials(strategies[order], scope, box::rank_with_order_of(method.model, scope),
+    add_box_trials(strategies[order], scope,
+                   box::rank_with_order_of(method.model, scope, request.effort()),
                    order == 0 ? (request.jit ? 3 : count) : 1, trials);
   }
   return trials;
 }
 
-// The tile kernel in place, the best stream kernel, and the `count` best choices of copies.
+// Of all orders of summation together.
+Trials small_trials(const Inquiry& inquiry, const GpuRequest& request, int count) {
+  if (!small::is_within_limits(inquiry.problem)) {
+    return {};
+  }
+  const small::Scope scope(inquiry.problem, request.device);
+  Trials all;
+  for (int bits = 0; bits <= small::most_part_bits(scope); ++bits) {
+    int rank = 0;
+    for (const small::Candidate& candidate : small::rank_candidates(scope, bits)) {
+      all.push_back({small::strategy_with(candidate), rank++, candidate.predicted_seconds,
+                     fields_of(workload_of(scope, candidate))});
+    }
+  }
+  all = fastest_first(std::move(all));
+  Trials trials;
+  for (const int rank : sampled_ranks(all.size(), count)) {
+    trials.push_back(all[rank]);
+  }
+  return trials;
+}
+
+// Each family's best kernel for operands in place, and the `count` best choices of copies.
 Trials strategy_trials(const Inquiry& inquiry, const GpuRequest& /*request*/, int count) {
   Trials trials;
   const auto add = [&](const Strategy& strategy) {
     trials.push_back({strategy, 0, strategy.predicted_seconds, {}});
   };
   for (const Copied& copied : kCopyChoices) {
+    if (!is_matrix_product(inquiry.problem)) {
+      break;
+    }
     if (const auto option = tile::option_with(inquiry, copied)) {
       add(option->strategy);
     }
@@ -119,22 +149,37 @@ Trials strategy_trials(const Inquiry& inquiry, const GpuRequest& /*request*/, in
     return left.predicted_seconds < right.predicted_seconds;
   });
   trials.erase(trials.begin() + std::min<std::ptrdiff_t>(count, std::ssize(trials)), trials.end());
-  add(tile::option_in_place(inquiry).strategy);
+  if (small::is_within_limits(inquiry.problem)) {
+    add(small::strategy_with(small::best_candidate({inquiry.problem, inquiry.device})));
+  }
+  if (inquiry.problem.formula.kind == Kind::Map) {
+    add(box::map_strategy());
+    return trials;
+  }
+  if (is_matrix_product(inquiry.problem)) {
+    add(tile::option_in_place(inquiry).strategy);
+  }
   for (const Strategy& strategy : box::stream_strategies(inquiry, 1)) {
     add(strategy);
   }
   return trials;
 }
 
+Trials structure_trials(const Inquiry& inquiry, const GpuRequest& request, int /*count*/) {
+  const Strategy strategy = choose_strategy(inquiry.problem, request);
+  return {{strategy, 0, strategy.predicted_seconds, {}},
+          {strategy, 0, strategy.predicted_seconds, {}, true}};
+}
+
 void sweep(const std::vector<std::string>& arguments) {
-  const std::map<std::string, decltype(&tile_trials)> kinds = {{"tile", tile_trials},
-                                                               {"map", map_trials},
-                                                               {"stream", stream_trials},
-                                                               {"strategies", strategy_trials}};
+  const std::map<std::string, decltype(&tile_trials)> kinds = {
+      {"tile", tile_trials},           {"map", map_trials},
+      {"stream", stream_trials},       {"small", small_trials},
+      {"strategies", strategy_trials}, {"structure", structure_trials}};
   if (arguments.size() < 4 || !kinds.contains(arguments[0])) {
     cli::reject(
-        "usage: einloom_sweep tile|map|stream|strategies CASES.tsv DTYPE CANDIDATES_PER_CASE "
-        "[builtin]");
+        "usage: einloom_sweep tile|map|stream|small|strategies|structure CASES.tsv DTYPE "
+        "CANDIDATES_PER_CASE [builtin]");
   }
   const auto type = from_name<DataType>(arguments[2]);
   const std::vector<cli::Case> cases = cli::read_cases(arguments[1], type);
@@ -156,12 +201,15 @@ void sweep(const std::vector<std::string>& arguments) {
     GpuRequest ranked = request;
     ranked.kernel_rank = trial.kernel_rank;
     const GpuProgram program = write_program(*Access::task(operation), {trial.strategy}, ranked);
-    return Access::plan(context, operation, program, request.device.arch);
+    return Access::plan(context, operation,
+                        trial.has_structure_kernel ? program.with_structure_kernel() : program,
+                        request.device.arch);
   };
   const cli::TestBed bed(context, type, cases);
   const cli::Ceilings ceilings = bed.ceilings();
   // In groups, so that an interrupted sweep has printed most of what it compiled.
   constexpr std::size_t kGroup = 192;
+  constexpr double kShortBytes = 16e6;  // such cases are timed well enough in less time
   std::vector<Plan> plans;
   for (std::size_t i = 0; i < trials.size(); ++i) {
     if (i % kGroup == 0) {
@@ -177,7 +225,7 @@ void sweep(const std::vector<std::string>& arguments) {
     Columns columns = {
         {"clock_hz", request.device.clock_hz},
         {"floor_seconds", ceilings.floor_seconds(entry.flops(type), entry.bytes(type))},
-        {"seconds", bed.seconds(entry, plan, 0.003)},
+        {"seconds", bed.seconds(entry, plan, entry.bytes(type) < kShortBytes ? 0.0004 : 0.003)},
         {"predicted_seconds", trial.predicted_seconds}};
     columns.insert(columns.end(), trial.workload.begin(), trial.workload.end());
     if (i == 0) {

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "planner/box/cost_model.hpp"
+#include "planner/small/cost_model.hpp"
 #include "planner/tile/cost_model.hpp"
 
 namespace einloom::detail {
@@ -118,5 +119,21 @@ constexpr auto terms_of(const Workload& /*kind*/) {
 }
 
 }  // namespace box
+
+namespace small {
+
+constexpr auto terms_of(const Workload& /*kind*/) {
+  constexpr std::array kTerms = {EINLOOM_TERM(digits),       EINLOOM_TERM(batches),
+                                 EINLOOM_TERM(instructions), EINLOOM_TERM(folds),
+                                 EINLOOM_TERM(waves),        EINLOOM_TERM(blocks),
+                                 EINLOOM_TERM(warp_digits),  EINLOOM_TERM(warp_instructions),
+                                 EINLOOM_TERM(math_cycles),  EINLOOM_TERM(load_lines),
+                                 EINLOOM_TERM(load_sectors), EINLOOM_TERM(fetched_sectors),
+                                 EINLOOM_TERM(store_lines),  EINLOOM_TERM(store_sectors)};
+  static_assert(kTerms.size() == sizeof(Workload) / sizeof(double));
+  return kTerms;
+}
+
+}  // namespace small
 
 }  // namespace einloom::detail

@@ -9,6 +9,7 @@
 #include <dlfcn.h>
 
 #include <array>
+#include <future>
 #include <memory>
 
 namespace einloom::cli {
@@ -34,6 +35,19 @@ auto recorded_event() {
   return owner;
 }
 
+// Holds the stream back while the result lives, so that short kernels are not timed at the pace of
+// the host. A call that waits for the GPU, as at a full queue, ends the hold after a while.
+std::promise<void> hold_stream() {
+  std::promise<void> release;
+  auto released = std::make_unique<std::future<void>>(release.get_future());
+  const auto wait = [](void* future) {
+    const std::unique_ptr<std::future<void>> owned(static_cast<std::future<void>*>(future));
+    owned->wait_for(std::chrono::milliseconds(5));
+  };
+  check(cudaLaunchHostFunc(nullptr, wait, released.release()));
+  return release;
+}
+
 // Spelled out, because the header overloads the name.
 using GemmEx = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOperation_t, int, int,
                                   int, const void*, const void*, cudaDataType, int, const void*,
@@ -44,11 +58,13 @@ using GemmEx = cublasStatus_t (*)(cublasHandle_t, cublasOperation_t, cublasOpera
 
 std::vector<double> time_on_gpu(const std::function<void()>& batch, int batches) {
   std::vector<decltype(recorded_event())> events;
+  std::promise<void> hold = hold_stream();
   events.push_back(recorded_event());
   for (int i = 0; i < batches; ++i) {
     batch();
     events.push_back(recorded_event());
   }
+  hold.set_value();
   check(cudaEventSynchronize(events.back().get()));
   std::vector<double> times;
   for (int i = 0; i < batches; ++i) {

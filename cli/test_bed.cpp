@@ -208,7 +208,9 @@ void TestBed::check(const Case& tested, const Plan& plan, const PlanPreference& 
 void TestBed::tune(const Case& tuned, const Plan& plan) const {
   constexpr int kQueued = 12;  // so that the GPU does not wait for the host within a timing
   const Buffer workspace(context_, plan.is_tuning() ? plan.required_workspace() : 0);
-  while (plan.is_tuning()) {
+  constexpr int kRunOffBatches = 2;
+  for (int left = plan.is_tuning() ? kRunOffBatches : 0; left > 0;) {
+    left -= plan.is_tuning() ? 0 : 1;
     for (int i = 0; i < kQueued; ++i) {
       run(tuned, plan, workspace);
     }

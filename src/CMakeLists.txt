@@ -64,7 +64,8 @@ add_library(einloom_cpu OBJECT
   cpu/reduction.cpp
   cpu/scratch.cpp
   cpu/staging.cpp
-  cpu/team.cpp)
+  cpu/team.cpp
+  cpu/tiny.cpp)
 target_link_libraries(einloom_cpu PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX)
 # Only the micro-kernels fuse: elsewhere a loop's remainder could round unlike its body.
 target_compile_options(einloom_cpu PRIVATE -ffp-contract=off)
@@ -85,6 +86,7 @@ add_library(einloom_runtime OBJECT
   plan/plan_preference.cpp
   plan/plan_state.cpp
   plan/released_keys.cpp
+  plan/structures.cpp
   plan/takeover.cpp
   plan/tuner.cpp
   tensor_map/encode.cpp)

@@ -82,7 +82,8 @@ target_link_libraries(einloom_emulator PUBLIC einloom_internal_headers Boost::co
 # Apart from the tests, so that this long compilation need not wait for the built-in kernels.
 add_library(einloom_host_kernels OBJECT
   emulation/host_box_kernels.cpp emulation/host_memory.cpp emulation/host_pedantic_kernels.cpp
-  emulation/host_ragged_kernels.cpp emulation/host_sliced_kernels.cpp emulation/host_tile_kernels.cpp)
+  emulation/host_ragged_kernels.cpp emulation/host_sliced_kernels.cpp
+  emulation/host_small_kernels.cpp emulation/host_tile_kernels.cpp)
 set(sanitizers -fsanitize=address,alignment -fno-sanitize-recover=all)
 target_compile_options(einloom_host_kernels PUBLIC ${sanitizers} -O1)
 # Inline checks would more than double the time that the kernels take to compile.

@@ -72,7 +72,7 @@ class EINLOOM_API Context {
   EmulationStrategy emulation_strategy() const;
   int mantissa_bits() const;
 
-  /// The cache starts with room for 1024 plans, and drops the least recently used. 0 turns it off.
+  /// The cache starts with room for 8192 plans, and drops the least recently used. 0 turns it off.
   void resize_plan_cache(std::size_t capacity) const;
   PlanCacheInfo plan_cache_info() const;
 

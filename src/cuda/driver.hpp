@@ -34,6 +34,7 @@ struct Driver {
   EINLOOM_IMPORT(fill_words_on, cuMemsetD32Async);
   EINLOOM_IMPORT(pointer_attribute, cuPointerGetAttribute);
   EINLOOM_IMPORT(load_module, cuModuleLoadData);
+  EINLOOM_IMPORT(unload_module, cuModuleUnload);
   EINLOOM_IMPORT(function, cuModuleGetFunction);
   EINLOOM_IMPORT(set_function_attribute, cuFuncSetAttribute);
   EINLOOM_IMPORT(launch, cuLaunchKernelEx);

@@ -189,9 +189,9 @@ class DriverGpu final : public Gpu {
   }
 
   Starter starter(const KernelSpec& spec) const override {
-    return [this, &kernel = kernels_.get(spec, model_.arch)](const Grid& grid, Stream stream,
-                                                             const void* parameter) {
-      kernel.start(ScopedContext(context_), grid, stream, {parameter});
+    return [this, kernel = kernels_.get(spec, model_.arch)](const Grid& grid, Stream stream,
+                                                            const void* parameter) {
+      kernel->start(ScopedContext(context_), grid, stream, {parameter});
     };
   }
 

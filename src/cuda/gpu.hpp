@@ -84,8 +84,8 @@ class Gpu {
   virtual bool is_capturing(Stream stream) const = 0;
 };
 
-// Throws with the reason if there is no such GPU. It stays open, with its kernels, until exit, so
-// that captured CUDA graphs outlive their plans.
+// Throws with the reason if there is no such GPU. It stays open until exit, with all kernels that
+// were captured, so that CUDA graphs outlive their plans.
 const Gpu& open_gpu(int ordinal);
 
 }  // namespace einloom::detail::cuda

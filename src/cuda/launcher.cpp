@@ -13,9 +13,9 @@ class Launcher final : public LoadedProgram {
   Launcher(const Gpu& gpu, GpuProgram program, int arch)
       : gpu_(gpu), parts_(parts_of(gpu)), program_(std::move(program)), arch_(arch) {
     for (const GpuStep& step : program_.steps) {
-      std::vector<Kernel*>& of_step = kernels_.emplace_back();
+      auto& of_step = kernels_.emplace_back();
       for (const Launch& launch : step.launches) {
-        of_step.push_back(&parts_.kernels.get(launch.kernel, arch));
+        of_step.push_back(parts_.kernels.get(launch.kernel, arch));
       }
     }
   }
@@ -70,7 +70,7 @@ class Launcher final : public LoadedProgram {
   GpuParts parts_;
   GpuProgram program_;
   int arch_;
-  std::vector<std::vector<Kernel*>> kernels_;  // by step and launch
+  std::vector<std::vector<std::shared_ptr<Kernel>>> kernels_;  // by step and launch
 };
 
 }  // namespace

@@ -15,6 +15,7 @@ std::string KernelSpec::name() const {
 std::string KernelSpec::source() const {
   std::string text = concat("#define EINLOOM_ENTRY_", entry,
                             is_specialized() ? "\n#define EINLOOM_SPECIALIZED" : "",
+                            has_open_sizes ? "\n#define EINLOOM_OPEN_SIZES" : "",
                             "\nnamespace einloom::kernels::spec {\n");
   for (const Argument& argument : arguments) {
     append_all(text, "constexpr unsigned ", argument.name, " = ", argument.value, ";\n");

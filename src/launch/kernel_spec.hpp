@@ -27,6 +27,7 @@ struct KernelSpec {
   std::string_view entry;
   std::vector<Argument> arguments;
   std::vector<std::uint32_t> constant_layout = {};  // of a JIT kernel; empty for a built-in one
+  bool has_open_sizes = false;  // so it takes the whole layout as a parameter too
 
   bool is_specialized() const { return !constant_layout.empty(); }
 

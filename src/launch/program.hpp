@@ -18,10 +18,12 @@ enum class Address { A, B, C, D, Scratch, None };
 // The kinds of call, as bits. Plans assume aligned pointers, and a factor of 0 leaves inputs
 // unread.
 enum Calls : unsigned {
-  kAlignedCalls = 1,
-  kUnalignedCalls = 2,
+  kCallsOfAAlone = 1,  // aligned, and with an alpha of 1
+  kOtherAlignedCalls = 2,
+  kAlignedCalls = kCallsOfAAlone | kOtherAlignedCalls,
+  kUnalignedCalls = 4,
   kCallsWithInputs = kAlignedCalls | kUnalignedCalls,
-  kCallsWithoutInputs = 4,
+  kCallsWithoutInputs = 8,
   kAllCalls = kCallsWithInputs | kCallsWithoutInputs,
 };
 
@@ -38,6 +40,8 @@ struct Launch {
   unsigned shared_bytes_of_c = 0;  // which a call that does not read C goes without
   // By address. The parameter has a blank for each that is absent.
   std::vector<std::optional<TensorMapBuilder>> tensor_maps = {};
+  // For a built-in kernel that can be compiled for a structure: takes the sizes out of its layout.
+  void (*clear_sizes)(std::vector<std::uint32_t>& layout) = nullptr;
 
   unsigned shared_bytes_for(const kernels::Arguments& arguments) const {
     return shared_bytes - (arguments.address[kC] == 0 ? shared_bytes_of_c : 0);
@@ -68,6 +72,12 @@ struct GpuProgram {
   std::string kernel;
   std::string arithmetic;
   double predicted_seconds = 0;
+
+  // Of the first launch that has one. It serves all layouts that differ only in their sizes.
+  std::optional<KernelSpec> structure_kernel() const;
+
+  // With that kernel in place of its built-in one.
+  GpuProgram with_structure_kernel() const;
 
   // Calls start(step's index, launch's index, arguments) for the call's kernels, in order.
   template <class Start>

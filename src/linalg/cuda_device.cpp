@@ -114,8 +114,8 @@ class CudaDevice final : public Device {
 
   void launch(const MatrixLaunch& launch) override {
     parts_.kernels.get(spec_of(launch.kernel, work_.type()), gpu_.model().arch)
-        .start(scope_, {launch.blocks, launch.threads, launch.shared_bytes, false}, work_.stream(),
-               {&launch.arguments});
+        ->start(scope_, {launch.blocks, launch.threads, launch.shared_bytes, false}, work_.stream(),
+                {&launch.arguments});
   }
 
   void qr(int64_t rows, int64_t columns, void* a, int64_t q_columns, void* q) override {

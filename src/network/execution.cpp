@@ -149,8 +149,9 @@ class PortionRunner {
       variant |= std::size_t{digit.of(portion_) + 1 == digit.cut.count} << bit;
     }
     const Plan& first = planned.plans[variant];
-    const PlanState& plan =
-        planned.awaits_jit ? state_for_now(state_.context, first) : Access::state(first);
+    const PlanState& plan = Access::state(first);
+    const Kernels chosen =
+        planned.awaits_jit ? kernels_for_now(state_.context, first) : plan.own_kernels();
     const bool is_output = step.d == schedule_.output();
     const bool adds =
         step.d == schedule_.sum && !is_first_ && portion_ % state_.portions_per_sum != 0;
@@ -168,9 +169,9 @@ class PortionRunner {
                                       schedule_.volume(schedule_.values[step.d].indices),
                                       i < schedule_.hoisted_steps);
       call.gauges = gauges;
-      if (!planned.repeaters.empty() && plan.declines_slowly) {
+      if (!planned.repeaters.empty() && chosen.declines_slowly) {
         call.gauges = std::span(gauges).first(1);
-        plan.run(form, call);
+        plan.run(form, call, chosen);
         call.gauges = std::span(gauges).last(1);
         Access::state(planned.repeaters[variant]).run(form, call);
         return;
@@ -179,7 +180,7 @@ class PortionRunner {
       gauges[0] = network::GaugeTable::restoring(gauge_table_);
       call.gauges = std::span(gauges).first(1);
     }
-    plan.run(form, call);
+    plan.run(form, call, chosen);
   }
 
  private:

@@ -7,7 +7,7 @@ namespace {
 
 // Elements in a run that is long enough for whole sectors and vector accesses.
 constexpr double kGoodRun = 16;
-// A prediction takes up to a millisecond.
+// A prediction takes tens of microseconds, or hundreds.
 constexpr double kLeastBytesToPredict = 16 << 20;
 constexpr std::size_t kMostPredicted = 48;
 

@@ -20,7 +20,7 @@ using network::PortionDigit;
 
 // Over all portions. A network may have thousands of steps that a compiler could not make faster.
 constexpr double kLeastSecondsToCompile = 10e-6;
-constexpr double kLeastBytesToCompile = 8 << 20;  // a map has no predicted time
+constexpr double kLeastBytesToCompile = 8 << 20;
 
 double predicted_seconds(const Context& context, const Operation& operation,
                          const PlanPreference& preference, std::size_t workspace_limit) {
@@ -245,20 +245,24 @@ void NetworkState::plan_steps(const std::vector<PortionDigit>& digits) {
       scratch_limit = kNoWorkspaceLimit;
     }
     PlanPreference preference = preference_for(step);
-    if (for_gpu && preference.jit_mode() == JitMode::Default) {
+    const auto repays_compiling = [&](double seconds) {
       const double runs = i < schedule.hoisted_steps ? 1 : static_cast<double>(portions);
-      const bool later = options.compiles_in_background && may_take_over(preference);
-      const bool pays = (alone && !later) || schedule.bytes(step.d) >= kLeastBytesToCompile ||
-                        runs * predict(step) >= kLeastSecondsToCompile;
-      planned.awaits_jit = pays && later;
-      preference.set_jit_mode(pays && !planned.awaits_jit ? JitMode::Default : JitMode::None);
+      return schedule.bytes(step.d) >= kLeastBytesToCompile ||
+             runs * seconds >= kLeastSecondsToCompile;
+    };
+    const bool may_compile = for_gpu && preference.jit_mode() == JitMode::Default;
+    const bool later = may_compile && options.compiles_in_background && may_take_over(preference);
+    if (later || (may_compile && !alone && !repays_compiling(predict(step)))) {
+      preference.set_jit_mode(JitMode::None);
     }
     std::size_t scratch = 0;
     for (const Operation& variant : operations) {
       planned.plans.emplace_back(context, variant, preference, scratch_limit);
       scratch = std::max(scratch, planned.plans.back().required_workspace());
+      planned.awaits_jit =
+          later && repays_compiling(Access::state(planned.plans[0]).predicted_seconds);
       if (planned.awaits_jit) {
-        adopt_cached_specialization(context, Access::state(planned.plans.back()));
+        prepare_takeover(context, Access::state(planned.plans.back()));
       }
     }
     // A JIT stream kernel has a block for each box, and those take long even to decline.

@@ -14,7 +14,7 @@ constexpr std::size_t kDefaultWorkspaceLimit = std::size_t{64} << 20;
 
 }  // namespace
 
-void PlanState::run(Form form, const Call& given) const {
+void PlanState::run(Form form, const Call& given, const Kernels& kernels) const {
   constexpr std::array<const char*, 5> kFunctions = {"execute()", "reduce()", "permute()",
                                                      "elementwise() of two inputs",
                                                      "elementwise() of three inputs"};
@@ -39,7 +39,7 @@ void PlanState::run(Form form, const Call& given) const {
   if (cpu) {
     cpu->run(call);
   } else {
-    gpu->launch(task, call);
+    kernels.tuner->launch(task, call, kernels.alike);
   }
 }
 

@@ -23,6 +23,8 @@ class PlanCache {
   // Null if it is not there, which does not count as a miss.
   State find(const PlanRequest& request);
 
+  Structures& structures() { return structures_; }
+
   void resize(std::size_t capacity);
   PlanCacheInfo info();
   void save(const std::filesystem::path& path);
@@ -44,10 +46,11 @@ class PlanCache {
 
   const cuda::Gpu* gpu_;
   std::mutex mutex_;
-  std::size_t capacity_ = 1024;
+  std::size_t capacity_ = 8192;
   Order order_;
   std::unordered_map<PlanRequest, Order::iterator, Hash> index_;
   Stored stored_;
+  Structures structures_;
   std::uint64_t hits_ = 0;
   std::uint64_t misses_ = 0;
 };

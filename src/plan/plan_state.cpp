@@ -12,7 +12,7 @@
 namespace einloom::detail {
 namespace {
 
-using Candidates = std::vector<std::unique_ptr<cuda::LoadedProgram>>;
+using Candidates = Tuner::Candidates;
 
 std::optional<DeviceModel> target_device(const cuda::Gpu* gpu, int arch) {
   if (arch == 0) {
@@ -44,15 +44,29 @@ std::optional<int> find_rank(const std::vector<ListedKernel>& all, const KernelC
   return found != all.end() ? std::optional<int>(found - all.begin()) : std::nullopt;
 }
 
-void choose_tuned_kernels(const GpuRequest& request, const std::optional<KernelChoice>& tuned,
-                          bool runs, PlanState& state) {
-  const std::vector<ListedKernel> all =
-      list_candidates(*state.request.task, state.strategies, request);
-  if (const std::optional<int> rank = tuned ? find_rank(all, *tuned) : std::nullopt) {
-    state.first_rank = *rank;
-    state.tuned_kernels = {all[*rank]};
+// Another release's choice may lie beyond this one's usual search.
+bool adopt_tuned_kernel(const KernelChoice& tuned, PlanState& state) {
+  GpuRequest request = *state.gpu_request;
+  for (const Algorithm search : {request.algorithm, Algorithm::DefaultPatient}) {
+    request.algorithm = search;
+    const std::vector<ListedKernel> all =
+        list_candidates(*state.request.task, state.strategies, request);
+    if (const std::optional<int> rank = find_rank(all, tuned)) {
+      state.gpu_request = request;
+      state.first_rank = *rank;
+      state.tuned_kernels = {all[*rank]};
+      return true;
+    }
+  }
+  return false;
+}
+
+void choose_tuned_kernels(const std::optional<KernelChoice>& tuned, bool runs, PlanState& state) {
+  if (tuned && adopt_tuned_kernel(*tuned, state)) {
     return;
   }
+  const std::vector<ListedKernel> all =
+      list_candidates(*state.request.task, state.strategies, *state.gpu_request);
   if (tuned) {
     log(LogLevel::Warning, "this release lacks the tuned kernel ", tuned->kernel, "; tuning again");
   }
@@ -95,13 +109,14 @@ void precompile_if_possible(const GpuProgram& program, int arch) {
   }
 }
 
-void plan_for_gpu(const cuda::Gpu* gpu, const GpuRequest& request,
-                  const std::optional<KernelChoice>& tuned, PlanState& state) {
+void plan_for_gpu(const cuda::Gpu* gpu, const std::optional<KernelChoice>& tuned,
+                  PlanState& state) {
   const Task& task = *state.request.task;
+  const GpuRequest& request = *state.gpu_request;
   const bool runs = gpu != nullptr && gpu->runs(state.arch());
   state.strategies = choose_strategies(task, request);
   if (request.tunes) {
-    choose_tuned_kernels(request, tuned, runs, state);
+    choose_tuned_kernels(tuned, runs, state);
   }
   GpuProgram program = plan_with_rank(state, request, state.first_rank);
   describe(program, state);
@@ -128,7 +143,8 @@ std::shared_ptr<PlanState> new_state(const cuda::Gpu* gpu, const PlanRequest& re
 }  // namespace
 
 std::string PlanState::kernel() const {
-  const std::string& text = gpu ? gpu->program(candidate_in_use()).kernel : first_kernel;
+  const std::string& text =
+      gpu ? gpu->candidates()[candidate_in_use()]->program().kernel : first_kernel;
   return text.empty() ? "none" : text;
 }
 
@@ -140,7 +156,7 @@ std::vector<KernelCandidate> PlanState::candidates() const {
   for (ListedKernel& listed : list_candidates(*request.task, strategies, *gpu_request)) {
     all.push_back(std::move(listed.description));
   }
-  for (std::size_t i = 0; gpu && i < gpu->candidate_count(); ++i) {
+  for (std::size_t i = 0; gpu && i < gpu->candidates().size(); ++i) {
     all[first_rank + i].measured_seconds = gpu->measured_seconds(i);
   }
   return all;
@@ -184,7 +200,7 @@ std::shared_ptr<const PlanState> make_state(const cuda::Gpu* gpu, const PlanRequ
     check_kernel_rank(state->first_rank, 1);
   }
   if (state->gpu_request) {
-    plan_for_gpu(gpu, *state->gpu_request, tuned, *state);
+    plan_for_gpu(gpu, tuned, *state);
   } else {
     const cpu::Program& program = state->cpu.emplace(*request.task);
     state->first_kernel = program.kernel();

@@ -6,10 +6,29 @@
 
 #include "cpu/program.hpp"
 #include "plan/plan_request.hpp"
-#include "plan/tuner.hpp"
+#include "plan/structures.hpp"
 #include "planner/strategy.hpp"
 
 namespace einloom::detail {
+
+// How far compiled kernels have replaced a plan's built-in ones; see takeover.hpp.
+struct Takeover {
+  Succession succession;         // by its fully specialized kernels
+  bool declines_slowly = false;  // those do
+
+  std::once_flag finds_structure;
+  std::shared_ptr<Structure> structure;
+  std::atomic<bool> loads_structure_kernel = false;
+  Tuner::Candidates with_structure_kernel;  // set once, by whoever loads it
+  std::atomic<bool> has_structure_kernel = false;
+};
+
+// What one execution on a GPU chooses from.
+struct Kernels {
+  Tuner* tuner;
+  const Tuner::Candidates* alike = nullptr;  // which run in place of the tuner's own
+  bool declines_slowly = false;
+};
 
 // A plan for an architecture that its context cannot run has neither `cpu` nor `gpu`.
 struct PlanState {
@@ -33,14 +52,13 @@ struct PlanState {
   // The main kernels from `first_rank` on, if the plan is tuned here or was in a file.
   std::vector<ListedKernel> tuned_kernels;
 
-  // For takeover.cpp. A plan whose kernels failed to compile stays handed over.
-  mutable std::atomic<std::uint64_t> einsum_calls = 0;
-  mutable std::atomic<bool> is_handed_over = false;
-  mutable std::shared_ptr<const PlanState> successor;  // set once, by whoever has it handed over
-  mutable std::atomic<bool> has_successor = false;
+  mutable Takeover takeover;
+
+  Kernels own_kernels() const { return {gpu.get(), nullptr, declines_slowly}; }
 
   // Checks the call first.
-  void run(Form form, const Call& given) const;
+  void run(Form form, const Call& given, const Kernels& kernels) const;
+  void run(Form form, const Call& given) const { run(form, given, own_kernels()); }
 
   int arch() const { return gpu_request ? gpu_request->device.arch : 0; }
   std::size_t candidate_in_use() const { return gpu ? gpu->fastest() : 0; }

@@ -18,7 +18,7 @@ namespace {
 // A compilation takes about half a second of a core that is mostly idle, and saves a fifth of the
 // GPU's time from then on.
 constexpr double kSecondsToRepay = 0.1;
-constexpr double kLeastCalls = 3;
+constexpr std::uint64_t kLeastCalls = 3;
 
 // No lock guards these, since a forked child could inherit it locked.
 std::atomic<int> compilations_under_way = 0;
@@ -70,17 +70,51 @@ PlanRequest specialized_request(const PlanState& builtin) {
   return request;
 }
 
-void take_over(const PlanState& builtin, PlanCache::State successor) {
-  builtin.successor = std::move(successor);
-  builtin.has_successor = true;
+void start_race(const Context& context, const PlanState& builtin, Tuner::Candidates rivals,
+                Succession& succession) {
+  succession.race = std::make_unique<Tuner>(*Access::gpu(context), std::move(rivals),
+                                            builtin.request.task->signature);
+  succession.has_race = true;
 }
 
-void specialize(const Context& context, const PlanState& builtin) {
+void race_with_specialized(const Context& context, const PlanState& builtin,
+                           const PlanState& specialized) {
+  Takeover& takeover = builtin.takeover;
+  const auto& incumbent =
+      takeover.has_structure_kernel
+          ? takeover.with_structure_kernel[takeover.structure->succession.race->fastest()]
+          : builtin.gpu->candidates()[0];
+  takeover.declines_slowly = specialized.declines_slowly;
+  start_race(context, builtin, {incumbent, specialized.gpu->candidates()[0]}, takeover.succession);
+}
+
+void compile_specialized(const Context& context, const PlanState& builtin) {
+  race_with_specialized(context, builtin,
+                        *Access::plans(context).find_or_make(specialized_request(builtin)));
+  log(LogLevel::Info, "specialized kernels take over ", builtin.request.task->signature,
+      " if they prove faster");
+}
+
+// The built-in program, and the same with the kernel of its structure.
+Tuner::Candidates load_with_structure_kernel(const Context& context, const PlanState& builtin) {
+  const auto& own = builtin.gpu->candidates()[0];
+  return {own, Access::gpu(context)->load(own->program().with_structure_kernel(), builtin.arch())};
+}
+
+void compile_structure(const Context& context, const PlanState& builtin) {
+  start_race(context, builtin, load_with_structure_kernel(context, builtin),
+             builtin.takeover.structure->succession);
+  log(LogLevel::Info, "one kernel takes over all that has the structure of ",
+      builtin.request.task->signature, " if it proves faster");
+}
+
+using Compile = void (*)(const Context&, const PlanState&);
+
+void compile_or_warn(Compile compile, const Context& context, const PlanState& builtin) {
   ++compilations_under_way;
   try {
     if (may_compile) {
-      take_over(builtin, Access::plans(context).find_or_make(specialized_request(builtin)));
-      log(LogLevel::Info, "specialized kernels take over ", builtin.request.task->signature);
+      compile(context, builtin);
     }
   } catch (const std::exception& error) {
     log(LogLevel::Warning, "built-in kernels stay in use: ", error.what());
@@ -88,34 +122,64 @@ void specialize(const Context& context, const PlanState& builtin) {
   --compilations_under_way;
 }
 
-}  // namespace
-
-void adopt_cached_specialization(const Context& context, const PlanState& builtin) {
-  if (builtin.is_handed_over) {
-    return;
-  }
-  PlanCache::State found = Access::plans(context).find(specialized_request(builtin));
-  if (found && !builtin.is_handed_over.exchange(true)) {
-    take_over(builtin, std::move(found));
-  }
-}
-
-const PlanState& state_for_now(const Context& context, const Plan& builtin) {
-  const PlanState& state = Access::state(builtin);
-  if (state.has_successor) {
-    return *state.successor;
-  }
-  const auto calls = static_cast<double>(++state.einsum_calls);
+void count_call(const Context& context, const Plan& builtin, Succession& succession,
+                Compile compile) {
   thread_local Background background;
-  if (state.gpu && calls >= kLeastCalls && calls * state.predicted_seconds >= kSecondsToRepay &&
-      !background.is_busy() && !state.is_handed_over.exchange(true)) {
+  const bool has_recurred = ++succession.calls >= kLeastCalls;
+  const double seconds = succession.predicted_seconds += Access::state(builtin).predicted_seconds;
+  if (has_recurred && seconds >= kSecondsToRepay && !succession.is_handed_over &&
+      !background.is_busy() && !succession.is_handed_over.exchange(true)) {
     try {
-      background.start([=] { specialize(context, Access::state(builtin)); });
+      background.start([=] { compile_or_warn(compile, context, Access::state(builtin)); });
     } catch (const std::system_error& error) {
       log(LogLevel::Warning, "built-in kernels stay in use: ", error.what());
     }
   }
-  return state;
+}
+
+}  // namespace
+
+void prepare_takeover(const Context& context, const PlanState& builtin) {
+  Takeover& takeover = builtin.takeover;
+  if (!builtin.gpu || takeover.succession.is_handed_over) {
+    return;
+  }
+  PlanCache& plans = Access::plans(context);
+  std::call_once(takeover.finds_structure, [&] {
+    if (std::optional<KernelSpec> kernel =
+            builtin.gpu->candidates()[0]->program().structure_kernel()) {
+      takeover.structure =
+          plans.structures().find_or_add(std::move(*kernel), *builtin.request.task);
+    }
+  });
+  const PlanCache::State found = plans.find(specialized_request(builtin));
+  if (found && !takeover.succession.is_handed_over.exchange(true)) {
+    race_with_specialized(context, builtin, *found);
+  }
+}
+
+Kernels kernels_for_now(const Context& context, const Plan& builtin) {
+  const PlanState& state = Access::state(builtin);
+  Takeover& takeover = state.takeover;
+  if (takeover.succession.has_race) {
+    return {.tuner = takeover.succession.race.get(), .declines_slowly = takeover.declines_slowly};
+  }
+  if (!state.gpu) {
+    return state.own_kernels();
+  }
+  count_call(context, builtin, takeover.succession, compile_specialized);
+  if (!takeover.structure || !takeover.structure->has_several_tasks) {
+    return state.own_kernels();
+  }
+  Succession& shared = takeover.structure->succession;
+  if (!shared.has_race) {
+    count_call(context, builtin, shared, compile_structure);
+  } else if (!takeover.has_structure_kernel && !takeover.loads_structure_kernel.exchange(true)) {
+    takeover.with_structure_kernel = load_with_structure_kernel(context, state);
+    takeover.has_structure_kernel = true;
+  }
+  return takeover.has_structure_kernel ? Kernels{shared.race.get(), &takeover.with_structure_kernel}
+                                       : state.own_kernels();
 }
 
 }  // namespace detail

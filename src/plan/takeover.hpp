@@ -1,6 +1,8 @@
+// Under JitMode::Default, einsum() waits for no compiler. A step starts on built-in kernels, and
+// compiled ones take over once they are ready and have proved faster on the user's own executions.
 #pragma once
 
-#include "einloom/plan.hpp"
+#include "plan/plan_state.hpp"
 
 namespace einloom::detail {
 
@@ -9,11 +11,10 @@ inline bool may_take_over(const PlanPreference& preference) {
   return preference.kernel_rank() == 0 && preference.autotune_mode() == AutotuneMode::None;
 }
 
-// Lets a built-in plan's JIT counterpart take over at once, if the context has it.
-void adopt_cached_specialization(const Context& context, const PlanState& builtin);
+// Finds the plan's structure, and its JIT counterpart if the context has that already.
+void prepare_takeover(const Context& context, const PlanState& builtin);
 
-// What to run for one execution under JitMode::Default, with no wait for a compiler: the built-in
-// plan, until it has recurred enough for specialized kernels and those are ready.
-const PlanState& state_for_now(const Context& context, const Plan& builtin);
+// For one execution of a prepared plan, which counts toward a compilation.
+Kernels kernels_for_now(const Context& context, const Plan& builtin);
 
 }  // namespace einloom::detail

@@ -6,6 +6,7 @@
 // kFamily.
 // clang-format off
 #define EINLOOM_FAMILIES(FAMILY) \
+  FAMILY(small)                  \
   FAMILY(tile)                   \
   FAMILY(pedantic)               \
   FAMILY(box)                    \

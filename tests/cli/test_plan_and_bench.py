@@ -61,7 +61,7 @@ def test_bench_reports_each_case_and_the_mean(einloom, tmp_path, device):
 def test_plan_takes_each_algorithm(einloom, algorithm):
     plan = json.loads(einloom(*PLAN, "--arch", "90", "--algorithm", algorithm, "--json").stdout)
     assert plan["algorithm"] == algorithm
-    assert ("map" in plan["kernel"]) == (algorithm != "gett")
+    assert (";" in plan["kernel"]) == (algorithm != "gett")
 
 
 def test_odd_cases_are_seeded_and_of_the_stated_size():

@@ -13,15 +13,17 @@ using namespace detail;
 
 class JitKernels : public testing::TestWithParam<int> {};
 
-void expect_no_spills(const std::string& list, int arch, std::size_t step) {
+void expect_no_spills(const std::string& list, int arch, std::size_t step,
+                      bool of_structure = false) {
   const std::vector<cli::Case> cases = cli::read_cases(EINLOOM_CASES_DIR "/" + list, DataType::F64);
   const std::array types = {DataType::F16,  DataType::F64,  DataType::F32,
                             DataType::BF16, DataType::C128, DataType::C64};
 #pragma omp parallel for schedule(dynamic)
   for (std::size_t i = 0; i < cases.size(); i += step) {
     const DataType type = types[i / step % types.size()];
-    const GpuProgram program =
-        plan_gpu_program(*Access::task(cases[i].operation(type)), {typical_device(arch), true});
+    const GpuProgram planned = plan_gpu_program(*Access::task(cases[i].operation(type)),
+                                                {typical_device(arch), !of_structure});
+    const GpuProgram program = of_structure ? planned.with_structure_kernel() : planned;
     for (const GpuStep& of_program : program.steps) {
       for (const Launch& launch : of_program.launches) {
         if (launch.kernel.is_specialized()) {
@@ -38,6 +40,7 @@ void expect_no_spills(const std::string& list, int arch, std::size_t step) {
 TEST_P(JitKernels, CompileWithoutSpills) {
   const std::size_t thinning = GetParam() == 90 ? 1 : 4;
   expect_no_spills("tccg.tsv", GetParam(), thinning);
+  expect_no_spills("tccg.tsv", GetParam(), 7 * thinning, true);
   expect_no_spills("apps.tsv", GetParam(), thinning);
   expect_no_spills("ttc.tsv", GetParam(), 5 * thinning);
   expect_no_spills("reductions.tsv", GetParam(), 2 * thinning);

@@ -1,10 +1,14 @@
 // Autotuning, the JIT and threads on a real GPU. tests/host has their logic.
 #include <chrono>
 #include <semaphore>
+#include <thread>
 
+#include "cuda/gpu.hpp"
 #include "cuda/handles.hpp"
+#include "support/access.hpp"
 #include "support/random_case.hpp"
 #include "support/runner.hpp"
+#include "support/strategies.hpp"
 #include "support/surroundings.hpp"
 
 namespace einloom::test {
@@ -170,6 +174,59 @@ TEST_F(GpuTuning, EinsumKeepsItsBitsWhenTheJitTakesOver) {
   on_threads(1, [&](int) { result_after(3000); });
   EXPECT_EQ(log.count("specialized kernels take over"), 1);
   EXPECT_TRUE(result_after(1) == first);
+}
+
+TEST_F(GpuTuning, AKernelOfOpenSizesGivesTheBuiltInBits) {
+  const std::array flavours = {Flavour::Tiled, Flavour::LongSum, Flavour::Matrices, Flavour::Odd,
+                               Flavour::Qubits};
+  on_threads(16, [&](int thread) {
+    for (int seed = thread; seed < 80; seed += 16) {
+      const TestCase tested = random_case(flavours[seed % 5], 3'000'000 + seed, Form::Contraction);
+      const auto task = task_of(tested);
+      const detail::GpuRequest request{.device = detail::Access::gpu(context)->model(),
+                                       .workspace_limit = tested.workspace_limit};
+      const detail::GpuProgram builtin =
+          write_program(*task, strategies_for(*task, request, kTileInPlace), request);
+      const auto bits_of = [&](const detail::GpuProgram& program) {
+        const Plan plan =
+            detail::Access::plan(context, tested.operation(), program, request.device.arch);
+        return run_plan(context, tested, plan).d.storage;
+      };
+      EXPECT_TRUE(bits_of(builtin.with_structure_kernel()) == bits_of(builtin))
+          << tested.describe();
+    }
+  });
+}
+
+TEST_F(GpuTuning, UnloadsNoKernelThatIsQueuedOrCaptured) {
+  const PlanPreference fleeting =
+      PlanPreference().set_jit_mode(JitMode::Default).set_cache_mode(CacheMode::None);
+  const auto load_others = [&](std::int64_t first) {
+    on_threads(16, [&](int thread) {
+      for (std::int64_t extent = first + thread; extent < first + 144; extent += 16) {
+        const Operand vector{{DataType::F32, {extent}}, {0}};
+        const Plan plan(context, Permutation(vector, vector), fleeting);
+      }
+    });
+  };
+  const OwnedStream stream = new_stream();
+  const OwnedStream other = new_stream();
+  Updates captured(context, 501);
+  Updates queued(context, 502);
+  const OwnedGraph graph = capture(stream.get(), [&] {
+    captured.run(Plan(context, captured.operation(), fleeting), stream.get());
+    load_others(2);
+  });
+  const auto stall = [](void*) { std::this_thread::sleep_for(std::chrono::seconds(3)); };
+  {
+    const Plan plan(context, queued.operation(), fleeting);
+    ASSERT_EQ(cudaLaunchHostFunc(other.get(), stall, nullptr), cudaSuccess);
+    queued.run(plan, other.get(), 5);
+  }
+  load_others(2);
+  ASSERT_EQ(cudaGraphLaunch(graph.get(), stream.get()), cudaSuccess);
+  EXPECT_TRUE(captured.ran(1, stream.get()));
+  EXPECT_TRUE(queued.ran(5, other.get()));
 }
 
 TEST_F(GpuTuning, RefusesAPlanForALaterCard) {

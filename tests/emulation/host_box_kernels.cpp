@@ -40,6 +40,8 @@ struct HostBox {
     constexpr bool kPersistent = V.rows != kMaxRegisterSide;
     if constexpr (V.kernel == BoxKernel::Map) {
       run_map_kernel<V, true>(*static_cast<const BoxLayout*>(layout), arguments);
+    } else if constexpr (V.kernel == BoxKernel::Copy) {
+      run_copy_kernel<bytes_of(V.a)>(*static_cast<const BoxLayout*>(layout), arguments);
     } else {
       StreamKernel<V, kPersistent>(*static_cast<const BoxLayout*>(layout), arguments).run();
     }

@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <future>
 
+#include "kernels/tile/layout.hpp"
 #include "support/files.hpp"
 #include "support/shared_library.hpp"
 #include "support/surroundings.hpp"
@@ -26,6 +27,13 @@ Runnable compiled(const KernelSpec& spec) {
     throw std::runtime_error("failed: " + command);
   }
   const SharedLibrary loaded({library}, "a kernel");
+  if (spec.has_open_sizes) {
+    using Entry = void (*)(kernels::Arguments, kernels::TensorMaps, kernels::TileLayout);
+    return [entry = loaded.find<Entry>("einloom_kernel")](const void* layout, const auto& arguments,
+                                                          const auto& maps) {
+      entry(arguments, maps, *static_cast<const kernels::TileLayout*>(layout));
+    };
+  }
   if (spec.entry == "TILE") {
     return
         [entry = loaded.find<void (*)(kernels::Arguments, kernels::TensorMaps)>("einloom_kernel")](

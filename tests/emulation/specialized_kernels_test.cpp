@@ -15,6 +15,7 @@ struct Sample {
   Form form = Form::Contraction;
   std::uint64_t strategy = 0;
   int arch = 90;
+  bool has_open_sizes = false;
 };
 
 struct Prepared {
@@ -34,12 +35,13 @@ std::optional<Prepared> prepared_if_suitable(const Sample& sample, std::uint64_t
   const std::vector<Strategy> strategies = strategies_for(*task, request, sample.strategy);
   const GpuProgram builtin = write_program(*task, strategies, request);
   request.jit = true;
-  const GpuProgram specialized = write_program(*task, strategies, request);
+  const GpuProgram specialized = sample.has_open_sizes ? builtin.with_structure_kernel()
+                                                       : write_program(*task, strategies, request);
   const std::string description =
       concat(specialized.kernel, ' ', specialized.arithmetic, ' ', tested.a.type());
   // Another call would leave the JIT kernel out.
   const bool is_aligned =
-      specialized.steps[0].kind_of(host_call(tested, *task, tested.d)) == kAlignedCalls;
+      (specialized.steps[0].kind_of(host_call(tested, *task, tested.d)) & kAlignedCalls) != 0;
   const auto is_in = [&](const std::string& word) {
     return description.find(word) != std::string::npos;
   };
@@ -91,18 +93,30 @@ TEST(SpecializedKernels, MultiplyTiles) {
                 {{"fused", "f32"}, Flavour::Tiled, kProduct, kTileInPlace, 86}});
 }
 
+TEST(SpecializedKernels, MultiplyTilesOfOpenSizes) {
+  constexpr Form kProduct = Form::Contraction;
+  expect_right({{{"hopper", "tma"}, Flavour::Matrices, kProduct, kTileInPlace, 90, true},
+                {{"f64", "*"}, Flavour::Tiled, kProduct, kTileInPlace, 90, true},
+                {{"splits=", "c64"}, Flavour::LongSum, kProduct, kTileInPlace, 90, true}});
+}
+
+TEST(SpecializedKernels, SumAndCopySmallTensors) {
+  expect_right({{{"small", "parts="}, Flavour::Odd, Form::Contraction, kSmall + 8 * 3},
+                {{"small"}, Flavour::Odd, Form::Permutation, kSmall}});
+}
+
 TEST(SpecializedKernels, StreamAndReduce) {
   expect_right({{{"stream", "f64"}, Flavour::Qubits, Form::Contraction, kStreamed},
                 {{"stream", "f16"}, Flavour::Tiled, Form::Contraction, kStreamed},
                 {{"c64"}, Flavour::Odd, Form::Contraction, kStreamed},
-                {{"reduce", "splits="}, Flavour::LongSum, Form::Reduction}});
+                {{"reduce", "splits="}, Flavour::LongSum, Form::Reduction, kStreamed}});
 }
 
 TEST(SpecializedKernels, Map) {
-  expect_right({{{"store="}, Flavour::Tiled, Form::Permutation},
-                {{"f32"}, Flavour::Odd, Form::Permutation},
-                {{"c64"}, Flavour::Qubits, Form::Binary},
-                {{"f64"}, Flavour::Tiled, Form::Ternary}});
+  expect_right({{{"store="}, Flavour::Tiled, Form::Permutation, kStreamed},
+                {{"f32"}, Flavour::Odd, Form::Permutation, kStreamed},
+                {{"c64"}, Flavour::Qubits, Form::Binary, kStreamed},
+                {{"f64"}, Flavour::Tiled, Form::Ternary, kStreamed}});
 }
 
 }  // namespace

@@ -83,10 +83,11 @@ class FakeGpu : public detail::cuda::Gpu {
       if (gpu_.on_launch) {
         gpu_.on_launch(program_, call);
       }
-      stream_clock += gpu_.duration(program_.kernel);
+      const std::string name =
+          (program_.steps.front().is_specialized() ? "jit " : "") + program_.kernel;
+      stream_clock += gpu_.duration(name);
       const std::lock_guard lock(gpu_.mutex_);
-      gpu_.launched_.push_back((program_.steps.front().is_specialized() ? "jit " : "") +
-                               program_.kernel);
+      gpu_.launched_.push_back(name);
     }
 
     const detail::GpuProgram& program() const override { return program_; }

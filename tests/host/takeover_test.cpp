@@ -1,4 +1,5 @@
 #include <semaphore>
+#include <set>
 #include <thread>
 
 #include "host/fake_gpu.hpp"
@@ -8,6 +9,8 @@
 namespace einloom::test {
 namespace {
 
+constexpr int kRace = 24;  // executions that settle which of two kernels is faster
+
 class Takeover : public testing::Test {
  protected:
   void SetUp() override {
@@ -16,6 +19,13 @@ class Takeover : public testing::Test {
         ++compilations;
         compile();
       }
+    };
+    let_compiled_kernels_take(0.5);
+  }
+
+  void let_compiled_kernels_take(double share) {
+    gpu.duration = [share](const std::string& kernel) {
+      return kernel.starts_with("jit") ? share : 1.0;
     };
   }
 
@@ -53,9 +63,50 @@ TEST_F(Takeover, HoldsUpNoCall) {
     may_finish.release();
   });
   EXPECT_EQ(specialized_launches(), 0);
+  multiply(4096, kRace);
+  gpu.launched();
   multiply(4096, 5);
   EXPECT_EQ(specialized_launches(), 5);
   EXPECT_EQ(compilations, 1);
+}
+
+TEST_F(Takeover, KeepsTheBuiltInKernelIfThatIsFaster) {
+  for (const auto& [extent, share] : {std::pair(4096, 1.6), std::pair(8192, 1.02)}) {
+    let_compiled_kernels_take(share);
+    until_compiled([&, extent = extent] { multiply(extent, 200); });
+    until_compiled([&, extent = extent] { multiply(extent, 200); });
+    multiply(extent, kRace);
+    EXPECT_GT(specialized_launches(), 0);
+    multiply(extent, 50);
+    EXPECT_EQ(specialized_launches(), 0);
+  }
+}
+
+TEST_F(Takeover, CompilesOneKernelForExtentsThatDrift) {
+  std::set<detail::KernelSpec> kernels;
+  std::mutex mutex;
+  gpu.on_load = [&](const detail::GpuProgram& program) {
+    const std::lock_guard lock(mutex);
+    if (const detail::KernelSpec& kernel = program.steps[0].launches[0].kernel;
+        kernel.is_specialized()) {
+      EXPECT_TRUE(kernel.has_open_sizes);
+      kernels.insert(kernel);
+    }
+  };
+  const auto drift = [&](std::int64_t first, std::int64_t count) {
+    const TensorDescriptor matrix(DataType::F64, {4096, 4096});
+    for (std::int64_t extent = first; extent < first + 2 * count; extent += 2) {
+      const TensorDescriptor tall(DataType::F64, {extent, 4096});
+      einsum(context, "ab,bc->ac", {{fake_address(0), tall}, {fake_address(1), matrix}},
+             {fake_address(2), tall}, PlanPreference().set_jit_mode(JitMode::Default));
+    }
+  };
+  until_compiled([&] { drift(40000, 20); });
+  drift(40040, kRace);
+  gpu.launched();
+  drift(40000 - 20, 10);
+  EXPECT_EQ(specialized_launches(), 10);
+  EXPECT_EQ(kernels.size(), 1);
 }
 
 TEST_F(Takeover, NeedsTheJitAndEnoughWorkToRepayIt) {
@@ -92,6 +143,7 @@ TEST_F(Takeover, NeedsNoCacheAndPlansOnce) {
       }
     };
     until_compiled([&] { run(200); });
+    run(kRace);
     gpu.launched();
     run(5);
     EXPECT_EQ(specialized_launches(), 5);
@@ -123,6 +175,8 @@ TEST_F(Takeover, EndsBeforeTheProgramDoes) {
 TEST_F(Takeover, ServesSixteenThreads) {
   on_threads(16, [&](int) { multiply(4096, 20); });
   EXPECT_EQ(gpu.launched().size(), 320);
+  multiply(4096, kRace);
+  gpu.launched();
   multiply(4096, 1);
   EXPECT_EQ(specialized_launches(), 1);
 }

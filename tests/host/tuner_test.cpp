@@ -34,6 +34,21 @@ TEST(Tuning, LaunchesOncePerExecutionAndKeepsTheFastest) {
   EXPECT_EQ(gpu.timings, 9);
 }
 
+TEST(Tuning, ALuckyRunDoesNotWinTheRunOff) {
+  FakeGpu gpu;
+  const Plan plan(gpu.context(), square_product(512), tuning().set_incremental_count(2));
+  gpu.duration = [is_first = true,
+                  steady = plan.candidates().at(1).kernel](const std::string& kernel) mutable {
+    return kernel == steady ? 1.0 : (std::exchange(is_first, false) ? 0.95 : 1.1);
+  };
+  execute(plan, 6);
+  EXPECT_FALSE(plan.is_tuning());
+  EXPECT_EQ(plan.kernel_rank(), 0);
+  execute(plan, 100);
+  EXPECT_EQ(plan.kernel_rank(), 1);
+  EXPECT_EQ(gpu.timings, 22);
+}
+
 TEST(Tuning, StartsAtTheKernelRankAndStopsAtTheLastCandidate) {
   FakeGpu gpu;
   const Contraction product = square_product(512);

@@ -12,12 +12,14 @@ using Values = std::vector<Exact>;
 
 class KnownFaults : public EveryRunner {
  protected:
-  // Both families of contraction kernels must get these right.
+  // All families of contraction kernels must get these right.
   static Values result_of(TestCase tested) {
     tested.strategy = kTileInPlace;
     Values tiled = EveryRunner::result_of(tested);
-    tested.strategy = kStreamed;
-    EXPECT_EQ(EveryRunner::result_of(tested), tiled);
+    for (const std::uint64_t other : {kStreamed, kSmall}) {
+      tested.strategy = other;
+      EXPECT_EQ(EveryRunner::result_of(tested), tiled);
+    }
     return tiled;
   }
 };

@@ -3,12 +3,24 @@
 #include <limits>
 
 #include "support/runner.hpp"
+#include "support/strategies.hpp"
 
 namespace einloom::test {
 namespace {
 
 using Values = std::vector<Exact>;
-using OperationFaults = EveryRunner;
+
+class OperationFaults : public EveryRunner {
+ protected:
+  // The planner's own choice is mostly a small kernel, so the box family is asked as well.
+  static Values result_of(TestCase tested) {
+    Values planned = EveryRunner::result_of(tested);
+    tested.strategy = kStreamed;
+    EXPECT_EQ(testing::PrintToString(EveryRunner::result_of(tested)),
+              testing::PrintToString(planned));
+    return planned;
+  }
+};
 
 constexpr long double kNan = std::numeric_limits<long double>::quiet_NaN();
 

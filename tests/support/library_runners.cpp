@@ -27,13 +27,13 @@ Runner gpu_runner(const std::string& name, int case_percent, int arch, JitMode j
           }};
 }
 
-// The public API always takes the best instruction set, so the others are run from within.
+// The public API takes only the best instruction set, and none for tiny problems.
 Runner cpu_runner(const detail::cpu::InstructionSet& instructions) {
   return {std::string("cpu_") + instructions.name, false, 25,
           [&instructions](const TestCase& tested, std::uint64_t) {
             const auto owner = task_of(tested);
             const detail::Task& task = *owner;
-            const detail::cpu::Program planned(task, instructions);
+            const detail::cpu::Program planned(task, &instructions);
             Outcome outcome{tested.d, planned.kernel()};
             planned.run(host_call(tested, task, outcome.d));
             return outcome;
@@ -125,7 +125,7 @@ std::vector<Runner> runners() {
                              gpu_runner("gpu_sm86", 25, 86, JitMode::None),
                              gpu_runner("gpu_sm86_jit", 2, 86, JitMode::Default)};
   const auto& sets = detail::cpu::instruction_sets();
-  std::transform(sets.begin() + 1, sets.end(), std::back_inserter(all), cpu_runner);
+  std::transform(sets.begin(), sets.end(), std::back_inserter(all), cpu_runner);
   return all;
 }
 

@@ -4,16 +4,19 @@
 #include "planner/box/method.hpp"
 #include "planner/gpu_program.hpp"
 #include "planner/pedantic/chain.hpp"
+#include "planner/small/method.hpp"
+#include "planner/small/search.hpp"
 #include "planner/tile/option.hpp"
 
 namespace einloom::test {
 
 constexpr std::uint64_t kTileInPlace = 1;
 constexpr std::uint64_t kStreamed = 5;
+constexpr std::uint64_t kSmall = 7;
 
 // `forced` is TestCase::strategy: 0 is the planner's own choice, and the others take turns among
-// the tile kernel in place, stream kernels with various boxes or the chain kernel, and permuted
-// copies.
+// the tile kernel in place, permuted copies, box kernels of various orders or the chain kernel, and
+// small kernels of various orders.
 inline detail::Strategy strategy_for(const detail::Problem& problem,
                                      const detail::GpuRequest& request, std::uint64_t forced) {
   using namespace detail;
@@ -32,7 +35,16 @@ inline detail::Strategy strategy_for(const detail::Problem& problem,
   if (forced != 0 && problem.formula.is_chained) {
     return pedantic::chain_strategy(problem, request.device);
   }
-  if (forced != 0 && problem.formula.kind != Kind::Map) {
+  if (kind == kSmall && small::is_within_limits(problem)) {
+    const small::Scope scope(problem, request.device);
+    const auto candidates = small::rank_candidates(
+        scope, static_cast<int>(variety % (small::most_part_bits(scope) + 1)));
+    return small::strategy_with(candidates[variety / 9 % candidates.size()]);
+  }
+  if (forced != 0 && problem.formula.kind == Kind::Map) {
+    return box::map_strategy();
+  }
+  if (forced != 0) {
     const auto strategies = box::stream_strategies(inquiry, 1 + variety % 24);
     if (!strategies.empty()) {
       return strategies.back();

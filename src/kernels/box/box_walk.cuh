@@ -168,6 +168,10 @@ EINLOOM_DEVICE void copy_rounds(const BoxLayout& layout, const Rounds& rounds, c
         copy_through_registers<16, kElementBytes>(layout, rounds, start);
       }
     });
+  } else if (Kernel == BoxKernel::Copy && bytes == 16 && tensor.method == CopyMethod::Scatter) {
+    if constexpr (Kernel == BoxKernel::Copy && LeastBytes != 16) {
+      copy_through_registers<16, LeastBytes>(layout, rounds, start);
+    }
   } else if (bytes == 16 && tensor.method == CopyMethod::PastL1) {
     for_each_inside<true>(layout, rounds, start, [](const Place& place) {
       ptx::copy_past_l1(&shared_at<char>(place.shared[0]), place.global[0]);
@@ -239,7 +243,8 @@ EINLOOM_DEVICE void copy_box(const BoxLayout& layout, const Arguments& arguments
                   address + tensor.box_end + 16 > end, end);
     return;
   }
-  const u32 element = LeastBytes > 2 ? LeastBytes : bytes_of(tensor.type);
+  const u32 element =
+      LeastBytes > 2 || Kernel == BoxKernel::Copy ? LeastBytes : bytes_of(tensor.type);
   const auto copy = [&](u32 offset, u32 bytes) {
     copy_rounds<Kernel, LeastBytes>(
         layout, walk.rounds,

@@ -16,7 +16,7 @@ constexpr u32 kMaxRegisterSide = 8;
 constexpr u32 kKeptCorners = 32;
 constexpr u32 kCornerBytes = 48;
 
-enum class BoxKernel : u32 { Map, Stream };
+enum class BoxKernel : u32 { Map, Stream, Copy };
 
 struct BoxVariant {
   BoxKernel kernel;

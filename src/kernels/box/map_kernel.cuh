@@ -113,20 +113,41 @@ EINLOOM_DEVICE void write_results(const BoxLayout& layout, const Arguments& argu
   });
 }
 
-template <bool StoresVectors>
+template <bool StoresVectors, class Bytes>
 EINLOOM_DEVICE void write_copies(const BoxLayout& layout, const Arguments& arguments,
-                                 const Place& start) {
+                                 const Place& start, Bytes element_bytes) {
   if (StoresVectors && layout.store_vector > 1) {
     store_vectors(layout, arguments, start,
                   [](const Place& place) { return shared_at<u16>(place.shared[kA]); });
     return;
   }
-  with_width<2>(bytes_of(layout.tensors[kD].type), [&](auto width) {
+  with_width<2>(element_bytes, [&](auto width) {
     for_each_inside<true>(layout, layout.walks[kD].rounds, start, [](const Place& place) {
       ptx::store_global(place.global[0],
                         shared_at<Bits<decltype(width)::kValue>>(place.shared[kA]));
     });
   });
+}
+
+// The map kernel cut down to plain copies, so that more blocks fit and each starts sooner. A JIT
+// kernel needs no such help.
+template <u32 Bytes>
+EINLOOM_DEVICE void run_copy_kernel(const BoxLayout& layout, const Arguments& arguments) {
+  const Corner corner = tile_corner(layout, arguments, ptx::block_index());
+  const Place lane = lane_of(layout, layout.walks[kA]);
+  ptx::wait_for_earlier_kernels();
+  copy_box<BoxKernel::Copy, Bytes>(layout, arguments, kA, lane, corner.address[kA], corner.edge[kA],
+                                   0);
+  const Walk& walk = layout.walks[kD];
+  const Place start =
+      lane_of(layout, walk) + Place{{corner.address[kD], 0},
+                                    {offset_of(layout.tensors[kA], corner.address[kA]), 0, 0},
+                                    corner.edge[kD]};
+  ptx::wait_for_copies();
+  ptx::sync_block();
+  if (has_lane(walk)) {
+    write_copies<Bytes == 2>(layout, arguments, start, Constant<Bytes>{});
+  }
 }
 
 template <BoxVariant V, bool StoresVectors = kSpecialized>
@@ -160,7 +181,7 @@ EINLOOM_DEVICE void run_map_kernel(const BoxLayout& layout, const Arguments& arg
   Meter meter;
   if (has_lane(walk)) {
     if (is_plain_copy(layout, arguments)) {
-      write_copies<StoresVectors>(layout, arguments, start);
+      write_copies<StoresVectors>(layout, arguments, start, bytes_of(layout.tensors[kD].type));
     } else {
       write_results<Element<V.computed>, StoresVectors>(layout, arguments, recomputed(start),
                                                         meter);

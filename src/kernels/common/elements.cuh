@@ -36,6 +36,13 @@ constexpr bool kSpecialized = true;
 constexpr bool kSpecialized = false;
 #endif
 
+// Whether even its extents and strides are.
+#ifdef EINLOOM_OPEN_SIZES
+constexpr bool kHasConstantSizes = false;
+#else
+constexpr bool kHasConstantSizes = kSpecialized;
+#endif
+
 struct Half {
   u16 bits;
 };
@@ -127,12 +134,17 @@ struct Constant {
   static constexpr u32 kValue = Value;
 };
 
+template <class, class T>
+constexpr const T& depending_on(const T& value) {
+  return value;
+}
+
 // A field of the layout, which in a JIT build has the type Constant. The with_ functions below then
-// instantiate only the case that applies, which saves the optimizer most of its work. The cast
-// keeps a template for other layouts from looking for the field in this one.
+// instantiate only the case that applies, which saves the optimizer most of its work. The
+// dependence keeps a template for other layouts from looking for the field in this one.
 #ifdef EINLOOM_SPECIALIZED
 #define EINLOOM_LAYOUT_FIELD(layout, field) \
-  Constant<static_cast<u32>(static_cast<decltype(layout)>(kLayout).field)>()
+  Constant<static_cast<u32>(depending_on<decltype(layout)>(kLayout).field)>()
 #else
 #define EINLOOM_LAYOUT_FIELD(layout, field) static_cast<u32>((layout).field)
 #endif

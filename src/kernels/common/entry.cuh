@@ -1,6 +1,7 @@
 // What the families' entry points share. A kernel's source defines EINLOOM_ENTRY_<its entry>, its
 // compile-time arguments in the namespace `spec`, and for a JIT build EINLOOM_SPECIALIZED and
-// `spec::layout`. It then includes its family's entry.cuh.
+// `spec::layout`, and EINLOOM_OPEN_SIZES if that lacks the sizes. It then includes its family's
+// entry.cuh.
 #pragma once
 
 #define EINLOOM_KERNEL(threads, blocks_per_sm) \

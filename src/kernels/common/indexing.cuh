@@ -29,7 +29,7 @@ EINLOOM_DEVICE Division<Index> divide(Index index, const Divisor& divisor) {
   const auto value = static_cast<Index>(divisor.value);
   const auto magic = static_cast<Index>(sizeof(Index) == 8 ? divisor.magic : divisor.narrow_magic);
   const Index quotient =
-      kSpecialized ? index / value : ptx::multiply_high(2 * index, magic) >> divisor.shift;
+      kHasConstantSizes ? index / value : ptx::multiply_high(2 * index, magic) >> divisor.shift;
   return {quotient, index - quotient * value};
 }
 

@@ -137,4 +137,25 @@ struct TileLayout {
   LayoutMode modes[kMaxLayoutModes];
 };
 
+// Leaves the layout's *structure*, which problems that differ only in their outer extents and
+// strides share.
+constexpr void clear_sizes(TileLayout& layout) {
+  Side* const sides[] = {&layout.rows, &layout.columns, &layout.depth};
+  for (Side* side : sides) {
+    side->inner.extent = side->outer.extent = 0;
+    side->leading_tiles = {};
+  }
+  layout.batch.extent = 0;
+  Schedule flags{};
+  flags.is_split = layout.schedule.is_split;
+  flags.adds_atomically = layout.schedule.adds_atomically;
+  layout.schedule = flags;
+  const bool has_groups = layout.batch_groups.width.value != 1;
+  layout.batch_groups = {};
+  layout.batch_groups.width.value = has_groups ? 0 : 1;
+  for (LayoutMode& mode : layout.modes) {
+    mode = {};
+  }
+}
+
 }  // namespace einloom::kernels

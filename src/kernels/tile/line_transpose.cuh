@@ -7,14 +7,14 @@
 
 namespace einloom::kernels {
 
-EINLOOM_DEVICE bool has_transposed_lines(const TileLayout& layout) {
+EINLOOM_DEVICE bool has_transposed_lines(const LayoutView& layout) {
   return lands_transposed(layout.operands[kA]) || lands_transposed(layout.operands[kB]);
 }
 
 // The two inputs lead along different axes, so at most one of them needs this. It is never
 // resident.
 template <TileVariant V>
-EINLOOM_DEVICE void transpose_lines(const TileLayout& layout, MathThread<V.shape> thread,
+EINLOOM_DEVICE void transpose_lines(const LayoutView& layout, MathThread<V.shape> thread,
                                     const Pipeline& pipeline) {
   constexpr bool kSwizzled = V.engine == Engine::Wgmma;
   constexpr u32 kLinesAtOnce = 4 * V.shape.math_warps();

@@ -10,7 +10,7 @@ namespace einloom::kernels {
 template <TileVariant V>
 class Loader {
  public:
-  EINLOOM_DEVICE Loader(const TileLayout& layout, const Arguments& arguments,
+  EINLOOM_DEVICE Loader(const LayoutView& layout, const Arguments& arguments,
                         const TensorMaps* maps, u32 thread)
       : layout_(layout),
         arguments_(arguments),
@@ -18,7 +18,7 @@ class Loader {
         thread_(thread),
         pipeline_(layout.shared) {}
 
-  static EINLOOM_DEVICE u32 arrivals_per_stage(const TileLayout& layout) {
+  static EINLOOM_DEVICE u32 arrivals_per_stage(const LayoutView& layout) {
     return (uses(layout, LoadMethod::AsyncCopy) ? kLoaderThreads : 0) +
            (uses(layout, LoadMethod::Registers) ? kLoaderThreads : 0) +
            operands_loaded_by(layout, LoadMethod::TensorMap);
@@ -66,7 +66,7 @@ class Loader {
   static constexpr bool kHopper = V.engine == Engine::Wgmma;
   static constexpr u32 kSmallestElement = sizeof(Element<V.b>);
 
-  static EINLOOM_DEVICE bool uses(const TileLayout& layout, LoadMethod method) {
+  static EINLOOM_DEVICE bool uses(const LayoutView& layout, LoadMethod method) {
     return kSmallestElement > 2 ? method == LoadMethod::AsyncCopy
                                 : operands_loaded_by(layout, method) != 0;
   }
@@ -191,7 +191,7 @@ class Loader {
     }
   }
 
-  const TileLayout& layout_;
+  const LayoutView& layout_;
   const Arguments& arguments_;
   const TensorMaps* maps_;
   u32 thread_;

@@ -8,7 +8,7 @@
 namespace einloom::kernels {
 
 // The mode past the last stands for the whole axis, in an operand whose modes continue each other.
-EINLOOM_DEVICE u32 coordinate_in(const TileLayout& layout, const Axis& axis, u32 index, u32 mode) {
+EINLOOM_DEVICE u32 coordinate_in(const LayoutView& layout, const Axis& axis, u32 index, u32 mode) {
   if (mode == axis.mode_count) {
     return index;
   }
@@ -25,7 +25,7 @@ EINLOOM_DEVICE u32 coordinate_in(const TileLayout& layout, const Axis& axis, u32
 class TensorMapCursor {
  public:
   template <class Index>
-  EINLOOM_DEVICE void start_tile(const TileLayout& layout, u32 which, const WorkItem<Index>& item) {
+  EINLOOM_DEVICE void start_tile(const LayoutView& layout, u32 which, const WorkItem<Index>& item) {
     const Side& side = which == kA ? layout.rows : layout.columns;
     const u64 tile = which == kA ? item.row_tile : item.column_tile;
     move(layout, layout.operands[which], AxisName::FreeInner, AxisName::FreeOuter, side, tile);
@@ -33,7 +33,7 @@ class TensorMapCursor {
   }
 
   // A tile whose lines run along its free side takes one box per 64 inner positions.
-  EINLOOM_DEVICE void load(const TileLayout& layout, const OperandLayout& operand,
+  EINLOOM_DEVICE void load(const LayoutView& layout, const OperandLayout& operand,
                            const TensorMap& map, u64 step, const Pipeline& pipeline) {
     move(layout, operand, AxisName::DepthInner, AxisName::DepthOuter, layout.depth, step);
     ptx::arrive_expecting(pipeline.filled(), operand.tensor_map_bytes);
@@ -46,7 +46,7 @@ class TensorMapCursor {
   }
 
  private:
-  EINLOOM_DEVICE void move(const TileLayout& layout, const OperandLayout& operand, AxisName inner,
+  EINLOOM_DEVICE void move(const LayoutView& layout, const OperandLayout& operand, AxisName inner,
                            AxisName outer, const Side& side, u64 tile) {
     const SidePlace<u32> start = place_in(side, static_cast<u32>(tile), 0);
     move(layout, operand, inner, side.inner, start.inner);
@@ -55,7 +55,7 @@ class TensorMapCursor {
     }
   }
 
-  EINLOOM_DEVICE void move(const TileLayout& layout, const OperandLayout& operand, AxisName name,
+  EINLOOM_DEVICE void move(const LayoutView& layout, const OperandLayout& operand, AxisName name,
                            const Axis& axis, u64 index) {
     const bool trivial = axis.mode_count <= 1;
     EINLOOM_UNROLL

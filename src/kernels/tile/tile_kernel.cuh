@@ -10,7 +10,7 @@
 namespace einloom::kernels {
 
 template <TileVariant V>
-EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arguments,
+EINLOOM_DEVICE void run_math_warp(const LayoutView& layout, const Arguments& arguments,
                                   MathThread<V.shape> thread) {
   Pipeline pipeline(layout.shared);
   StagingRing ring(layout.shared);
@@ -47,7 +47,7 @@ EINLOOM_DEVICE void run_math_warp(const TileLayout& layout, const Arguments& arg
 }
 
 template <TileVariant V>
-EINLOOM_DEVICE void run_store_warp(const TileLayout& layout, const Arguments& arguments) {
+EINLOOM_DEVICE void run_store_warp(const LayoutView& layout, const Arguments& arguments) {
   constexpr u32 kThreads = V.shape.store_threads();
   StagingRing ring(layout.shared);
   for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
@@ -64,7 +64,7 @@ EINLOOM_DEVICE void run_store_warp(const TileLayout& layout, const Arguments& ar
 }
 
 template <TileVariant V>
-EINLOOM_DEVICE void run_tile_kernel(const TileLayout& layout, const Arguments& arguments,
+EINLOOM_DEVICE void run_tile_kernel(const LayoutView& layout, const Arguments& arguments,
                                     const TensorMaps* maps) {
   constexpr TileShape kShape = V.shape;
   if (ptx::thread_index() == 0) {

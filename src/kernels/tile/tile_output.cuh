@@ -6,7 +6,7 @@
 
 namespace einloom::kernels {
 
-EINLOOM_DEVICE OutputTables output_tables(const TileLayout& layout, u32 tensor) {
+EINLOOM_DEVICE OutputTables output_tables(const LayoutView& layout, u32 tensor) {
   const u32 size = layout.rows.positions + layout.columns.positions;
   i64* rows = shared_at<i64>(layout.shared.output_table) + (tensor == kC ? size : 0);
   return {rows, rows + layout.rows.positions};
@@ -14,7 +14,7 @@ EINLOOM_DEVICE OutputTables output_tables(const TileLayout& layout, u32 tensor) 
 
 // Fills the tables of two tensors at once, or of one if it is named twice.
 template <u32 Threads, u32 First, u32 Second>
-EINLOOM_DEVICE void fill_output_tables(const TileLayout& layout, const Arguments& arguments,
+EINLOOM_DEVICE void fill_output_tables(const LayoutView& layout, const Arguments& arguments,
                                        u64 index, u32 thread) {
   const bool first_item = index == ptx::block_index();
   const OutputTables first = output_tables(layout, First);
@@ -44,7 +44,7 @@ EINLOOM_DEVICE void fill_output_tables(const TileLayout& layout, const Arguments
 }
 
 template <u32 ElementBytes>
-EINLOOM_DEVICE void store_staged_tile(const TileLayout& layout, char* staging, u32 thread) {
+EINLOOM_DEVICE void store_staged_tile(const LayoutView& layout, char* staging, u32 thread) {
   with_width<ElementBytes>(EINLOOM_LAYOUT_FIELD(layout, output.store_d.vector_bytes),
                            [&](auto width) {
                              store_output_tile<decltype(width)::kValue, ElementBytes>(

@@ -9,20 +9,20 @@
 namespace einloom::kernels {
 
 // A built-in kernel has the code anyway, and goes by the role in its arguments.
-EINLOOM_DEVICE bool is_gauged(const TileLayout& layout) {
+EINLOOM_DEVICE bool is_gauged(const LayoutView& layout) {
   return !kSpecialized || layout.may_be_gauged != 0;
 }
 
 // Read once for all tiles: a load would wait for the loader's copies that are under way.
 template <TileVariant V>
-EINLOOM_DEVICE float alpha_of_gauge(const TileLayout& layout, const Arguments& arguments) {
+EINLOOM_DEVICE float alpha_of_gauge(const LayoutView& layout, const Arguments& arguments) {
   return V.a == ElementType::F16 && is_gauged(layout) ? gauged_alpha(arguments) : 0;
 }
 
 template <TileVariant V>
 class TileWriter {
  public:
-  EINLOOM_DEVICE TileWriter(const TileLayout& layout, const Arguments& arguments, StagingRing& ring,
+  EINLOOM_DEVICE TileWriter(const LayoutView& layout, const Arguments& arguments, StagingRing& ring,
                             MathThread<V.shape> thread, float alpha_of_gauge)
       : layout_(layout),
         output_(layout.output),
@@ -307,7 +307,7 @@ class TileWriter {
     });
   }
 
-  const TileLayout& layout_;
+  const LayoutView& layout_;
   const OutputLayout& output_;
   const Arguments& arguments_;
   StagingRing& ring_;

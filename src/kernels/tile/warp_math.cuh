@@ -65,7 +65,7 @@ class TileView {
 template <TileVariant V, bool AKMajor, bool BKMajor>
 class WarpMath {
  public:
-  static EINLOOM_DEVICE void accumulate(const TileLayout& layout, MathThread<V.shape> thread,
+  static EINLOOM_DEVICE void accumulate(const LayoutView& layout, MathThread<V.shape> thread,
                                         Pipeline& pipeline, u32 steps, Sums<V>& sums) {
     EINLOOM_NO_UNROLL
     for (u32 step = 0; step < steps; ++step) {
@@ -163,7 +163,7 @@ class WarpMath {
   }
 
   template <u32 Group>
-  static EINLOOM_DEVICE void multiply_fp64_groups(const TileLayout& layout, const ViewA& a,
+  static EINLOOM_DEVICE void multiply_fp64_groups(const LayoutView& layout, const ViewA& a,
                                                   const ViewB& b, u32& k, Thread thread,
                                                   Sums<V>& sums) {
     if constexpr (Group > 1) {

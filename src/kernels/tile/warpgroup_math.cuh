@@ -10,7 +10,7 @@ namespace einloom::kernels {
 template <TileVariant V, bool AKMajor, bool BKMajor>
 class WarpgroupMath {
  public:
-  static EINLOOM_DEVICE void accumulate(const TileLayout& layout, MathThread<V.shape> thread,
+  static EINLOOM_DEVICE void accumulate(const LayoutView& layout, MathThread<V.shape> thread,
                                         Pipeline& pipeline, u32 steps, Sums<V>& sums) {
     constexpr u32 kWarpgroups = V.shape.warps_m / 4;
     const bool gathered = operands_loaded_by(layout, LoadMethod::TensorMap) < 2;

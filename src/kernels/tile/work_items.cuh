@@ -2,13 +2,13 @@
 #pragma once
 
 #include "kernels/common/indexing.cuh"
-#include "kernels/tile/layout.hpp"
+#include "kernels/tile/view.cuh"
 
 namespace einloom::kernels {
 
 // The number that the work item would have without groups.
 template <class Index>
-EINLOOM_DEVICE Index ungrouped(const TileLayout& layout, Index index) {
+EINLOOM_DEVICE Index ungrouped(const LayoutView& layout, Index index) {
   const BatchGroups& groups = layout.batch_groups;
   if (groups.width.value == 1) {
     return index;
@@ -21,7 +21,7 @@ EINLOOM_DEVICE Index ungrouped(const TileLayout& layout, Index index) {
 
 // Calls `function` with the work item.
 template <class Function>
-EINLOOM_DEVICE void with_work_item(const TileLayout& layout, u64 index, Function function) {
+EINLOOM_DEVICE void with_work_item(const LayoutView& layout, u64 index, Function function) {
   with_index_type(layout, [&]<class Index>(Index) {
     function(work_item(layout, ungrouped(layout, static_cast<Index>(index))));
   });

@@ -1,5 +1,7 @@
-// The map and stream kernels that are compiled with the library.
+// The map, copy and stream kernels that are compiled with the library.
 #pragma once
+
+#include <bit>
 
 #include "kernels/box/layout.hpp"
 #include "planner/common/layout_parts.hpp"
@@ -30,6 +32,15 @@ constexpr BoxVariant builtin_map(ElementType computed) {
           4};
 }
 
+// It serves all types of that size.
+constexpr BoxVariant builtin_copy(int element_bytes) {
+  constexpr std::array kTypes = {ElementType::F16, ElementType::F32, ElementType::F64,
+                                 ElementType::C128};
+  const ElementType type = kTypes.at(std::countr_zero(static_cast<unsigned>(element_bytes)) - 1);
+  return {BoxKernel::Copy,         type, type, type,
+          kernels::kMaxBoxThreads, 1,    1,    element_bytes <= 4 ? 5U : 6U};
+}
+
 constexpr BoxVariant builtin_stream(ElementType input, ElementType sum, StreamShape shape) {
   const kernels::u32 sum_bytes = shape.rows * shape.columns * bytes_of(sum);
   const kernels::u32 blocks =
@@ -50,6 +61,9 @@ inline constexpr auto kBuiltins = [] {
       all.push_back(builtin_stream(ElementType::Any, sum, kStreamShapes[0]));
       all.push_back(builtin_map(sum));
     }
+  }
+  for (const int element_bytes : {2, 4, 8, 16}) {
+    all.push_back(builtin_copy(element_bytes));
   }
   return all;
 }();

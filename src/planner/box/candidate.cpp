@@ -30,6 +30,15 @@ bool has_typed_kernels(const Problem& problem) {
          problem.compute_type() == common_type(type, DataType::F32);
 }
 
+bool has_copy_kernel(const Scope& scope) {
+  const Problem& problem = scope.problem;
+  const Formula& formula = problem.formula;
+  const TensorInfo& a = problem.tensors[kA];
+  return !scope.jit && scope.is_map() && scope.usual_inputs.size() == 1 && a.present &&
+         a.type == problem.type(kD) && a.op == Operator::Identity &&
+         formula.with_b == Operator::Add && formula.with_c == Operator::Add && !formula.is_gauged;
+}
+
 BoxVariant builtin_stream_for(const Problem& problem, const Shape& shape) {
   return builtin_stream(
       has_typed_kernels(problem) ? element_type(problem.type(kA)) : ElementType::Any,
@@ -52,8 +61,8 @@ Lines lines_of(const Scope& scope, const Box& box, const ModeList& modes) {
 
 int widest_store(const Scope& scope, const Box& box) {
   const ModeList& order = scope.order[kD];
-  if (!scope.jit || !scope.is_map() || scope.element_bytes(kD) != 2 || order.empty() ||
-      scope.modes[order[0]].stride[kD] != 1) {
+  if (scope.element_bytes(kD) != 2 || !scope.is_map() || !(scope.jit || has_copy_kernel(scope)) ||
+      order.empty() || scope.modes[order[0]].stride[kD] != 1) {
     return 1;
   }
   int64_t multiples =
@@ -120,7 +129,9 @@ int Candidate::resident_blocks(const Scope& scope) const {
   const int words = scope.sum_bytes / 4;
   const int operators = scope.problem.is_linear() ? 0 : 32;
   int registers = 0;
-  if (scope.is_map()) {
+  if (has_copy_kernel(scope)) {
+    registers = 256 / static_cast<int>(builtin_copy(scope.element_bytes(kD)).blocks_per_sm) / 8 * 8;
+  } else if (scope.is_map()) {
     registers = scope.jit
                     ? 16 + 8 * words + 8 * static_cast<int>(scope.usual_inputs.size()) + operators
                     : 64;

@@ -84,6 +84,9 @@ struct Candidate {
 // shape.
 bool has_typed_kernels(const Problem& problem);
 
+// Whether most of its calls are plain copies, which a built-in kernel of their own serves.
+bool has_copy_kernel(const Scope& scope);
+
 BoxVariant builtin_stream_for(const Problem& problem, const Shape& shape);
 
 // A line for each of the modes along which the box has several positions.
@@ -99,5 +102,9 @@ Shape share_products(const Scope& scope, const Box& box, int threads, int rows, 
 
 // Lays out shared memory and the walks, with the sum unsplit. Nothing if a limit is exceeded.
 std::optional<Candidate> arrange(const Scope& scope, Shape shape);
+
+inline std::optional<Candidate> without_vector_stores(const Scope& scope, const Candidate& map) {
+  return arrange(scope, {map.shape.box, map.shape.threads, {}});
+}
 
 }  // namespace einloom::detail::box

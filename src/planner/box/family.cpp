@@ -19,6 +19,8 @@ constexpr double kFedShare = 0.4;
 constexpr double kFp32Lanes = 128;  // of an SM
 constexpr double kFp64Lanes = 64;
 
+constexpr double kMapStartSeconds = 2.6e-6;
+
 bool is_narrow(const Problem& problem) {
   const int64_t width = width_of(problem);
   return width <= kNarrowWidth || (width <= kMmaSide && total_extent(problem.k) <= kMmaSide);
@@ -42,9 +44,14 @@ double time_to_beat(const Inquiry& inquiry, const Strategy& rival) {
 std::optional<Strategy> offer(const Inquiry& inquiry, double to_beat) {
   const Problem& problem = inquiry.problem;
   if (problem.formula.kind == Kind::Map) {
-    return map_strategy();
+    Strategy strategy = map_strategy();
+    strategy.predicted_seconds =
+        kMapStartSeconds +
+        kBestOverPeakBandwidth * memory_seconds(problem, inquiry.device, kInputsAndOutput);
+    return strategy;
   }
   if (problem.formula.is_chained || makes_copies(inquiry.algorithm) ||
+      !is_worth_a_search(problem, inquiry.device, to_beat) ||
       (!is_narrow(problem) && least_stream_seconds(problem, inquiry.device) >= to_beat)) {
     return std::nullopt;
   }

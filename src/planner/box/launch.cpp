@@ -197,20 +197,6 @@ kernels::BoxLayout layout_of(const Scope& scope, const Candidate& candidate) {
   return layout;
 }
 
-}  // namespace
-
-KernelSpec spec_of(const BoxVariant& variant) {
-  return {"kernels/box/entry.cuh",
-          variant.kernel == BoxKernel::Map ? "MAP" : "STREAM",
-          {{"a", variant.a},
-           {"b", variant.b},
-           {"computed", variant.computed},
-           {"threads", variant.threads},
-           {"rows", variant.rows},
-           {"columns", variant.columns},
-           {"blocks_per_sm", variant.blocks_per_sm}}};
-}
-
 Launch make_launch(const Scope& scope, const Candidate& candidate) {
   const auto shared_bytes = [&, least = least_shared_bytes(scope, candidate)](bool with_c) {
     return static_cast<unsigned>(std::max(candidate.shared_bytes(with_c), least));
@@ -225,6 +211,38 @@ Launch make_launch(const Scope& scope, const Candidate& candidate) {
     launch.kernel.constant_layout = launch.layout;
   }
   return launch;
+}
+
+}  // namespace
+
+KernelSpec spec_of(const BoxVariant& variant) {
+  constexpr std::array kEntries = {"MAP", "STREAM", "COPY"};
+  return {"kernels/box/entry.cuh",
+          kEntries.at(static_cast<std::size_t>(variant.kernel)),
+          {{"a", variant.a},
+           {"b", variant.b},
+           {"computed", variant.computed},
+           {"threads", variant.threads},
+           {"rows", variant.rows},
+           {"columns", variant.columns},
+           {"blocks_per_sm", variant.blocks_per_sm}}};
+}
+
+std::vector<Launch> make_launches(const Scope& scope, const Candidate& candidate) {
+  std::vector<Launch> launches;
+  launches.reserve(2);
+  Launch& first = launches.emplace_back(make_launch(scope, candidate));
+  if (!has_copy_kernel(scope)) {
+    return launches;
+  }
+  // The built-in map kernel stores no vectors.
+  const bool is_shared = candidate.shape.store_vector == 1;
+  launches.push_back(is_shared ? first
+                               : make_launch(scope, *without_vector_stores(scope, candidate)));
+  launches[1].serves &= ~kCallsOfAAlone;
+  first.kernel = spec_of(builtin_copy(scope.element_bytes(kD)));
+  first.serves = kCallsOfAAlone;
+  return launches;
 }
 
 }  // namespace einloom::detail::box

@@ -8,6 +8,6 @@ namespace einloom::detail::box {
 KernelSpec spec_of(const BoxVariant& variant);
 
 // With several splits, D must be packed; each split writes a D of its own after the one before.
-Launch make_launch(const Scope& scope, const Candidate& candidate);
+std::vector<Launch> make_launches(const Scope& scope, const Candidate& candidate);
 
 }  // namespace einloom::detail::box

@@ -3,6 +3,7 @@
 #include "planner/box/launch.hpp"
 #include "planner/box/planner.hpp"
 #include "planner/box/split_passes.hpp"
+#include "planner/common/estimates.hpp"
 
 namespace einloom::detail::box {
 namespace {
@@ -14,8 +15,7 @@ std::string add_kernel(const Piece& pass, const Scope& scope, const GpuRequest& 
   const Candidate chosen = draft.choose(request, search, [&](const Candidate& candidate) {
     return ListedKernel{candidate.describe(scope), candidate.key(scope)};
   });
-  GpuStep& step = draft.add_step(pass, {});
-  step.launches.push_back(make_launch(scope, chosen));
+  GpuStep& step = draft.add_step(pass, make_launches(scope, chosen));
   step.declines_slowly = scope.jit && !scope.is_map();
   return chosen.describe(scope).kernel;
 }
@@ -30,11 +30,33 @@ void add_second_pass(const Piece& pass, const GpuRequest& request, Draft& draft)
   const std::vector<Candidate> builtins = rank_candidates(builtin, 0, Effort::Quick);
   if (request.jit && !builtins.empty()) {
     const Scope specialized(pass.problem, request.device, true);
-    if (const auto compiled = rank_with_order_of(builtins[0], specialized); !compiled.empty()) {
+    if (const auto compiled = rank_with_order_of(builtins[0], specialized, Effort::Thorough);
+        !compiled.empty()) {
       return add(specialized, compiled);
     }
   }
   add(builtin, builtins);
+}
+
+// Of the few models that are about equally fast, the best for built-in kernels goes first.
+void prefer_for_builtins(const Scope& builtin, std::vector<Candidate>& models) {
+  constexpr std::size_t kMostRivals = 4;
+  constexpr double kNearTie = 1.05;
+  std::size_t best = 0;
+  double least = 0;
+  for (std::size_t i = 0; i < std::min(models.size(), kMostRivals) &&
+                          models[i].predicted_seconds < kNearTie * models[0].predicted_seconds;
+       ++i) {
+    const double seconds = expected_seconds(rough_seconds_with_order_of(models[i], builtin),
+                                            models[i].predicted_seconds);
+    if (i == 0 || seconds < least) {
+      best = i;
+      least = seconds;
+    }
+  }
+  if (best != 0) {
+    std::swap(models[0], models[best]);
+  }
 }
 
 struct MapMethod final : Method {
@@ -64,8 +86,9 @@ Draft StreamMethod::write(const Piece& pass, const GpuRequest& request) const {
     const Scope scope(streamed.problem, request.device, request.jit);
     const auto search = [&](Effort effort) {
       // A split sum writes another D than the one that `builtin` was planned for.
-      return effort == Effort::Quick && model.splits() == 1 ? std::vector{builtin}
-                                                            : rank_with_order_of(model, scope);
+      return effort == Effort::Quick && model.splits() == 1
+                 ? std::vector{builtin}
+                 : rank_with_order_of(model, scope, effort);
     };
     draft.kernel = add_kernel(streamed, scope, request, search, draft);
   };
@@ -83,17 +106,25 @@ std::vector<Strategy> stream_strategies(const Inquiry& inquiry, std::size_t most
   const Scope scope(inquiry.problem, inquiry.device, true);
   const Scope builtin(inquiry.problem, inquiry.device, false);
   std::vector<Strategy> found;
-  for (const Candidate& model : rank_candidates(scope, inquiry.workspace_limit, Effort::Thorough)) {
+  // A reduction has few shapes to try, and gains more from its box.
+  const bool is_quick = most == 1 && inquiry.problem.formula.kind == Kind::Contraction;
+  std::vector<Candidate> models =
+      rank_candidates(scope, inquiry.workspace_limit, is_quick ? Effort::Quick : Effort::Thorough);
+  if (is_quick) {
+    prefer_for_builtins(builtin, models);
+  }
+  for (const Candidate& model : models) {
     if (found.size() == most) {
       break;
     }
     // Built-in kernels must be able to follow the order too.
-    if (const auto builtins = rank_with_order_of(model, builtin); !builtins.empty()) {
+    if (const auto builtins = rank_with_order_of(model, builtin, Effort::Quick);
+        !builtins.empty()) {
       auto method = std::make_shared<StreamMethod>();
       method->model = model;
       method->builtin = builtins[0];
       found.push_back({std::move(method), Algorithm::Gett, workspace_bytes(scope, model.splits()),
-                       model.predicted_seconds});
+                       expected_seconds(builtins[0].predicted_seconds, model.predicted_seconds)});
     }
   }
   return found;

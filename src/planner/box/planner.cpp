@@ -11,6 +11,8 @@ namespace einloom::detail::box {
 namespace {
 
 constexpr int64_t kShortestSplitSum = 512;
+constexpr std::array<int, 2> kBlockSizes = {256, 128};
+constexpr int64_t kBytesOfLargeBlocks = 20'000;  // of a map's box
 constexpr int kMostSumWords = 64;
 constexpr int kMostUnrolledProducts = 4096;
 
@@ -90,6 +92,108 @@ void add_splits(const Scope& scope, Candidate candidate, int64_t most_splits,
   }
 }
 
+const Candidate& fastest_of(const std::vector<Candidate>& candidates) {
+  return *std::ranges::min_element(candidates, {}, &Candidate::predicted_seconds);
+}
+
+void add_map(const Scope& scope, const Box& box, int threads, int store_vector,
+             std::vector<Candidate>& all) {
+  std::optional<Candidate> candidate = arrange(
+      scope, {.box = box, .threads = threads, .products = {}, .store_vector = store_vector});
+  if (candidate && candidate->stores_per_thread() <= kMostUnrolledStores) {
+    candidate->predicted_seconds = predict_seconds(scope, *candidate);
+    all.push_back(std::move(*candidate));
+  }
+}
+
+// A quick search tries one block and one width of the stores on each box, and the other widths on
+// the best.
+std::vector<Candidate> map_candidates(const Scope& scope, const std::vector<Box>& boxes,
+                                      Effort effort) {
+  std::vector<Candidate> all;
+  all.reserve(boxes.size() + 3);
+  const auto add_widths = [&](const Box& box, int threads, int known) {
+    for (int vector = widest_store(scope, box); vector >= 1; vector /= 2) {
+      if (vector != known) {
+        add_map(scope, box, threads, vector, all);
+      }
+    }
+  };
+  for (const Box& box : boxes) {
+    if (effort == Effort::Quick) {
+      const bool is_large =
+          volume(box, scope.lane_order) * scope.element_bytes(kD) >= kBytesOfLargeBlocks;
+      add_map(scope, box, kBlockSizes[is_large ? 0 : 1], std::min(widest_store(scope, box), 2),
+              all);
+      continue;
+    }
+    for (const int threads : kBlockSizes) {
+      add_widths(box, threads, 0);
+    }
+  }
+  if (effort == Effort::Quick && !all.empty()) {
+    const Shape best = fastest_of(all).shape;
+    add_widths(best.box, best.threads, best.store_vector);
+  }
+  // Calls that are no plain copies need single stores.
+  const auto lacks_twin = [&](const Candidate& candidate) {
+    return !scope.jit && candidate.shape.store_vector > 1 &&
+           !without_vector_stores(scope, candidate);
+  };
+  if (effort != Effort::Quick || (!all.empty() && lacks_twin(fastest_of(all)))) {
+    std::erase_if(all, lacks_twin);
+  }
+  return all;
+}
+
+std::vector<Candidate> stream_candidates(const Scope& scope, const std::vector<Box>& boxes,
+                                         int64_t most_splits) {
+  std::vector<Candidate> all;
+  all.reserve(16);
+  for (const Box& box : boxes) {
+    for (const int threads : kBlockSizes) {
+      const std::vector<Shape> shapes = shapes_of(scope, box, threads, nullptr);
+      const Shape& best = *std::ranges::min_element(
+          shapes, {}, [&](const Shape& shape) { return rough_cycles(scope, shape); });
+      std::optional<Candidate> candidate = unrolled_products(scope, best) <= kMostUnrolledProducts
+                                               ? arrange(scope, best)
+                                               : std::nullopt;
+      if (candidate && candidate->stores_per_thread() <= kMostUnrolledStores) {
+        add_splits(scope, std::move(*candidate), most_splits, all);
+      }
+    }
+  }
+  return all;
+}
+
+// Those that sum in the model's order, with the likeliest shapes if there are more than wanted.
+void add_followers(const Candidate& model, const Scope& scope, const Box& box, int threads,
+                   std::size_t most_shapes, std::vector<Candidate>& all) {
+  int summed_lanes = 1;
+  for (const Line& line : model.shape.products) {
+    summed_lanes *= scope.is_summed(line.mode) ? line.lanes : 1;
+  }
+  if (threads < summed_lanes) {
+    return;
+  }
+  std::vector<Shape> shapes = shapes_of(scope, box, threads, &model.shape);
+  while (shapes.size() > most_shapes) {
+    shapes.erase(std::ranges::max_element(
+        shapes, {}, [&](const Shape& shape) { return rough_cycles(scope, shape); }));
+  }
+  for (Shape& shape : shapes) {
+    if (scope.jit && unrolled_products(scope, shape) > kMostUnrolledProducts) {
+      continue;
+    }
+    if (std::optional<Candidate> candidate = arrange(scope, std::move(shape))) {
+      candidate->step_modes = model.step_modes;
+      candidate->steps_per_split = model.steps_per_split;
+      candidate->predicted_seconds = predict_seconds(scope, *candidate);
+      all.push_back(std::move(*candidate));
+    }
+  }
+}
+
 }  // namespace
 
 std::size_t workspace_bytes(const Scope& scope, int64_t splits) {
@@ -98,35 +202,14 @@ std::size_t workspace_bytes(const Scope& scope, int64_t splits) {
 
 std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace_limit,
                                        Effort effort) {
-  std::vector<Candidate> all;
-  all.reserve(16);
   const int64_t length = total_extent(scope.problem.k);
   const std::size_t affordable = workspace_limit / (workspace_bytes(scope, 2) / 2);
   const auto most_splits = length < kShortestSplitSum
                                ? 1
                                : static_cast<int64_t>(std::min<std::size_t>(length, affordable));
-  for (const Box& box : promising_boxes(scope, most_splits > 1, effort)) {
-    for (const int threads : {256, 128}) {
-      Shape best{box, threads, {}};
-      if (!scope.is_map()) {
-        const std::vector<Shape> shapes = shapes_of(scope, box, threads, nullptr);
-        best = *std::min_element(shapes.begin(), shapes.end(),
-                                 [&](const Shape& left, const Shape& right) {
-                                   return rough_cycles(scope, left) < rough_cycles(scope, right);
-                                 });
-      }
-      if (unrolled_products(scope, best) > kMostUnrolledProducts) {
-        continue;
-      }
-      for (best.store_vector = widest_store(scope, box); best.store_vector >= 1;
-           best.store_vector /= 2) {
-        std::optional<Candidate> candidate = arrange(scope, best);
-        if (candidate && candidate->stores_per_thread() <= kMostUnrolledStores) {
-          add_splits(scope, std::move(*candidate), most_splits, all);
-        }
-      }
-    }
-  }
+  const std::vector<Box> boxes = promising_boxes(scope, most_splits > 1, effort);
+  std::vector<Candidate> all = scope.is_map() ? map_candidates(scope, boxes, effort)
+                                              : stream_candidates(scope, boxes, most_splits);
   // The few boxes of a quick search may all exceed a limit.
   if (all.empty() && effort == Effort::Quick) {
     return rank_candidates(scope, workspace_limit, Effort::Thorough);
@@ -134,32 +217,34 @@ std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace
   return fastest_first(std::move(all));
 }
 
-std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope) {
+std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope,
+                                          Effort effort) {
   std::vector<Candidate> all;
-  int summed_lanes = 1;
-  for (const Line& line : model.shape.products) {
-    summed_lanes *= scope.is_summed(line.mode) ? line.lanes : 1;
+  all.reserve(8);
+  const bool is_quick = effort == Effort::Quick && !scope.jit;
+  for (const int threads : kBlockSizes) {
+    if (!scope.jit || threads == model.shape.threads) {
+      add_followers(model, scope, model.shape.box, threads, is_quick ? 2 : SIZE_MAX, all);
+    }
   }
-  for (const Box& box :
-       scope.jit ? std::vector<Box>{model.shape.box} : resized_boxes(scope, model.shape.box)) {
-    for (const int threads : {256, 128}) {
-      if (threads < summed_lanes || (scope.jit && threads != model.shape.threads)) {
-        continue;
-      }
-      for (Shape& shape : shapes_of(scope, box, threads, &model.shape)) {
-        if (scope.jit && unrolled_products(scope, shape) > kMostUnrolledProducts) {
-          continue;
-        }
-        if (std::optional<Candidate> candidate = arrange(scope, std::move(shape))) {
-          candidate->step_modes = model.step_modes;
-          candidate->steps_per_split = model.steps_per_split;
-          candidate->predicted_seconds = predict_seconds(scope, *candidate);
-          all.push_back(std::move(*candidate));
-        }
+  if (scope.jit) {
+    return fastest_first(std::move(all));
+  }
+  const int only = is_quick && !all.empty() ? fastest_of(all).shape.threads : 0;
+  for (const Box& box : resized_boxes(scope, model.shape.box)) {
+    for (const int threads : kBlockSizes) {
+      if (only == 0 || threads == only) {
+        add_followers(model, scope, box, threads, only != 0 ? 1 : SIZE_MAX, all);
       }
     }
   }
   return fastest_first(std::move(all));
+}
+
+double rough_seconds_with_order_of(const Candidate& model, const Scope& scope) {
+  std::vector<Candidate> all;
+  add_followers(model, scope, model.shape.box, model.shape.threads, 1, all);
+  return all.empty() ? 2 * model.predicted_seconds : all[0].predicted_seconds;
 }
 
 }  // namespace einloom::detail::box

@@ -12,9 +12,13 @@ std::vector<Candidate> rank_candidates(const Scope& scope, std::size_t workspace
                                        Effort effort);
 
 // The candidates that sum in the model's order, the fastest first. Empty if none fits.
-std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope);
+std::vector<Candidate> rank_with_order_of(const Candidate& model, const Scope& scope,
+                                          Effort effort);
 
 // The partial sums of all splits, packed.
 std::size_t workspace_bytes(const Scope& scope, int64_t splits);
+
+// Of one likely kernel among those.
+double rough_seconds_with_order_of(const Candidate& model, const Scope& scope);
 
 }  // namespace einloom::detail::box

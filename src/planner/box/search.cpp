@@ -19,6 +19,7 @@ struct Breadth {
 };
 
 constexpr std::array<Breadth, 3> kBreadths = {{{2, 2, 5}, {5, 3, SIZE_MAX}, {12, 8, SIZE_MAX}}};
+constexpr Breadth kBreadthOfQuickMaps = {1, 2, 3};
 constexpr double kLeastBytes = 4000;  // that a box moves, unless it is the whole problem
 constexpr double kMostSharedBytes = 72 * 1024;
 constexpr double kMostMapBytes = 40 * 1024;  // one that has no second stage relies on many blocks
@@ -106,7 +107,10 @@ std::optional<Box> resized(const Scope& scope, Box box, bool grows) {
 class Search {
  public:
   Search(const Scope& scope, bool may_split, Effort effort)
-      : scope_(scope), may_split_(may_split), breadth_(kBreadths[static_cast<int>(effort)]) {}
+      : scope_(scope),
+        may_split_(may_split),
+        breadth_(effort == Effort::Quick && scope.is_map() ? kBreadthOfQuickMaps
+                                                           : kBreadths[static_cast<int>(effort)]) {}
 
   std::vector<Box> run() {
     offer(Box(scope_.modes.size(), 1), 0);
@@ -209,6 +213,7 @@ std::vector<Box> resized_boxes(const Scope& scope, const Box& box) {
   if (std::optional<Box> larger = resized(scope, box, true)) {
     boxes.push_back(std::move(*larger));
   }
+  boxes.erase(boxes.begin());
   return boxes;
 }
 

@@ -10,7 +10,7 @@ constexpr int kMostUnrolledStores = 40;
 // The few best boxes of each size, by a rough count of their traffic. Never empty.
 std::vector<Box> promising_boxes(const Scope& scope, bool may_split, Effort effort);
 
-// The box, and those that follow from doubling or halving it along D's modes.
+// The boxes that follow from doubling or halving one along D's modes.
 std::vector<Box> resized_boxes(const Scope& scope, const Box& box);
 
 }  // namespace einloom::detail::box

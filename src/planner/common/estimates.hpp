@@ -15,6 +15,14 @@ constexpr double kLeastGainOfCopies = 1.03;
 // What the JIT's wider choice of tile shapes gains over the built-in ones.
 constexpr double kGainOfJitShapes = 1.05;
 
+// A strategy serves both kinds of kernel. The longer an execution, the likelier it runs compiled.
+inline double expected_seconds(double built_in, double compiled) {
+  constexpr double kShareOfLongRuns = 0.6;
+  constexpr double kSecondsOfHalfThatShare = 20e-6;
+  return built_in +
+         (compiled - built_in) * kShareOfLongRuns * built_in / (built_in + kSecondsOfHalfThatShare);
+}
+
 constexpr PerTensor<bool> kInputsAndOutput = {true, true, false, true};
 
 // Each of those tensors once, at DRAM's peak rate.
@@ -25,6 +33,14 @@ inline double memory_seconds(const Problem& problem, const DeviceModel& device,
     bytes += moved[tensor] ? tensor_bytes(problem, tensor) : 0;
   }
   return bytes / device.dram_bytes_per_second;
+}
+
+// Whether a tile or stream kernel may be enough faster than that. A built-in one starts slowly, as
+// its instructions and its layout come from memory piece by piece.
+inline bool is_worth_a_search(const Problem& problem, const DeviceModel& device, double to_beat) {
+  double least = 5e-6 + memory_seconds(problem, device, kInputsAndOutput);
+  problem.for_each_mode([&](const Mode&) { least += 0.3e-6; });
+  return to_beat > least;
 }
 
 // At this many multiply-adds per cycle and SM.

@@ -13,12 +13,8 @@ namespace {
 constexpr double kBestOverPeak = 1.1;
 constexpr double kBestCopyOverRead = 2.2;
 
-// No built-in shape is like the JIT's tall tiles, which suit a product of at most this width.
-constexpr int64_t kSlimWidth = 64;
-
-// Copies that are this many times smaller than the operands cost so little that the choice turns on
-// the shapes alone.
-constexpr double kSmallCopies = 16;
+// A plan this near to the bound is worth only one more search, for the likeliest copies.
+constexpr double kNearBound = 1.7;
 
 Strategy with_named_algorithm(const Inquiry& inquiry) {
   std::optional<Strategy> best;
@@ -53,44 +49,48 @@ std::optional<Strategy> with_helpful_copies(const Inquiry& inquiry, const CopyOp
       kBestOverPeak * std::max(memory_seconds(problem, device, kInputsAndOutput),
                                math_seconds(problem, device, rate)) +
       kLaunchSeconds;
-  std::optional<Strategy> best;
   double to_beat = in_place.strategy.predicted_seconds / kLeastGainOfCopies;
+  struct Guess {
+    Copied copied;
+    double seconds;
+  };
+  const auto cannot_win = [&](const Copied& copied) {
+    return product_seconds + kBestCopyOverRead * memory_seconds(problem, device, copied) +
+               kLaunchSeconds >
+           to_beat;
+  };
+  SmallVector<Guess, kCopyChoices.size()> guesses;
   for (const Copied& copied : kCopyChoices) {
-    const bool helps =
-        std::equal(copied.begin(), copied.end(), in_place.awkward.begin(), std::less_equal<>());
-    if (!helps || product_seconds + kBestCopyOverRead * memory_seconds(problem, device, copied) +
-                          kLaunchSeconds >
-                      to_beat) {
-      continue;
+    if (std::equal(copied.begin(), copied.end(), in_place.awkward.begin(), std::less_equal<>()) &&
+        !cannot_win(copied)) {
+      guesses.push_back({copied, guess_seconds_with(inquiry, in_place, copied)});
+    }
+  }
+  sort_few(guesses, [](const Guess& guess) { return guess.seconds; });
+  std::optional<Strategy> best;
+  bool has_searched = false;
+  for (const auto& [copied, seconds] : guesses) {
+    if (to_beat < kNearBound * product_seconds && (has_searched || seconds > to_beat)) {
+      break;
     }
     // The model is too hopeful about wasted sectors to be trusted with leaving such an input in
     // place.
-    std::optional<CopyOption> option = option_with(inquiry, copied);
-    if (option && !option->wastes_sectors && option->strategy.predicted_seconds < to_beat) {
-      to_beat = option->strategy.predicted_seconds;
-      best = std::move(option->strategy);
+    std::optional<CopyOption> option =
+        cannot_win(copied) ? std::nullopt : option_with(inquiry, copied);
+    if (option && !option->wastes_sectors) {
+      has_searched = true;
+      if (option->strategy.predicted_seconds < to_beat) {
+        to_beat = option->strategy.predicted_seconds;
+        best = std::move(option->strategy);
+      }
     }
   }
   return best;
 }
 
-bool copies_still_win(const Inquiry& inquiry, Strategy& copying, Strategy& in_place) {
-  const double operand_bytes = memory_seconds(inquiry.problem, inquiry.device, kInputsAndOutput) *
-                               inquiry.device.dram_bytes_per_second;
-  const bool copies_little =
-      kSmallCopies * static_cast<double>(copying.workspace_bytes) < operand_bytes;
-  if (width_of(inquiry.problem) > kSlimWidth && !copies_little) {
-    return true;
-  }
-  predict_thoroughly(inquiry, in_place);
-  if (copies_little) {
-    predict_thoroughly(inquiry, copying);
-  }
-  return in_place.predicted_seconds >= kLeastGainOfCopies * copying.predicted_seconds;
-}
-
-std::optional<Strategy> offer(const Inquiry& inquiry, double /*to_beat*/) {
-  if (!is_matrix_product(inquiry.problem)) {
+std::optional<Strategy> offer(const Inquiry& inquiry, double to_beat) {
+  if (!is_matrix_product(inquiry.problem) ||
+      !is_worth_a_search(inquiry.problem, inquiry.device, to_beat)) {
     return std::nullopt;
   }
   if (makes_copies(inquiry.algorithm)) {
@@ -98,8 +98,7 @@ std::optional<Strategy> offer(const Inquiry& inquiry, double /*to_beat*/) {
   }
   CopyOption in_place = option_in_place(inquiry);
   if (inquiry.algorithm != Algorithm::Gett) {
-    std::optional<Strategy> copying = with_helpful_copies(inquiry, in_place);
-    if (copying && copies_still_win(inquiry, *copying, in_place.strategy)) {
+    if (std::optional<Strategy> copying = with_helpful_copies(inquiry, in_place)) {
       return copying;
     }
   }

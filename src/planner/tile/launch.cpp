@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 #include <numeric>
 
 #include "planner/common/finish.hpp"
@@ -226,6 +227,13 @@ Launch finish_of(const Scope& scope, const Candidate& candidate) {
                        scope.device);
 }
 
+void clear_sizes(std::vector<u32>& words) {
+  kernels::TileLayout layout;
+  std::memcpy(&layout, words.data(), sizeof(layout));
+  kernels::clear_sizes(layout);
+  words = words_of(layout);
+}
+
 // Returns the alignments that the kernel needs of the tensors' origins.
 PerTensor<int> add_launches(const Scope& scope, const Candidate& candidate, Calls calls,
                             std::vector<Launch>& launches) {
@@ -248,6 +256,8 @@ PerTensor<int> add_launches(const Scope& scope, const Candidate& candidate, Call
                                    .tensor_maps = std::move(maps)});
   if (scope.jit) {
     launch.kernel.constant_layout = launch.layout;
+  } else if (calls == kAlignedCalls) {
+    launch.clear_sizes = clear_sizes;
   }
   if (layout.schedule.split_bytes != 0) {
     launch.addresses[kD] = Address::Scratch;
@@ -275,7 +285,7 @@ Candidate for_unaligned(const Scope& unaligned, const SummationOrder& order,
       return std::move(*alike);
     }
   }
-  return rank_candidates(unaligned, order, Effort::Quick)[0];
+  return likely_candidate(unaligned, order);
 }
 
 }  // namespace

@@ -115,8 +115,10 @@ CopyOption worked_out(const Inquiry& inquiry, Strategy begun) {
   }
   strategy.workspace_bytes +=
       workspace_bytes(scope.problem, scope.arithmetic, order.adds_atomically ? 1 : order.splits);
-  strategy.predicted_seconds = doubt(scope, builtins[0]) * seconds / kGainOfJitShapes +
-                               copies_seconds(strategy.repacking, inquiry.device);
+  strategy.predicted_seconds =
+      doubt(scope, builtins[0]) *
+          expected_seconds(builtins[0].predicted_seconds, seconds / kGainOfJitShapes) +
+      copies_seconds(strategy.repacking, inquiry.device);
   note_faults(scope, *method, option);
   strategy.method = std::move(method);
   return option;
@@ -145,12 +147,35 @@ std::optional<CopyOption> option_with(const Inquiry& inquiry, const Copied& copi
   return worked_out(inquiry, {nullptr, algorithm_of(copied), bytes, 0, std::move(repacking)});
 }
 
-void predict_thoroughly(const Inquiry& inquiry, Strategy& strategy) {
-  const Scope scope(strategy.problem_of_method(inquiry.problem), inquiry.device, true, true);
-  const Candidate best = rank_candidates(
-      scope, dynamic_cast<const TileMethod&>(*strategy.method).order, Effort::Thorough)[0];
-  strategy.predicted_seconds = doubt(scope, best) * best.predicted_seconds +
-                               copies_seconds(strategy.repacking, inquiry.device);
+double guess_seconds_with(const Inquiry& inquiry, const CopyOption& in_place,
+                          const Copied& copied) {
+  const Problem& problem = inquiry.problem;
+  const Scope scope(problem, inquiry.device, false, true);
+  Candidate ideal = dynamic_cast<const TileMethod&>(*in_place.strategy.method).builtin;
+  const double doubted = doubt(scope, ideal) * ideal.predicted_seconds;
+  constexpr TileRuns kWholeLines = {kLeastGoodOutputRun, kCacheLineBytes, 0, kCacheLineBytes};
+  for (const int which : {0, 1}) {
+    if (InputAccess& access = ideal.inputs[which]; copied[ideal.input(which)]) {
+      const int vector = kMaxVectorBytes / problem.bytes_per_element(ideal.input(which));
+      access.method =
+          ideal.variant.engine == Engine::Wgmma ? LoadMethod::TensorMap : LoadMethod::AsyncCopy;
+      access.vectors_per_line =
+          static_cast<int>(ceil_div(int64_t{access.vectors_per_line} * access.vector, vector));
+      access.lanes_along = std::min<int>(access.vectors_per_line, kernels::kLoaderThreads);
+      access.vector = vector;
+      access.runs = access.warp_runs = kWholeLines;
+      access.outer_depth_first = access.tears_sectors = access.passes_l1 = false;
+    }
+  }
+  if (copied[kD]) {
+    ideal.output.runs = ideal.output.warp_runs = kWholeLines;
+    ideal.output.staging_passes = ideal.output.draining_passes = 2;
+  }
+  const auto copies = static_cast<double>(std::ranges::count(copied, true));
+  return in_place.strategy.predicted_seconds * doubt(scope, ideal) * predict_seconds(scope, ideal) /
+             doubted +
+         copies * kLaunchSeconds +
+         2 * kSlowdownOfCopies * memory_seconds(problem, inquiry.device, copied);
 }
 
 }  // namespace einloom::detail::tile

@@ -23,7 +23,7 @@ CopyOption option_in_place(const Inquiry& inquiry);
 // Nothing if the copies are not allowed, or do not fit in the workspace.
 std::optional<CopyOption> option_with(const Inquiry& inquiry, const Copied& copied);
 
-// Replaces the estimate from built-in shapes by a search of the JIT's, which takes milliseconds.
-void predict_thoroughly(const Inquiry& inquiry, Strategy& strategy);
+// Without a search: the time of the same tiles if those operands lay ideally, and of their copies.
+double guess_seconds_with(const Inquiry& inquiry, const CopyOption& in_place, const Copied& copied);
 
 }  // namespace einloom::detail::tile

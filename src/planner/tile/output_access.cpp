@@ -143,9 +143,11 @@ OutputAccess output_access(const Scope& scope, const Candidate& candidate) {
   }
   access.shares = output_shares(candidate, access, access.vector,
                                 static_cast<int>(candidate.storing_threads()));
-  access.draining_passes = draining_passes(access, bytes);
-  access.staging_passes = staging_passes(candidate, access, bytes);
-  access.staging_bytes = candidate.splits > 1 ? 0 : step;
+  if (candidate.splits == 1) {
+    access.draining_passes = draining_passes(access, bytes);
+    access.staging_passes = staging_passes(candidate, access, bytes);
+    access.staging_bytes = step;
+  }
   return access;
 }
 

@@ -26,15 +26,19 @@ struct Breadth {
 };
 
 constexpr std::array<Breadth, 3> kBreadths = {{{4, 3, 1}, {128, 4, 2}, {SIZE_MAX, 8, 4}}};
+constexpr Breadth kNarrowest = {1, 1, 1};
 
-// The fastest few of the candidates that it is offered.
+// The fastest few states of one candidate that is offered again and again.
 class Shortlist {
  public:
   Shortlist(const Scope& scope, std::size_t room) : scope_(scope), room_(room) {}
 
   // The candidate has its variant, tilings, splits and accesses to the inputs.
   void complete(Candidate& candidate) {
-    candidate.output = output_access(scope_, candidate);
+    if (const std::pair sides(candidate.rows.get(), candidate.columns.get());
+        std::exchange(sides_, sides) != sides) {
+      candidate.output = output_access(scope_, candidate);
+    }
     candidate.work_items = candidate.rows->tiles() * candidate.columns->tiles() *
                            total_extent(scope_.problem.batch) * candidate.splits;
     // A built-in kernel may leave room for fewer blocks than it was compiled for.
@@ -94,6 +98,7 @@ class Shortlist {
 
   const Scope& scope_;
   std::size_t room_;
+  std::pair<const Tiling*, const Tiling*> sides_;  // of the last candidate
   std::vector<Candidate> found_;
 };
 
@@ -135,10 +140,11 @@ void for_each_variant(const Scope& scope, bool jit, Function function) {
 
 class Search {
  public:
-  Search(const Scope& scope, const SummationOrder& order, Effort effort)
+  Search(const Scope& scope, const SummationOrder& order, Effort effort, const Breadth& breadth)
       : scope_(scope),
         order_(order),
         effort_(effort),
+        breadth_(breadth),
         sides_{{{scope.problem, kA}, {scope.problem, kB}}} {}
 
   // The variant's few fastest combinations of tilings.
@@ -157,7 +163,7 @@ class Search {
         &depths(variant.engine, row_input),
         &tilings(variant.engine, row_input, variant.shape.rows()),
         &tilings(variant.engine, other_input(row_input), variant.shape.columns())};
-    Shortlist shortlist(scope_, breadth().candidates_per_variant);
+    Shortlist shortlist(scope_, breadth_.candidates_per_variant);
     if (effort_ == Effort::Quick) {
       descend(choices, candidate, shortlist);
     } else {
@@ -165,8 +171,6 @@ class Search {
     }
     return std::move(shortlist.found());
   }
-
-  const Breadth& breadth() const { return kBreadths[static_cast<int>(effort_)]; }
 
  private:
   using Tilings = std::vector<SharedTiling>;
@@ -227,7 +231,7 @@ class Search {
 
   const Tilings& tilings(Engine engine, Tensor input, unsigned capacity) {
     return remembered(engine, input, capacity, [&] {
-      Tilings all = sides_[input].tilings(static_cast<int>(capacity), breadth().tilings_per_side);
+      Tilings all = sides_[input].tilings(static_cast<int>(capacity), breadth_.tilings_per_side);
       const Tilings cut =
           sides_[input].cut_tilings(static_cast<int>(capacity), engine == Engine::Wgmma);
       all.insert(all.end(), cut.begin(), cut.end());
@@ -259,9 +263,51 @@ class Search {
   const Scope& scope_;
   const SummationOrder& order_;
   Effort effort_;
+  Breadth breadth_;
   std::array<FreeSide, 2> sides_;
   std::deque<Known> known_;
 };
+
+std::vector<Candidate> search_variants(const Scope& scope, const SummationOrder& order,
+                                       Effort effort, const Breadth& breadth) {
+  // The kernels count a split's steps in 32 bits, and the shallowest step takes 4 positions.
+  if (order.length() / order.splits >= int64_t{1} << 33) {
+    fail(Status::NotSupported, "the sum has ", order.length(),
+         " terms; from 2^33 on, a GPU plan needs the workspace to split it");
+  }
+  const Sketch sketch(scope);
+  std::vector<Option> options;
+  options.reserve(32);
+  for_each_variant(scope, scope.jit, [&](const TileVariant& variant, Tensor row_input) {
+    if (variant.shape.store_warps != 0 && order.splits > 1) {
+      return;
+    }
+    options.push_back(
+        {variant, row_input, sketch.seconds(variant, row_input, order.length(), order.splits)});
+  });
+  Search search(scope, order, effort, breadth);
+  std::vector<Candidate> all;
+  std::size_t variants = 0;
+  double least = std::numeric_limits<double>::infinity();
+  for (const Option& option : fastest_first(std::move(options))) {
+    if (variants == breadth.variants ||
+        (effort == Effort::Quick && option.predicted_seconds > kSketchMargin * least)) {
+      break;
+    }
+    std::vector<Candidate> found = search.candidates(option.variant, option.row_input);
+    variants += found.empty() ? 0 : 1;
+    for (Candidate& candidate : found) {
+      least = std::min(least, candidate.predicted_seconds);
+      all.push_back(std::move(candidate));
+    }
+  }
+  if (all.empty()) {
+    fail(Status::NotSupported, "no kernel fits in ", scope.device.shared_bytes_per_sm,
+         " bytes of shared memory");
+  }
+  all = fastest_first(std::move(all), kMaxCandidates);
+  return effort == Effort::Thorough ? without_near_twins(std::move(all)) : all;
+}
 
 }  // namespace
 
@@ -288,6 +334,9 @@ SummationOrder choose_summation_order(const Scope& scope, std::size_t workspace_
   double least = std::numeric_limits<double>::infinity();
   for_each_variant(scope, false, [&](const TileVariant& variant, Tensor row_input) {
     const TileShape& shape = variant.shape;
+    if (shape.store_warps != 0) {
+      return;
+    }
     const int64_t tiles =
         ceil_div(total_extent(problem.free_modes(row_input)), shape.rows()) *
         ceil_div(total_extent(problem.free_modes(other_input(row_input))), shape.columns()) *
@@ -337,43 +386,11 @@ std::size_t workspace_bytes(const Problem& problem, const Arithmetic& arithmetic
 
 std::vector<Candidate> rank_candidates(const Scope& scope, const SummationOrder& order,
                                        Effort effort) {
-  // The kernels count a split's steps in 32 bits, and the shallowest step takes 4 positions.
-  if (order.length() / order.splits >= int64_t{1} << 33) {
-    fail(Status::NotSupported, "the sum has ", order.length(),
-         " terms; from 2^33 on, a GPU plan needs the workspace to split it");
-  }
-  const Sketch sketch(scope);
-  std::vector<Option> options;
-  options.reserve(32);
-  for_each_variant(scope, scope.jit, [&](const TileVariant& variant, Tensor row_input) {
-    if (variant.shape.store_warps != 0 && order.splits > 1) {
-      return;
-    }
-    options.push_back(
-        {variant, row_input, sketch.seconds(variant, row_input, order.length(), order.splits)});
-  });
-  Search search(scope, order, effort);
-  std::vector<Candidate> all;
-  std::size_t variants = 0;
-  double least = std::numeric_limits<double>::infinity();
-  for (const Option& option : fastest_first(std::move(options))) {
-    if (variants == search.breadth().variants ||
-        (effort == Effort::Quick && option.predicted_seconds > kSketchMargin * least)) {
-      break;
-    }
-    std::vector<Candidate> found = search.candidates(option.variant, option.row_input);
-    variants += found.empty() ? 0 : 1;
-    for (Candidate& candidate : found) {
-      least = std::min(least, candidate.predicted_seconds);
-      all.push_back(std::move(candidate));
-    }
-  }
-  if (all.empty()) {
-    fail(Status::NotSupported, "no kernel fits in ", scope.device.shared_bytes_per_sm,
-         " bytes of shared memory");
-  }
-  all = fastest_first(std::move(all), kMaxCandidates);
-  return effort == Effort::Thorough ? without_near_twins(std::move(all)) : all;
+  return search_variants(scope, order, effort, kBreadths[static_cast<int>(effort)]);
+}
+
+Candidate likely_candidate(const Scope& scope, const SummationOrder& order) {
+  return search_variants(scope, order, Effort::Quick, kNarrowest)[0];
 }
 
 std::optional<Candidate> realigned(const Scope& scope, Candidate candidate) {

@@ -23,6 +23,9 @@ std::size_t workspace_bytes(const Problem& problem, const Arithmetic& arithmetic
 std::vector<Candidate> rank_candidates(const Scope& scope, const SummationOrder& order,
                                        Effort effort);
 
+// With next to no search, for calls that are rare.
+Candidate likely_candidate(const Scope& scope, const SummationOrder& order);
+
 // The built-in candidate's shape and tilings, for the alignment of another scope, if they fit.
 std::optional<Candidate> realigned(const Scope& scope, Candidate candidate);
 
