@@ -5,6 +5,7 @@
 The clock starts after the imports, with the data on the GPU. The kernel cache is empty.
 """
 
+import itertools
 import os
 import subprocess
 import sys
@@ -33,7 +34,7 @@ def dmrg_sweep(on_einloom: bool) -> Program:
     bonds = [min(2**i, 2 ** (SITES - i), 384 + 37 * i % 128) for i in range(SITES + 1)]
     isometries = (
         np.linalg.qr(rng.normal(size=(2 * right, left)))[0].T.reshape(left, 2, right)
-        for left, right in zip(bonds, bonds[1:], strict=False)
+        for left, right in itertools.pairwise(bonds)
     )
     sites = [torch.tensor(site.copy(), device="cuda") for site in isometries]
     mpo = torch.tensor(dmrg.heisenberg_mpo(), device="cuda")

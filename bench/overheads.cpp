@@ -99,8 +99,10 @@ std::vector<Operation> with_random_extents(const std::vector<cli::Case>& cases, 
   std::mt19937 random(1);
   std::vector<Operation> operations;
   for (int round = 0; round < 4; ++round) {
-    for (cli::Case entry : cases) {
-      for (auto& [label, extent] : entry.extents) {
+    for (const cli::Case& listed : cases) {
+      cli::Case entry = listed;
+      for (auto& named : entry.extents) {
+        std::int64_t& extent = named.second;
         extent += static_cast<std::int64_t>(random() % (extent / 4 * 2 + 1)) - extent / 4;
       }
       operations.push_back(entry.operation(type));
@@ -208,6 +210,7 @@ void measure(const std::vector<std::string>& arguments) {
   const auto type = from_name<DataType>(arguments[1]);
   std::vector<Operation> operations;
   const std::vector<cli::Case> cases = cli::read_cases(arguments[0], type);
+  operations.reserve(cases.size());
   for (const cli::Case& entry : cases) {
     operations.push_back(entry.operation(type));
   }

@@ -101,7 +101,7 @@ TEST(SpecializedKernels, MultiplyTilesOfOpenSizes) {
 }
 
 TEST(SpecializedKernels, SumAndCopySmallTensors) {
-  expect_right({{{"small", "parts="}, Flavour::Odd, Form::Contraction, kSmall + 8 * 3},
+  expect_right({{{"small", "parts="}, Flavour::Odd, Form::Contraction, kSmall + 24},
                 {{"small"}, Flavour::Odd, Form::Permutation, kSmall}});
 }
 

@@ -87,6 +87,7 @@ TEST_P(OperationFaults, SixteenBitVectorsOfResultsFitAnyPointer) {
     tested.a.randomize(random);
     tested.alpha = choice % 8 < 4 ? 1 : 0.3;
     tested.d = TestTensor(d, choice % 3 == 0 ? 1 : 0, 64);
+    tested.strategy = kStreamed;  // the small family would take it
     const Outcome outcome = GetParam().run(tested, choice);
     EXPECT_TRUE(matches_reference(tested, outcome.d)) << outcome.kernel;
     stored_vectors = stored_vectors || outcome.kernel.find("store=") != std::string::npos;
