@@ -35,6 +35,7 @@ refit: test-build
 	gzip -dc bench/sweeps/map.tsv.gz | build/bin/einloom_fit map src/planner/box/fitted_costs.cpp
 	gzip -dc bench/sweeps/stream.tsv.gz | build/bin/einloom_fit stream src/planner/box/fitted_costs.cpp
 	gzip -dc bench/sweeps/small.tsv.gz | build/bin/einloom_fit small src/planner/small/fitted_costs.cpp
+	gzip -dc bench/sweeps/fused.tsv.gz | build/bin/einloom_fit fused src/planner/fused/fitted_costs.cpp
 
 test-python:
 	PYTHONPATH=$(CURDIR)/build/python OMP_WAIT_POLICY=passive $(TOOLS)/pytest -q tests/bench tests/cli tests/layers tests/python

@@ -1,6 +1,9 @@
 add_executable(einloom_sweep sweep.cpp)
 target_link_libraries(einloom_sweep PRIVATE einloom_static einloom_bench_support)
 
+add_executable(einloom_sweep_groups sweep_groups.cpp)
+target_link_libraries(einloom_sweep_groups PRIVATE einloom_static einloom_bench_support)
+
 add_executable(einloom_fit fit.cpp)
 target_link_libraries(einloom_fit PRIVATE einloom_static)
 

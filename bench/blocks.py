@@ -116,7 +116,8 @@ def planning_seconds(case: BlockCase, *operands: BlockTensor) -> float:
     )
 
 
-def on_gpu(cases: list[BlockCase], dtype: Any) -> None:
+def ceilings(dtype: Any) -> tuple[float, float]:
+    """Multiply-adds and bytes per second. It prints them too."""
     square = torch.randn(4096, 4096, dtype=dtype, device="cuda")
     rate = 4096**3 / device_seconds(lambda: square @ square)
     source, target = torch.randn(2, 1 << 28, device="cuda")
@@ -125,6 +126,11 @@ def on_gpu(cases: list[BlockCase], dtype: Any) -> None:
         f"{torch.cuda.get_device_name()}, {dtype}: {bandwidth / 1e12:.2f} TB/s, "
         f"{rate / 1e12:.1f} T multiply-adds/s"
     )
+    return rate, bandwidth
+
+
+def on_gpu(cases: list[BlockCase], dtype: Any) -> None:
+    rate, bandwidth = ceilings(dtype)
     print(f"{'case':24}  pairs  floor us  / floor  host us  plan us")
     ratios = []
     for case in cases:

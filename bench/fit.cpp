@@ -212,8 +212,10 @@ int main(int argc, char** argv) try {
     Model<box::Workload, box::Costs>::refit("Stream", both(box::fitted_stream_costs), path);
   } else if (model == "small") {
     Model<small::Workload, small::Costs>::refit("Small", {small::fitted_costs()}, path);
+  } else if (model == "fused") {
+    Model<fused::Workload, fused::Costs>::refit("Fused", both(fused::fitted_costs), path);
   } else {
-    reject("usage: einloom_fit tile|map|stream|small [FITTED_COSTS.cpp] < SWEEP.tsv");
+    reject("usage: einloom_fit tile|map|stream|small|fused [FITTED_COSTS.cpp] < SWEEP.tsv");
   }
   return 0;
 } catch (const std::exception& error) {

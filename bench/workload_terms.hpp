@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "planner/box/cost_model.hpp"
+#include "planner/fused/cost_model.hpp"
 #include "planner/small/cost_model.hpp"
 #include "planner/tile/cost_model.hpp"
 
@@ -135,5 +136,26 @@ constexpr auto terms_of(const Workload& /*kind*/) {
 }
 
 }  // namespace small
+
+namespace fused {
+
+constexpr auto terms_of(const Workload& /*kind*/) {
+  constexpr std::array kTerms = {EINLOOM_TERM(items),          EINLOOM_TERM(blocks),
+                                 EINLOOM_TERM(buffers),        EINLOOM_TERM(holds_sums),
+                                 EINLOOM_TERM(wavefronts),     EINLOOM_TERM(instructions),
+                                 EINLOOM_TERM(math_cycles),    EINLOOM_TERM(conversion_cycles),
+                                 EINLOOM_TERM(bound_cycles),   EINLOOM_TERM(latency_cycles),
+                                 EINLOOM_TERM(phases),         EINLOOM_TERM(loader_instructions),
+                                 EINLOOM_TERM(loaded_bytes),   EINLOOM_TERM(corner_digits),
+                                 EINLOOM_TERM(l1_bytes),       EINLOOM_TERM(l1_room),
+                                 EINLOOM_TERM(reader_share),   EINLOOM_TERM(dram_cycles),
+                                 EINLOOM_TERM(sector_bytes),   EINLOOM_TERM(lines),
+                                 EINLOOM_TERM(read_runs),      EINLOOM_TERM(write_runs),
+                                 EINLOOM_TERM(resident_bytes), EINLOOM_TERM(finish_cycles)};
+  static_assert(kTerms.size() == sizeof(Workload) / sizeof(double));
+  return kTerms;
+}
+
+}  // namespace fused
 
 }  // namespace einloom::detail

@@ -147,7 +147,8 @@ std::vector<TensorDescriptor> parse_shapes(const std::string& list, DataType typ
   return tensors;
 }
 
-std::vector<Case> read_cases(const std::filesystem::path& path, DataType type) {
+std::vector<Case> read_cases(const std::filesystem::path& path, DataType type,
+                             bool takes_networks) {
   std::ifstream file(path);
   if (!file) {
     throw Error(Status::IoError,
@@ -170,7 +171,9 @@ std::vector<Case> read_cases(const std::filesystem::path& path, DataType type) {
         reject("expected a name, an expression and extents, separated by tabs, in UTF-8");
       }
       const Case& added = cases.emplace_back(cells[0], cells[1], cells[2]);
-      added.operation(type);
+      if (!takes_networks) {
+        added.operation(type);
+      }
       if (added.flops(type) == 0) {
         reject("an extent is 0, which leaves nothing to time");
       }

@@ -36,7 +36,8 @@ std::vector<TensorDescriptor> parse_shapes(const std::string& list, DataType typ
 
 // Lines of name, expression and extents, separated by tabs. Further columns, a line of headings,
 // blank lines and lines that start with '#' are skipped.
-std::vector<Case> read_cases(const std::filesystem::path& path, DataType type);
+std::vector<Case> read_cases(const std::filesystem::path& path, DataType type,
+                             bool takes_networks = false);
 
 // Of a table's column with the names.
 int name_width(const std::vector<Case>& cases);

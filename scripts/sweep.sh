@@ -22,12 +22,17 @@ declare -A sweeps=(
   [map]="ttc:f32:5:14 ttc:f16:4:12 many_order:f64:4:8"
   [stream]="reductions:f32:4:5 skinny:f64:6:6 apps:f32:3:5 many:f64:0:4"
   [small]="small:f64:0:24 medium:f64:0:24 small:f32:0:16 medium:f16:0:12 medium:c128:0:12 medium_order:f32:0:6"
+  [fused]="chains:f64:6:12 more_chains:f64:3:8 chains:f32:3:7 chains:c64:3:6 apps:f64:2:5 many:f64:2:5"
 )
 
 mkdir -p "$folder"
-for model in ${*:-tile map stream small}; do
+for model in ${*:-tile map stream small fused}; do
   for entry in ${sweeps[$model]}; do
     IFS=: read -r list type specialized built_in <<<"$entry"
+    if [[ $model == fused ]]; then
+      "${program}_groups" "$lists/$list.tsv" "$type" "$built_in" "$specialized"
+      continue
+    fi
     ((specialized == 0)) || "$program" "$model" "$lists/$list.tsv" "$type" "$specialized"
     "$program" "$model" "$lists/$list.tsv" "$type" "$built_in" builtin
   done | gzip -9n >"$folder/$model.partial"

@@ -13,6 +13,7 @@ add_library(einloom_base OBJECT
   problem/call.cpp
   problem/chained_task.cpp
   problem/check_call.cpp
+  problem/group.cpp
   problem/labelled_modes.cpp
   problem/operations.cpp
   problem/overlap.cpp
@@ -51,6 +52,7 @@ endforeach()
 
 add_library(einloom_cpu OBJECT
   cpu/blocking.cpp
+  cpu/blockwise.cpp
   cpu/contraction.cpp
   cpu/direct.cpp
   cpu/loop_order.cpp
@@ -102,6 +104,8 @@ add_library(einloom_network OBJECT
   network/einsum.cpp
   network/execution.cpp
   network/expression.cpp
+  network/fused_schedule.cpp
+  network/fusion.cpp
   network/greedy.cpp
   network/half_range.cpp
   network/layout.cpp
@@ -109,6 +113,7 @@ add_library(einloom_network OBJECT
   network/network_plan.cpp
   network/network_state.cpp
   network/optimal.cpp
+  network/passes.cpp
   network/path.cpp
   network/schedule.cpp
   network/tree.cpp)

@@ -2,13 +2,15 @@ find_package(GTest REQUIRED)
 find_package(Boost REQUIRED COMPONENTS context)
 
 add_library(einloom_test_support STATIC
-  support/block_case.cpp support/factor_check.cpp support/fma_loop.cpp support/random_case.cpp
+  support/block_case.cpp support/chain_case.cpp
+  support/factor_check.cpp support/fma_loop.cpp support/random_case.cpp
   support/reference.cpp support/test_case.cpp)
 target_include_directories(einloom_test_support PUBLIC .)
 target_link_libraries(einloom_test_support PUBLIC einloom_static GTest::gtest_main)
 
 add_library(einloom_test_suite OBJECT
-  suite/accuracy_test.cpp suite/half_range_test.cpp suite/known_faults_test.cpp suite/math_modes_test.cpp
+  suite/accuracy_test.cpp suite/fused_kernels_test.cpp
+  suite/half_range_test.cpp suite/known_faults_test.cpp suite/math_modes_test.cpp
   suite/operation_faults_test.cpp suite/random_test.cpp)
 target_link_libraries(einloom_test_suite PUBLIC einloom_test_support)
 
@@ -27,6 +29,7 @@ add_executable(einloom_tests
   cpu/contraction_test.cpp
   linalg/factorization_test.cpp
   network/einsum_test.cpp
+  network/fusion_test.cpp
   network/network_test.cpp
   network/path_test.cpp
   plan/algorithms_test.cpp
@@ -81,7 +84,8 @@ target_link_libraries(einloom_emulator PUBLIC einloom_internal_headers Boost::co
 
 # Apart from the tests, so that this long compilation need not wait for the built-in kernels.
 add_library(einloom_host_kernels OBJECT
-  emulation/host_box_kernels.cpp emulation/host_memory.cpp emulation/host_pedantic_kernels.cpp
+  emulation/host_box_kernels.cpp emulation/host_fused_kernels.cpp
+  emulation/host_memory.cpp emulation/host_pedantic_kernels.cpp
   emulation/host_ragged_kernels.cpp emulation/host_sliced_kernels.cpp
   emulation/host_small_kernels.cpp emulation/host_tile_kernels.cpp)
 set(sanitizers -fsanitize=address,alignment -fno-sanitize-recover=all)

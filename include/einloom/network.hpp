@@ -102,7 +102,8 @@ class EINLOOM_API NetworkPlan {
   /// Over all slices. A multiplication and an addition count one each, complex ones too.
   double flops() const;
 
-  /// The steps of one slice, and all of the above as lines of text. Both are for people to read.
+  /// The steps of one slice, with fused ones as one, and all of the above as lines of text. Both
+  /// are for people to read.
   std::vector<NetworkStep> steps() const;
   std::string explain() const;
 

@@ -1,8 +1,14 @@
 #include "cpu/program.hpp"
 
+#include "cpu/blockwise.hpp"
+
 namespace einloom::detail::cpu {
 
 Program::Program(const Task& task, const InstructionSet* instructions) : task_(task) {
+  if (task.group) {
+    group_ = std::make_shared<Blockwise>(*task.group);
+    return;
+  }
   for (const Piece& piece : task.pieces) {
     if (instructions == nullptr && Tiny::suits(piece.problem)) {
       loops_.emplace_back(Tiny(piece.problem));
@@ -26,6 +32,9 @@ Program::Program(const Task& task, const InstructionSet* instructions) : task_(t
 }
 
 void Program::run(const Call& call) const {
+  if (group_) {
+    return group_->run(call);
+  }
   for (std::size_t i = 0; i < loops_.size(); ++i) {
     if (const std::optional<Call> own = task_.pieces[i].binding.apply(call)) {
       std::visit([&](const auto& loops) { loops.run(*own); }, loops_[i]);
@@ -34,13 +43,16 @@ void Program::run(const Call& call) const {
 }
 
 std::string Program::kernel() const {
+  if (group_) {
+    return group_->kernel();
+  }
   return loops_.empty() ? ""
                         : std::visit([](const auto& loops) { return loops.kernel(); }, loops_[0]);
 }
 
 std::string Program::arithmetic() const {
   if (loops_.empty()) {
-    return "";
+    return group_ ? group_->arithmetic() : "";
   }
   if (const auto* tiny = std::get_if<Tiny>(loops_.data())) {
     return tiny->arithmetic();

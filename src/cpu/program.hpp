@@ -11,6 +11,8 @@
 
 namespace einloom::detail::cpu {
 
+class Blockwise;
+
 class Program {
  public:
   // `task` must outlive this object. Instructions that are named serve tiny problems too.
@@ -25,6 +27,7 @@ class Program {
  private:
   const Task& task_;
   std::vector<std::variant<Contraction, Reduction, Map, Tiny>> loops_;
+  std::shared_ptr<const Blockwise> group_;  // in their place
 };
 
 }  // namespace einloom::detail::cpu

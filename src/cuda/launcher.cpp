@@ -25,18 +25,22 @@ class Launcher final : public LoadedProgram {
   void launch(const Task& task, const Call& call) const override {
     const ScopedContext scope(parts_.context);
     check_reach(task, call);
-    program_.for_each_launch(
-        call, [&](std::size_t step, std::size_t index, const kernels::Arguments& arguments) {
-          start(scope, *kernels_[step][index], program_.steps[step].launches[index], arguments,
-                call.stream);
-        });
+    program_.for_each_launch(call, [&](std::size_t step, std::size_t index,
+                                       const kernels::Arguments& arguments) {
+      start(scope, *kernels_[step][index], program_.steps[step].launches[index], arguments, call);
+    });
   }
 
  private:
   // A JIT kernel has no parameter for its layout, and the driver then ignores that entry.
   void start(const ScopedContext& scope, Kernel& kernel, const Launch& launch,
-             const kernels::Arguments& arguments, Stream stream) const {
+             const kernels::Arguments& arguments, const Call& call) const {
+    const Stream stream = call.stream;
     const Grid grid{launch.blocks, launch.threads, launch.shared_bytes_for(arguments), true};
+    if (launch.takes_more_inputs) {
+      const MoreAddresses more = more_addresses_of(call);
+      return kernel.start(scope, grid, stream, {&arguments, &more, launch.layout.data()});
+    }
     if (launch.tensor_maps.empty()) {
       return kernel.start(scope, grid, stream, {&arguments, launch.layout.data()});
     }
@@ -59,6 +63,11 @@ class Launcher final : public LoadedProgram {
         gpu_.check_reach(name.data(), call.pointers[tensor], footprint.begin, footprint.end,
                          call.stream);
       }
+    }
+    for (std::size_t i = 0; i < call.more_inputs.size(); ++i) {
+      const Footprint& footprint = task.more_inputs[i];
+      gpu_.check_reach("an input", call.more_inputs[i], footprint.begin, footprint.end,
+                       call.stream);
     }
     if (program_.workspace_bytes != 0) {
       gpu_.check_reach("the workspace", call.workspace.data, 0,

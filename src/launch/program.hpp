@@ -27,8 +27,8 @@ enum Calls : unsigned {
   kAllCalls = kCallsWithInputs | kCallsWithoutInputs,
 };
 
-// A kernel's parameters are kernels::Arguments, the tensor maps if it takes any, and the layout
-// unless it has that as a constant.
+// A kernel's parameters are kernels::Arguments, the tensor maps or the call's further inputs if it
+// takes those, and the layout unless it has that as a constant.
 struct Launch {
   KernelSpec kernel;
   unsigned blocks;
@@ -42,11 +42,21 @@ struct Launch {
   std::vector<std::optional<TensorMapBuilder>> tensor_maps = {};
   // For a built-in kernel that can be compiled for a structure: takes the sizes out of its layout.
   void (*clear_sizes)(std::vector<std::uint32_t>& layout) = nullptr;
+  bool takes_more_inputs = false;
 
   unsigned shared_bytes_for(const kernels::Arguments& arguments) const {
     return shared_bytes - (arguments.address[kC] == 0 ? shared_bytes_of_c : 0);
   }
 };
+
+// That parameter, with zeros after the call's own.
+using MoreAddresses = std::array<const void*, 16>;
+
+inline MoreAddresses more_addresses_of(const Call& call) {
+  MoreAddresses addresses{};
+  std::ranges::copy(call.more_inputs, addresses.begin());
+  return addresses;
+}
 
 // One pass over a set of tensors. A call runs those of its launches that serve it, in order.
 struct GpuStep {

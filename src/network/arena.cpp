@@ -59,8 +59,12 @@ std::vector<Lifetime> lifetimes_of(const Schedule& schedule) {
   for (std::size_t i = 0; i <= last; ++i) {
     const Step& step = schedule.steps[i];
     written[step.d] = i;
+    std::size_t end_of_group = i;
+    while (schedule.steps[end_of_group].is_inner) {
+      ++end_of_group;
+    }
     for (const int value : {step.a, step.b.value_or(0)}) {
-      if (!schedule.is_intermediate(value)) {
+      if (!schedule.is_intermediate(value) || schedule.steps[written[value]].is_inner) {
         continue;
       }
       // These two kinds carry over from one portion to the next.
@@ -68,7 +72,7 @@ std::vector<Lifetime> lifetimes_of(const Schedule& schedule) {
       const bool is_hoisted =
           written[value] < schedule.hoisted_steps && i >= schedule.hoisted_steps;
       lifetimes.push_back({value, is_sum ? schedule.hoisted_steps : written[value],
-                           is_hoisted ? last : i, padded(schedule.bytes(value))});
+                           is_hoisted ? last : end_of_group, padded(schedule.bytes(value))});
     }
   }
   return lifetimes;

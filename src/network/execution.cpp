@@ -143,6 +143,9 @@ class PortionRunner {
   void run_step(std::size_t i, Scalar alpha, Scalar beta) const {
     const network::Step& step = schedule_.steps[i];
     const network::PlannedStep& planned = state_.steps[i];
+    if (step.is_inner) {
+      return;
+    }
     std::size_t variant = 0;
     for (std::size_t bit = 0; bit < planned.ragged.size(); ++bit) {
       const network::PortionDigit& digit = planned.ragged[bit];
@@ -162,6 +165,9 @@ class PortionRunner {
               {address(step.a), step.b ? address(*step.b) : nullptr, d, d},
               {arena_ + planned.scratch_offset, plan.workspace_bytes},
               stream_};
+    if (!planned.group_inputs.empty()) {
+      return run_group(planned.group_inputs, plan, call, chosen);
+    }
     const Form form = step.b ? Form::Contraction : Form::Reduction;
     std::array<kernels::Gauge, 2> gauges{};
     if (state_.gauges.measures(step.d)) {
@@ -184,6 +190,16 @@ class PortionRunner {
   }
 
  private:
+  void run_group(const network::Indices& inputs, const PlanState& plan, Call call,
+                 const Kernels& kernels) const {
+    std::array<const void*, Group::kMostSteps + 1> pointers{};
+    std::ranges::transform(inputs, pointers.begin(), [&](int value) { return address(value); });
+    call.pointers[kA] = pointers[0];
+    call.pointers[kB] = pointers[1];
+    call.more_inputs = std::span(pointers).subspan(2, inputs.size() - 2);
+    plan.run(Form::Group, call, kernels);
+  }
+
   char* address(int value) const {
     if (schedule_.is_intermediate(value)) {
       return arena_ + schedule_.values[value].offset;

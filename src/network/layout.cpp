@@ -62,26 +62,38 @@ std::array<Indices, 3> orders_for_reader(const Schedule& schedule, const Step& r
 
 }  // namespace
 
-void choose_layouts(Schedule& schedule, const PredictSeconds& predict) {
-  std::vector<const Step*> writers(schedule.values.size());
+void choose_layouts(Schedule& schedule) {
   for (const Step& step : schedule.steps) {
-    writers[step.d] = &step;
     if (schedule.is_intermediate(step.d)) {
       schedule.values[step.d].indices = order_of_writer(schedule, step);
     }
   }
   // From the output back, as only its layout is given.
-  std::vector<std::pair<int, const Step*>> large;
   for (auto reader = schedule.steps.rbegin(); reader != schedule.steps.rend(); ++reader) {
     for (const int value : {reader->a, reader->b.value_or(0)}) {
       if (schedule.is_intermediate(value)) {
         schedule.values[value].indices = orders_for_reader(schedule, *reader, value)[0];
-        if (predict && schedule.bytes(value) >= kLeastBytesToPredict) {
-          large.emplace_back(value, &*reader);
-        }
       }
     }
   }
+}
+
+void refine_layouts(Schedule& schedule, const PredictSeconds& predict) {
+  std::vector<const Step*> writers(schedule.values.size());
+  std::vector<std::pair<int, const Step*>> large;
+  for (std::size_t i = 0; i < schedule.steps.size(); ++i) {
+    if (schedule.group_ending_at(i).size() != 1) {
+      continue;
+    }
+    const Step& step = schedule.steps[i];
+    writers[step.d] = &step;
+    for (const int value : {step.b.value_or(0), step.a}) {
+      if (writers[value] != nullptr && schedule.bytes(value) >= kLeastBytesToPredict) {
+        large.emplace_back(value, &step);
+      }
+    }
+  }
+  std::ranges::reverse(large);
   std::stable_sort(large.begin(), large.end(), [&](const auto& left, const auto& right) {
     return schedule.bytes(left.first) > schedule.bytes(right.first);
   });

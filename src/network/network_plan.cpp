@@ -1,13 +1,15 @@
 #include <iomanip>
 #include <sstream>
 
+#include "network/fusion.hpp"
 #include "network/network_state.hpp"
 #include "support/text.hpp"
 
 namespace einloom {
 namespace {
 
-std::string subscripts_of(const detail::NetworkState& state, const detail::network::Step& step) {
+std::string subscripts_of(const detail::NetworkState& state,
+                          std::span<const detail::network::Step> group) {
   const auto term = [&](int value) {
     const detail::network::Schedule& schedule = state.schedule;
     const detail::network::Indices& modes =
@@ -25,7 +27,12 @@ std::string subscripts_of(const detail::NetworkState& state, const detail::netwo
     }
     return text;
   };
-  return term(step.a) + (step.b ? ',' + term(*step.b) : "") + "->" + term(step.d);
+  std::string inputs;
+  for (const int value : inputs_of(group)) {
+    inputs += term(value) + ',';
+  }
+  inputs.pop_back();
+  return inputs + "->" + term(group.back().d);
 }
 
 }  // namespace
@@ -82,14 +89,16 @@ double NetworkPlan::flops() const {
 std::vector<NetworkStep> NetworkPlan::steps() const {
   std::vector<NetworkStep> all;
   for (std::size_t i = 0; i < state_->steps.size(); ++i) {
-    all.push_back({subscripts_of(*state_, state_->schedule.steps[i]), state_->steps[i].plans[0]});
+    if (const auto group = state_->schedule.group_ending_at(i); !group.empty()) {
+      all.push_back({subscripts_of(*state_, group), state_->steps[i].plans[0]});
+    }
   }
   return all;
 }
 
 std::string NetworkPlan::explain() const {
   const detail::network::Schedule& schedule = state_->schedule;
-  const std::vector<NetworkStep> all = steps();
+  const std::vector<detail::network::PlannedStep>& planned = state_->steps;
   std::ostringstream text;
   text << std::setprecision(3) << "device: " << state_->context.device_name() << "\npath:";
   for (const std::vector<int>& entry : path()) {
@@ -101,18 +110,24 @@ std::string NetworkPlan::explain() const {
          << mode.chunk;
   }
   text << '\n';
-  if (all.size() == 1) {
-    return text.str() + all[0].plan.explain();
+  if (planned.size() == 1) {
+    return text.str() + planned[0].plans[0].explain();
   }
   text << "required_workspace: " << required_workspace()
        << "\nintermediate_bytes: " << intermediate_bytes()
        << "\n step      flops      bytes  subscripts; algorithm; arithmetic; kernel\n";
-  for (std::size_t i = 0; i < all.size(); ++i) {
-    const Plan& plan = all[i].plan;
-    text << std::setw(5) << i + 1 << std::setw(11) << schedule.flops(schedule.steps[i])
-         << std::setw(11) << schedule.bytes(schedule.steps[i].d) << "  " << all[i].subscripts
-         << (i < schedule.hoisted_steps ? " (once); " : "; ") << plan.algorithm() << "; "
-         << plan.arithmetic() << "; " << plan.kernel() << '\n';
+  for (std::size_t i = 0; i < planned.size(); ++i) {
+    const detail::network::Step& step = schedule.steps[i];
+    text << std::setw(5) << i + 1 << std::setw(11) << schedule.flops(step) << std::setw(11)
+         << (step.is_inner ? 0 : schedule.bytes(step.d)) << "  "
+         << subscripts_of(*state_, std::span(&step, 1))
+         << (i < schedule.hoisted_steps ? " (once); " : "; ");
+    if (step.is_inner) {
+      text << "fused with the next\n";
+      continue;
+    }
+    const Plan& plan = planned[i].plans[0];
+    text << plan.algorithm() << "; " << plan.arithmetic() << "; " << plan.kernel() << '\n';
   }
   return text.str();
 }

@@ -3,6 +3,7 @@
 
 #include "network/arena.hpp"
 #include "network/cutting.hpp"
+#include "network/fusion.hpp"
 #include "network/layout.hpp"
 #include "network/tree.hpp"
 #include "plan/math_settings.hpp"
@@ -48,39 +49,17 @@ bool plans_for_gpu(const NetworkState& state) {
   return state.context.backend() == Backend::Cuda || state.options.preference.gpu_arch() != 0;
 }
 
-network::Schedule first_schedule(const NetworkState& state,
-                                 const std::vector<TensorDescriptor>& inputs,
-                                 const TensorDescriptor& output) {
-  check_output(state.network, output);
-  const bool is_pair = inputs.size() == 2;
-  const bool is_pedantic = MathRequest::of(state.options.preference).mode == MathMode::Pedantic;
-  // Neither Pedantic's kernels nor a step of several passes take mixed types or a gauge.
-  const auto is_blocked = [](const TensorDescriptor& tensor) { return tensor.block().has_value(); };
-  const bool needs_one_type =
-      output.type() == DataType::F16 &&
-      (is_pedantic || is_blocked(output) || std::any_of(inputs.begin(), inputs.end(), is_blocked));
-  const auto schedule_with = [&](bool sums_early) {
-    network::Schedule schedule(state.network, state.pairs, inputs, output,
-                               {sums_early, needs_one_type && !is_pair});
-    if (network::GaugeTable(schedule).bytes() == 0) {
-      return schedule;
-    }
-    network::Schedule gauged = schedule;
-    widen_halves(gauged, plans_for_gpu(state));
-    if (2 * network::GaugeTable(gauged).bytes() <= state.options.memory_limit) {
-      return gauged;
-    }
-    widen_halves(schedule, false);
-    return schedule;
-  };
-  // Two inputs make one operation, which keeps Pedantic's order and runs without any memory.
-  network::Schedule schedule = schedule_with(!is_pair || !(is_pedantic || needs_one_type));
-  if (is_pair && schedule.steps.size() > 1 &&
-      place_intermediates(schedule) + static_cast<double>(network::GaugeTable(schedule).bytes()) >
-          static_cast<double>(state.options.memory_limit)) {
-    return schedule_with(false);
+std::vector<network::Terminal> terminals_of(const network::Network& network,
+                                            const std::vector<TensorDescriptor>& inputs,
+                                            const TensorDescriptor& output) {
+  check_output(network, output);
+  std::vector<network::Terminal> terminals;
+  terminals.reserve(inputs.size() + 1);
+  for (const TensorDescriptor& input : inputs) {
+    terminals.push_back({input});
   }
-  return schedule;
+  terminals.push_back({output});
+  return terminals;
 }
 
 NetworkOptions completed(NetworkOptions options, const Context& context, std::size_t inputs) {
@@ -102,18 +81,18 @@ NetworkState::NetworkState(const Context& on, const Expression& expression,
       network(expression, inputs),
       pairs(pairs_of(network, options.path ? *options.path : search_path(network, options.search))),
       path(network::path_of(static_cast<int>(inputs.size()), pairs)),
-      schedule(first_schedule(*this, inputs, output)),
+      terminals(terminals_of(network, inputs, output)),
+      schedule(first_schedule(pairs)),
       gauges(schedule) {
-  for (const TensorDescriptor& input : inputs) {
-    terminals.push_back({input});
-  }
-  terminals.push_back({output});
   is_zero = inputs.size() > 1 && std::count(schedule.chunks.begin(), schedule.chunks.end(), 0) > 0;
-  if (!is_zero) {
+  // Groups need less memory, and so may need no cuts.
+  bool is_fused = !is_zero && options.sliced_modes.empty() && options.min_slices <= 1 && fuse(true);
+  if (!is_zero && !is_fused) {
     cut_as_given(schedule, options.sliced_modes);
     intermediate_bytes =
         gauges.bytes() +
         cut_to_fit(schedule, arena_limit(), output.element_count() == 0 ? 1 : options.min_slices);
+    is_fused = !schedule.cuts().empty() && fuse(false);
   }
   std::vector<PortionDigit> digits;
   for (const network::Cut& cut : schedule.cuts()) {
@@ -128,8 +107,46 @@ NetworkState::NetworkState(const Context& on, const Expression& expression,
                          PlanPreference().set_gpu_arch(options.preference.gpu_arch()));
   }
   if (!is_zero) {
-    plan_steps(digits);
+    plan_steps(digits, is_fused);
   }
+}
+
+network::Schedule NetworkState::first_schedule(const network::Pairs& order) const {
+  const TensorDescriptor& output = terminals.back().tensor;
+  std::vector<TensorDescriptor> inputs;
+  inputs.reserve(network.inputs.size());
+  for (std::size_t i = 0; i < network.inputs.size(); ++i) {
+    inputs.push_back(terminals[i].tensor);
+  }
+  const bool is_pair = inputs.size() == 2;
+  const bool is_pedantic = MathRequest::of(options.preference).mode == MathMode::Pedantic;
+  // Neither Pedantic's kernels nor a step of several passes take mixed types or a gauge.
+  const auto is_blocked = [](const TensorDescriptor& tensor) { return tensor.block().has_value(); };
+  const bool needs_one_type =
+      output.type() == DataType::F16 &&
+      (is_pedantic || is_blocked(output) || std::any_of(inputs.begin(), inputs.end(), is_blocked));
+  const auto schedule_with = [&](bool sums_early) {
+    network::Schedule made(network, order, inputs, output,
+                           {sums_early, needs_one_type && !is_pair});
+    if (network::GaugeTable(made).bytes() == 0) {
+      return made;
+    }
+    network::Schedule gauged = made;
+    widen_halves(gauged, plans_for_gpu(*this));
+    if (2 * network::GaugeTable(gauged).bytes() <= options.memory_limit) {
+      return gauged;
+    }
+    widen_halves(made, false);
+    return made;
+  };
+  // Two inputs make one operation, which keeps Pedantic's order and runs without any memory.
+  network::Schedule made = schedule_with(!is_pair || !(is_pedantic || needs_one_type));
+  if (is_pair && made.steps.size() > 1 &&
+      place_intermediates(made) + static_cast<double>(network::GaugeTable(made).bytes()) >
+          static_cast<double>(options.memory_limit)) {
+    return schedule_with(false);
+  }
+  return made;
 }
 
 std::size_t NetworkState::arena_limit() const {
@@ -199,14 +216,19 @@ void NetworkState::describe_terminals(const std::vector<PortionDigit>& digits) {
   }
 }
 
-void NetworkState::plan_steps(const std::vector<PortionDigit>& digits) {
+void NetworkState::plan_steps(const std::vector<PortionDigit>& digits, bool is_fused) {
   const bool alone = schedule.steps.size() == 1;
   const bool for_gpu = plans_for_gpu(*this);
   const auto predict = [&](const network::Step& step) {
     return predicted_seconds(context, operation(step, schedule.chunks), preference_for(step),
                              arena_limit());
   };
-  choose_layouts(schedule, for_gpu ? network::PredictSeconds(predict) : nullptr);
+  if (!is_fused) {
+    choose_layouts(schedule);
+  }
+  if (for_gpu) {
+    refine_layouts(schedule, predict);
+  }
 
   const std::vector<network::Lifetime> lifetimes = lifetimes_of(schedule);
   std::vector<std::size_t> tops(schedule.steps.size());
@@ -217,7 +239,13 @@ void NetworkState::plan_steps(const std::vector<PortionDigit>& digits) {
   const bool spread = for_gpu && (compiles || steps.size() > 32);
   in_parallel(steps.size(), spread, [&](std::size_t i) {
     const network::Step& step = schedule.steps[i];
+    const std::span<const network::Step> members = schedule.group_ending_at(i);
+    if (members.empty()) {
+      return;
+    }
+    const bool is_group = members.size() > 1;
     PlannedStep& planned = steps[i];
+    planned.group_inputs = is_group ? inputs_of(members) : network::Indices();
     const network::Indices used = schedule.indices_of(step);
     std::copy_if(digits.begin(), digits.end(), std::back_inserter(planned.ragged),
                  [&](const PortionDigit& digit) {
@@ -232,7 +260,8 @@ void NetworkState::plan_steps(const std::vector<PortionDigit>& digits) {
           extents[cut.index] = network.indices[cut.index].extent % cut.chunk;
         }
       }
-      operations.push_back(operation(step, extents));
+      operations.push_back(is_group ? Access::network_group(group_of(members))
+                                    : operation(step, extents));
     }
 
     const std::vector<network::Gap> gaps = gaps_during(i, schedule, lifetimes, arena_limit());
@@ -240,8 +269,8 @@ void NetworkState::plan_steps(const std::vector<PortionDigit>& digits) {
     for (const network::Gap& gap : gaps) {
       scratch_limit = std::max(scratch_limit, gap.bytes);
     }
-    // Equal steps then have equal plans, in the cache and in files.
-    if (options.memory_limit == kNoWorkspaceLimit) {
+    // Equal steps then have equal plans, in the cache and in files. A group was chosen to fit.
+    if (options.memory_limit == kNoWorkspaceLimit || is_group) {
       scratch_limit = kNoWorkspaceLimit;
     }
     PlanPreference preference = preference_for(step);
@@ -252,7 +281,7 @@ void NetworkState::plan_steps(const std::vector<PortionDigit>& digits) {
     };
     const bool may_compile = for_gpu && preference.jit_mode() == JitMode::Default;
     const bool later = may_compile && options.compiles_in_background && may_take_over(preference);
-    if (later || (may_compile && !alone && !repays_compiling(predict(step)))) {
+    if (later || (may_compile && !alone && !is_group && !repays_compiling(predict(step)))) {
       preference.set_jit_mode(JitMode::None);
     }
     std::size_t scratch = 0;
@@ -285,7 +314,8 @@ void NetworkState::plan_steps(const std::vector<PortionDigit>& digits) {
   workspace_bytes =
       std::max(intermediate_bytes, gauges.bytes() + *std::max_element(tops.begin(), tops.end()));
   for (std::size_t i = schedule.hoisted_steps; i < steps.size(); ++i) {
-    seconds_per_portion += Access::state(steps[i].plans[0]).predicted_seconds;
+    seconds_per_portion +=
+        steps[i].plans.empty() ? 0 : Access::state(steps[i].plans[0]).predicted_seconds;
   }
 }
 

@@ -3,7 +3,8 @@
 
 #include "network/half_range.hpp"
 #include "network/schedule.hpp"
-#include "problem/overlap.hpp"
+#include "planner/common/request.hpp"
+#include "problem/group.hpp"
 
 namespace einloom::detail::network {
 
@@ -17,11 +18,13 @@ struct PortionDigit {
   }
 };
 
+// An inner step of a group has no plans. The last one has the group's.
 struct PlannedStep {
   std::vector<Plan> plans;  // by which of the `ragged` digits are at their last chunk, as bits
   // Built-in kernels that repeat a gauged step in place of the JIT's.
   std::vector<Plan> repeaters;
   std::vector<PortionDigit> ragged;
+  Indices group_inputs;
   std::size_t scratch_offset = 0;
   bool awaits_jit = false;  // in the background
 };
@@ -43,10 +46,10 @@ struct NetworkState {
   network::Network network;
   network::Pairs pairs;
   Path path;
+  std::vector<network::Terminal> terminals;
   network::Schedule schedule;
   network::GaugeTable gauges;  // at the start of the workspace, ahead of the arena
 
-  std::vector<network::Terminal> terminals;
   std::vector<network::PlannedStep> steps;
   std::optional<Plan> scale_output;  // in place; a lone operation needs none
   bool is_zero = false;              // an extent is 0, so no step is run
@@ -71,12 +74,27 @@ struct NetworkState {
   }
 
  private:
+  struct FusedTrial {
+    double seconds;
+    std::size_t scratch_bytes;
+  };
+
+  network::Schedule first_schedule(const network::Pairs& order) const;
+
+  // False, with nothing changed, if neither a group nor another order gains, or they do not fit in
+  // the memory limit.
+  bool fuse(bool may_reorder);
+  bool may_fuse() const;
+  std::vector<network::Pairs> orders_for_fusion(const std::optional<GpuRequest>& gpu) const;
+  std::optional<FusedTrial> try_fusion(const std::optional<GpuRequest>& gpu);
+  Group group_of(std::span<const network::Step> members) const;
+
   PlanPreference preference_for(const network::Step& step) const;
   Operand operand(int value, std::span<const std::int64_t> extents) const;
   Operation operation(const network::Step& step, std::span<const std::int64_t> extents) const;
   std::size_t arena_limit() const;
   void describe_terminals(const std::vector<network::PortionDigit>& digits);
-  void plan_steps(const std::vector<network::PortionDigit>& digits);
+  void plan_steps(const std::vector<network::PortionDigit>& digits, bool is_fused);
 };
 
 }  // namespace einloom::detail

@@ -14,6 +14,7 @@ namespace {
 
 // A GPU does about this many operations in the time that it writes and reads an element.
 constexpr Objective kTimeOnGpu{128};
+constexpr double kOperationsOnChip = 24;  // the same in shared memory
 constexpr double kOperationsPerSecond = 3e13;
 
 // A search never reads a clock, so that its result repeats. These estimate its time.
@@ -167,6 +168,17 @@ Path search_path(const Network& network, PathSearch search) {
   } else {
     join_all(tree, first_numbers(count), exact);
   }
+  return tree.path();
+}
+
+std::optional<Path> search_path_on_chip(const Network& network, bool is_complex) {
+  constexpr int kMostInputs = 12;
+  const auto count = static_cast<int>(network.inputs.size());
+  if (count > kMostInputs) {
+    return std::nullopt;
+  }
+  Tree tree(network, {kOperationsOnChip / (is_complex ? 4 : 1)});
+  join_all(tree, first_numbers(count), kMostInputs);
   return tree.path();
 }
 

@@ -10,6 +10,10 @@ using Pairs = std::vector<std::pair<int, int>>;
 
 Path search_path(const Network& network, PathSearch search);
 
+// The best order if the intermediates stay on the chip. Nothing for more inputs than an exact
+// search takes in about a millisecond.
+std::optional<Path> search_path_on_chip(const Network& network, bool is_complex);
+
 // Throws for a bad path. An entry of more than two operands becomes several pairs.
 Pairs pairs_of(const Network& network, const Path& path);
 

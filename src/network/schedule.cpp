@@ -140,6 +140,17 @@ std::vector<Cut> Schedule::cuts() const {
   return all;
 }
 
+std::span<const Step> Schedule::group_ending_at(std::size_t step) const {
+  if (steps[step].is_inner) {
+    return {};
+  }
+  std::size_t first = step;
+  while (first > 0 && steps[first - 1].is_inner) {
+    --first;
+  }
+  return std::span(steps).subspan(first, step + 1 - first);
+}
+
 Indices Schedule::indices_of(const Step& step) const {
   Indices all = values[step.a].indices;
   if (step.b) {

@@ -20,6 +20,7 @@ struct Step {
   int a;
   std::optional<int> b;  // without it, the step converts or sums `a`
   int d;
+  bool is_inner = false;  // it is fused with the next step, and `d` takes no memory
 };
 
 // An index that is cut into chunks. A *portion*, which users call a slice, has one chunk of each
@@ -60,6 +61,9 @@ struct Schedule {
 
   // Those of summed indices first: they change fastest.
   std::vector<Cut> cuts() const;
+
+  // The step and the inner ones before it. Empty if it is inner itself.
+  std::span<const Step> group_ending_at(std::size_t step) const;
 
   Indices indices_of(const Step& step) const;
   double volume(const Indices& indices) const;  // in one portion

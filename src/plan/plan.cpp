@@ -15,9 +15,12 @@ constexpr std::size_t kDefaultWorkspaceLimit = std::size_t{64} << 20;
 }  // namespace
 
 void PlanState::run(Form form, const Call& given, const Kernels& kernels) const {
-  constexpr std::array<const char*, 5> kFunctions = {"execute()", "reduce()", "permute()",
+  constexpr std::array<const char*, 6> kFunctions = {"execute()",
+                                                     "reduce()",
+                                                     "permute()",
                                                      "elementwise() of two inputs",
-                                                     "elementwise() of three inputs"};
+                                                     "elementwise() of three inputs",
+                                                     "its network"};
   const Task& task = *request.task;
   if (form != task.form) {
     reject("this plan's operation is run by ", kFunctions[static_cast<int>(task.form)], ", not by ",

@@ -10,6 +10,7 @@
   FAMILY(tile)                   \
   FAMILY(pedantic)               \
   FAMILY(box)                    \
+  FAMILY(fused)                  \
   FAMILY(sliced)                 \
   FAMILY(ragged)
 // clang-format on

@@ -45,6 +45,18 @@ void add_fallback(const Inquiry& inquiry, Strategy& strategy) {
                                       strategy.verdict_bytes + strategy.fallback->workspace_bytes);
 }
 
+template <class Answer>
+Answer first_answer(Answer (*Family::*question)(const Group&, const GpuRequest&),
+                    const Group& group, const GpuRequest& request) {
+  for (const Family* family : families()) {
+    if (Answer answer =
+            family->*question != nullptr ? (family->*question)(group, request) : Answer()) {
+      return answer;
+    }
+  }
+  return {};
+}
+
 }  // namespace
 
 Strategy choose_strategy(const Problem& problem, const GpuRequest& request) {
@@ -62,7 +74,18 @@ Strategy choose_strategy(const Problem& problem, const GpuRequest& request) {
   return strategy;
 }
 
+std::optional<Strategy> offer_for_group(const Group& group, const GpuRequest& request) {
+  return first_answer(&Family::offer_for_group, group, request);
+}
+
+std::optional<double> forecast(const Group& group, const GpuRequest& request) {
+  return first_answer(&Family::forecast, group, request);
+}
+
 std::vector<Strategy> choose_strategies(const Task& task, const GpuRequest& request) {
+  if (task.group) {
+    return {offer_for_group(*task.group, request).value()};
+  }
   std::vector<Strategy> strategies;
   strategies.reserve(task.pieces.size());
   for (const Piece& piece : task.pieces) {

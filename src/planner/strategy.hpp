@@ -9,6 +9,10 @@ namespace einloom::detail {
 // Throws if the algorithm does not apply, or does not fit in the workspace.
 Strategy choose_strategy(const Problem& problem, const GpuRequest& request);
 
+// Both are nothing if no family can run the group.
+std::optional<Strategy> offer_for_group(const Group& group, const GpuRequest& request);
+std::optional<double> forecast(const Group& group, const GpuRequest& request);
+
 // By piece.
 std::vector<Strategy> choose_strategies(const Task& task, const GpuRequest& request);
 

@@ -21,6 +21,8 @@ struct Call {
   Stream stream;
   // On a GPU, the kernel that writes D runs once with each of these, if there are any.
   std::span<const kernels::Gauge> gauges = {};
+  // A group's inputs after A and B.
+  std::span<const void* const> more_inputs = {};
 
   bool touches(Tensor tensor) const { return pointers[tensor] != nullptr; }
 

@@ -66,7 +66,7 @@ Call checked_call(const Task& task, Call given, std::size_t required_workspace) 
       reject("the factor ", factor, " must be real, as D has type ", task.tensors[kD].type);
     }
   }
-  if (task.form == Form::Contraction) {
+  if (task.form == Form::Contraction || task.form == Form::Group) {
     given.alpha = task.reads_factors ? given.alpha : 0;
     given.b_factor = given.alpha;
   }

@@ -1,7 +1,7 @@
 #include "einloom/contraction.hpp"
 #include "einloom/elementwise.hpp"
 #include "einloom/reduction.hpp"
-#include "problem/task.hpp"
+#include "problem/group.hpp"
 #include "support/access.hpp"
 
 namespace einloom {
@@ -29,6 +29,10 @@ Operation detail::Access::network_step(const Operand& a, const Operand* b, const
                .is_mixed = b != nullptr &&
                            mixes_fp16_and_fp32(a.tensor.type(), b->tensor.type(), d.tensor.type()),
                .is_gauged = is_gauged}));
+}
+
+Operation detail::Access::network_group(Group group) {
+  return Operation(std::make_shared<Task>(make_task(std::move(group))));
 }
 
 Reduction::Reduction(const Operand& a, const Operand& c, const Operand& d, Operator reduce)

@@ -7,8 +7,8 @@
 
 namespace einloom::detail {
 
-// Which of Plan's functions runs the operation.
-enum class Form { Contraction, Reduction, Permutation, Binary, Ternary };
+// Which of Plan's functions runs the operation. Only a network runs a group.
+enum class Form { Contraction, Reduction, Permutation, Binary, Ternary, Group };
 
 constexpr bool sums(Form form) { return form == Form::Contraction || form == Form::Reduction; }
 
@@ -27,6 +27,7 @@ struct Piece {
   Binding binding;
 };
 
+struct Group;
 struct TaskSource;
 
 struct Task {
@@ -47,6 +48,8 @@ struct Task {
   std::shared_ptr<TaskSource> source;  // of a sum
   // Not in the signature, since a tuned kernel serves either way.
   bool is_gauged = false;
+  std::shared_ptr<const Group> group = nullptr;
+  std::vector<Footprint> more_inputs = {};  // of that, after A and B
 };
 
 // Equal for statements that differ at most in the names of their labels. Plan cache files store it,

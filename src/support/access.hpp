@@ -8,6 +8,7 @@
 namespace einloom::detail {
 
 struct GpuProgram;
+struct Group;
 
 struct Access {
   static const cuda::Gpu* gpu(const Context& context) { return context.gpu_; }
@@ -28,6 +29,7 @@ struct Access {
   // A Contraction that may also mix FP16 and FP32, or without `b` a Reduction.
   static Operation network_step(const Operand& a, const Operand* b, const Operand& d,
                                 bool is_gauged);
+  static Operation network_group(Group group);
 
   // With the context's math settings in place of those that are not set.
   static PlanPreference completed(PlanPreference preference, const Context& context);

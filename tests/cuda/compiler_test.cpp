@@ -2,6 +2,7 @@
 #include "cuda/compiler.hpp"
 
 #include "cases.hpp"
+#include "plan/plan_state.hpp"
 #include "planner/gpu_program.hpp"
 #include "support/access.hpp"
 #include "support/test_case.hpp"
@@ -44,6 +45,32 @@ TEST_P(JitKernels, CompileWithoutSpills) {
   expect_no_spills("apps.tsv", GetParam(), thinning);
   expect_no_spills("ttc.tsv", GetParam(), 5 * thinning);
   expect_no_spills("reductions.tsv", GetParam(), 2 * thinning);
+}
+
+TEST_P(JitKernels, OfGroupsCompileWithoutSpills) {
+  const std::vector<cli::Case> cases =
+      cli::read_cases(EINLOOM_CASES_DIR "/chains.tsv", DataType::F64, true);
+  const std::array types = {DataType::F64, DataType::F32, DataType::C128, DataType::C64};
+  const std::size_t thinning = GetParam() == 90 ? 1 : 5;
+  std::atomic<int> groups = 0;
+#pragma omp parallel for schedule(dynamic)
+  for (std::size_t i = 0; i < cases.size(); i += thinning) {
+    const DataType type = types[i % types.size()];
+    const NetworkPlan plan(Context(Backend::Cpu), cases[i].expression, cases[i].inputs(type),
+                           cases[i].output(type),
+                           {.preference = PlanPreference().set_gpu_arch(GetParam())});
+    for (const NetworkStep& step : plan.steps()) {
+      if (const Task& task = *Access::state(step.plan).request.task; task.group) {
+        const GpuProgram program = plan_gpu_program(task, {typical_device(GetParam()), true});
+        EXPECT_EQ(
+            cuda::compile(program.steps[0].launches[0].kernel.source(), GetParam()).spilled_bytes(),
+            0)
+            << cases[i].name << ' ' << type << ' ' << program.kernel;
+        ++groups;
+      }
+    }
+  }
+  EXPECT_GT(groups, 0);
 }
 
 INSTANTIATE_TEST_SUITE_P(Arch, JitKernels, testing::Values(80, 90, 100),

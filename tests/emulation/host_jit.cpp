@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <future>
 
+#include "kernels/fused/layout.hpp"
 #include "kernels/tile/layout.hpp"
 #include "support/files.hpp"
 #include "support/shared_library.hpp"
@@ -32,6 +33,13 @@ Runnable compiled(const KernelSpec& spec) {
     return [entry = loaded.find<Entry>("einloom_kernel")](const void* layout, const auto& arguments,
                                                           const auto& maps) {
       entry(arguments, maps, *static_cast<const kernels::TileLayout*>(layout));
+    };
+  }
+  if (spec.entry == "FUSED") {
+    using Entry = void (*)(kernels::Arguments, kernels::MoreInputs);
+    return [entry = loaded.find<Entry>("einloom_kernel")](const void*, const auto& arguments,
+                                                          const auto& maps) {
+      entry(arguments, reinterpret_cast<const kernels::MoreInputs&>(maps));
     };
   }
   if (spec.entry == "TILE") {

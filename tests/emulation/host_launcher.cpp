@@ -25,8 +25,9 @@ kernels::TensorMap encode(const TensorMapBuilder& builder, kernels::i64 address)
 }  // namespace
 
 HostKernel general_kernel(const KernelSpec& spec) {
-  for (const auto of_family : {host_tile_kernel, host_finish_kernel, host_box_kernel,
-                               host_sliced_kernel, host_pedantic_kernel, host_small_kernel}) {
+  for (const auto of_family :
+       {host_tile_kernel, host_finish_kernel, host_box_kernel, host_sliced_kernel,
+        host_pedantic_kernel, host_small_kernel, host_fused_kernel}) {
     if (const HostKernel kernel = of_family(spec)) {
       return kernel;
     }
@@ -43,6 +44,10 @@ void run_on_host(const GpuProgram& program, const Call& call, const KernelOf& ke
           if (const auto& shape = launch.tensor_maps[i]) {
             maps.operands[i] = encode(*shape, arguments.address[i]);
           }
+        }
+        if (launch.takes_more_inputs) {
+          const MoreAddresses more = more_addresses_of(call);
+          std::memcpy(&maps, &more, sizeof(more));
         }
         const Runnable kernel = kernel_of(launch.kernel);
         for (unsigned block = 0; block < launch.blocks; ++block) {

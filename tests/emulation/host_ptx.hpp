@@ -133,6 +133,10 @@ void copy_through_l1_if(bool wanted, u32 target, i64 source) {
   }
 }
 
+inline void copy_past_l1_if(bool wanted, u32 target, i64 source) {
+  copy_through_l1_if<16>(wanted, target, source);
+}
+
 inline void copy_past_l1(void* destination, i64 source) { start_copy(destination, source, 16); }
 
 void close_copy_group();

@@ -27,7 +27,7 @@ MAY_INCLUDE = {
     "planner": RECORDS | {"planner/common"},
     "plan": RECORDS | {"planner", "planner/common", "cpu", "cuda"},
     "tensor_map": {"support", "cuda"},
-    "network": RECORDS | {"plan", "planner", "planner/common", "cuda"},
+    "network": RECORDS | {"plan", "planner", "planner/common", "cpu", "cuda"},
     "linalg": RECORDS | {"kernels/matrix", "cuda", "cpu"},
     "blocks": RECORDS | {"sparse", "cpu", "cuda", "planner/ragged", "network", "linalg"},
     "tools": RECORDS | {"planner", "cuda", "linalg"},

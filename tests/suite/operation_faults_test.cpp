@@ -92,8 +92,7 @@ TEST_P(OperationFaults, SixteenBitVectorsOfResultsFitAnyPointer) {
     EXPECT_TRUE(matches_reference(tested, outcome.d)) << outcome.kernel;
     stored_vectors = stored_vectors || outcome.kernel.find("store=") != std::string::npos;
   }
-  const std::string& runner = GetParam().name;
-  EXPECT_EQ(stored_vectors, runner.ends_with("jit") || runner.starts_with("emulated"));
+  EXPECT_EQ(stored_vectors, GetParam().needs_gpu || GetParam().name.starts_with("emulated"));
 }
 
 TEST_P(OperationFaults, SixteenBitSumsDoNotStall) {

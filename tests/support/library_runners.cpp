@@ -44,6 +44,7 @@ void run_form(const TestCase& tested, const Plan& plan, const void* a, const voi
               void* d, Workspace workspace) {
   switch (tested.form) {
     case Form::Contraction:
+    case Form::Group:
       return plan.execute(tested.alpha, a, b, tested.beta, c, d, workspace);
     case Form::Reduction:
       return plan.reduce(tested.alpha, a, tested.beta, c, d, workspace);

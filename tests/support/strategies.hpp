@@ -2,6 +2,8 @@
 #pragma once
 
 #include "planner/box/method.hpp"
+#include "planner/fused/method.hpp"
+#include "planner/fused/search.hpp"
 #include "planner/gpu_program.hpp"
 #include "planner/pedantic/chain.hpp"
 #include "planner/small/method.hpp"
@@ -12,11 +14,12 @@ namespace einloom::test {
 
 constexpr std::uint64_t kTileInPlace = 1;
 constexpr std::uint64_t kStreamed = 5;
+constexpr std::uint64_t kFused = 6;
 constexpr std::uint64_t kSmall = 7;
 
 // `forced` is TestCase::strategy: 0 is the planner's own choice, and the others take turns among
-// the tile kernel in place, permuted copies, box kernels of various orders or the chain kernel, and
-// small kernels of various orders.
+// the tile kernel in place, permuted copies, box kernels of various orders or the chain kernel,
+// fused kernels, and small kernels of various orders.
 inline detail::Strategy strategy_for(const detail::Problem& problem,
                                      const detail::GpuRequest& request, std::uint64_t forced) {
   using namespace detail;
@@ -34,6 +37,16 @@ inline detail::Strategy strategy_for(const detail::Problem& problem,
   }
   if (forced != 0 && problem.formula.is_chained) {
     return pedantic::chain_strategy(problem, request.device);
+  }
+  if (kind == kFused && fused::can_run(problem)) {
+    const Group group(problem);
+    const fused::Scope scope(group, request.device, request.workspace_limit);
+    const auto candidates = fused::rank_candidates(scope);
+    if (auto strategy = candidates.empty()
+                            ? std::nullopt
+                            : strategy_with(scope, candidates[variety % candidates.size()])) {
+      return *strategy;
+    }
   }
   if (kind == kSmall && small::is_within_limits(problem)) {
     const small::Scope scope(problem, request.device);

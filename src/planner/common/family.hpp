@@ -69,6 +69,11 @@ struct Family {
 
   // Its kernels obey kernels::Condition, and take any data.
   bool serves_as_fallback = false;
+
+  // For several steps of a network as one. The forecast is the offer's time, and is found sooner.
+  std::optional<Strategy> (*offer_for_group)(const Group& group,
+                                             const GpuRequest& request) = nullptr;
+  std::optional<double> (*forecast)(const Group& group, const GpuRequest& request) = nullptr;
 };
 
 // Whether the problem is a product of matrices, but for its layout. Only those have algorithms.

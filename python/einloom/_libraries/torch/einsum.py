@@ -8,6 +8,7 @@ import torch
 from torch.autograd import forward_ad
 
 from einloom import _core
+from einloom._engine.backward import order_of_pairs
 from einloom._engine.call import SHARED_RUNNERS, WHOLE, Call, Run
 from einloom._engine.evaluate import evaluate
 from einloom._engine.promotion import result_type, with_readable_type
@@ -75,6 +76,7 @@ def _tracked(call: Call) -> torch.Tensor:
     tensors = [with_readable_type(FRAMEWORK, operand, result) for operand in operands]
     shapes = _example_shapes(tensors)
     inputs, output, shape = _core.analyze(subscripts, shapes)
+    labelled = (tuple(map(tuple, inputs)), tuple(output))
     if (
         len(tensors) <= 2
         or options.memory_limit is not None
@@ -83,15 +85,14 @@ def _tracked(call: Call) -> torch.Tensor:
         or result not in KERNEL_TYPES
         or not is_differentiated(tensors)
     ):
-        return _node(tuple(map(tuple, inputs)), tuple(output), tensors, options, run)
+        return _node(*labelled, tensors, options, run)
 
-    # With its intermediates kept, a network's backward pass costs two forward ones, and not one
-    # for each operand.
-    layouts = [("float64", extents, None) for extents in shapes]
-    model = ("float64", shape, None)
-    path = _core.plan_network(
-        subscripts, layouts, model, _core.CPU, Options(optimize=options.optimize)
-    ).path
+    wanted = tuple(is_differentiated((tensor,)) for tensor in tensors)
+    path, fuses_well = order_of_pairs(
+        labelled, tuple(map(tuple, shapes)), tuple(shape), wanted, options.optimize
+    )
+    if fuses_well and result not in ("float16", "bfloat16") and not options.preference:
+        return _node(*labelled, tensors, options, run)
     inner = "float32" if result == "float16" else result
     for positions, terms, labels in pairwise(inputs, output, path):
         pair = take(tensors, positions)
