@@ -7,7 +7,7 @@ CONFIGURE_TESTS = cmake -S . -B build -G Ninja -DEINLOOM_BUILD_TESTS=ON -DEINLOO
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 .PHONY: run build test bench lint format test-build test-kernels test-without-cuda test-python \
-	test-install test-cuda12 sanitize-gpu sweep refit
+	test-install test-packages test-cuda12 sanitize-gpu sweep refit
 
 run: build
 	build/bin/contract
@@ -42,6 +42,10 @@ test-python:
 
 test-install:
 	scripts/check_install.sh
+
+test-packages: test-build
+	$(TOOLS)/pip install -q -r tests/packages/requirements.txt
+	PYTHONPATH=$(CURDIR)/build/python $(TOOLS)/pytest -q tests/packages
 
 test-cuda12:
 	scripts/setup.sh test

@@ -87,7 +87,8 @@ class EINLOOM_API NetworkPlan {
 
   /// output = alpha * result + beta * output. What has the factor 0 is not read.
   void update(Scalar alpha, std::span<const void* const> inputs, Scalar beta, void* output,
-              Workspace workspace = {}, Stream stream = nullptr) const;
+              Workspace workspace = {}, Stream stream = nullptr,
+              const Progress& progress = {}) const;
 
   std::size_t required_workspace() const;
 

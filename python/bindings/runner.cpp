@@ -41,15 +41,22 @@ void* Runner::address_of(nb::handle array) const {
   return known ? *known : reinterpret_cast<void*>(nb::cast<std::uintptr_t>(address_of_(array)));
 }
 
-nb::object Runner::run(const Views& views, const Memory& memory, nb::handle progress,
-                       Share share) const {
+nb::object Runner::run(const Views& views, const Memory& memory, nb::handle progress, Share share,
+                       const std::optional<Factors>& factors) const {
   const auto inputs = std::span(views.pointers()).first(views.size() - (new_result_ ? 0 : 1));
   void* output = address_of(memory.result);
   const Workspace workspace{address_of(memory.workspace), plan_.required_workspace()};
   auto* stream =
       reinterpret_cast<Stream>(current_stream_ ? nb::cast<std::uintptr_t>(current_stream_()) : 0);
+  const auto execute = [&](const Progress& report) {
+    if (factors) {
+      plan_.update(factors->alpha, inputs, factors->beta, output, workspace, stream, report);
+    } else {
+      plan_.execute(inputs, output, workspace, stream, report, share);
+    }
+  };
   if (is_brief_ && progress.is_none()) {
-    plan_.execute(inputs, output, workspace, stream, {}, share);
+    execute({});
   } else {
     const Progress report = [progress](std::uint64_t done, std::uint64_t slices) {
       const nb::gil_scoped_acquire locked;
@@ -59,7 +66,7 @@ nb::object Runner::run(const Views& views, const Memory& memory, nb::handle prog
       }
     };
     const nb::gil_scoped_release unlocked;
-    plan_.execute(inputs, output, workspace, stream, report, share);
+    execute(report);
   }
   return !finish_ || finish_.is_none() ? memory.result : finish_(memory.result);
 }

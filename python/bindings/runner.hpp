@@ -12,13 +12,19 @@ class Runner {
     nb::object workspace;
   };
 
+  struct Factors {
+    Scalar alpha;
+    Scalar beta;
+  };
+
   // `like` is an operand. Without a shape, each call brings its own output.
   Runner(NetworkPlan plan, nb::handle framework, nb::handle like, int device, nb::handle shape,
          nb::handle dtype);
 
   const NetworkPlan& plan() const { return plan_; }
   Memory allocate(nb::handle out) const;
-  nb::object run(const Views& views, const Memory& memory, nb::handle progress, Share share) const;
+  nb::object run(const Views& views, const Memory& memory, nb::handle progress, Share share,
+                 const std::optional<Factors>& factors = std::nullopt) const;
 
  private:
   void* address_of(nb::handle array) const;

@@ -1,4 +1,6 @@
 // The way of calls on plain arrays. In Python it would take longer than the kernel's launch.
+#include <nanobind/stl/complex.h>
+
 #include "conversions.hpp"
 #include "runner_cache.hpp"
 
@@ -8,7 +10,7 @@ namespace {
 // A null object unless the result has the type of all operands, so that nothing is left to promote,
 // convert or check.
 nb::object plan_alike(nb::handle subscripts, nb::handle options, nb::handle framework,
-                      nb::handle like, const Views& views) {
+                      nb::handle like, const Views& views, bool has_out) {
   const std::optional<DataType> type = views.common_type();
   if (!type) {
     return {};
@@ -20,8 +22,11 @@ nb::object plan_alike(nb::handle subscripts, nb::handle options, nb::handle fram
   }
   const Expression expression = expression_of(subscripts);
   const NetworkOptions network_options = options_of(options);
-  const std::vector<TensorDescriptor> inputs = views.descriptors();
-  const TensorDescriptor output = expression.result(inputs);
+  std::vector<TensorDescriptor> inputs = views.descriptors();
+  const TensorDescriptor output = has_out ? inputs.back() : expression.result(inputs);
+  if (has_out) {
+    inputs.pop_back();
+  }
   NetworkPlan plan = [&] {
     const nb::gil_scoped_release unlocked;
     return NetworkPlan(context_of(views.device()), expression, inputs, output, network_options);
@@ -30,8 +35,8 @@ nb::object plan_alike(nb::handle subscripts, nb::handle options, nb::handle fram
   for (const std::int64_t extent : output.extents()) {
     shape.append(extent);
   }
-  return nb::cast(
-      Runner(std::move(plan), framework, like, views.device(), nb::tuple(shape), dtype));
+  return nb::cast(Runner(std::move(plan), framework, like, views.device(),
+                         has_out ? nb::none() : nb::object(nb::tuple(shape)), dtype));
 }
 
 // False if it fails; the long way then names the cause, or finds a remedy.
@@ -50,7 +55,8 @@ bool succeeds(Attempt attempt) {
 }
 
 nb::object run_plain(RunnerCache& runners, nb::handle framework, nb::handle subscripts,
-                     const nb::tuple& operands, nb::handle options, nb::handle out) {
+                     const nb::tuple& operands, nb::handle options, nb::handle out,
+                     const std::optional<Runner::Factors>& factors) {
   static const nb::handle export_plain = PyUnicode_InternFromString("export_plain");
   const bool has_out = !out.is_none();
   const nb::object exported =
@@ -70,10 +76,17 @@ nb::object run_plain(RunnerCache& runners, nb::handle framework, nb::handle subs
       !is_fit) {
     return nb::none();
   }
+  if (factors) {
+    const std::optional<DataType> type = views->common_type();
+    const bool are_real = factors->alpha.imag() == 0 && factors->beta.imag() == 0;
+    if (!type || !(are_real || traits_of(*type).is_complex)) {
+      return nb::none();
+    }
+  }
   const CallKey key(subscripts, options, framework, *views, has_out);
   nb::object found = runners.find(key);
-  if (!found && !has_out) {
-    if ((found = plan_alike(subscripts, options, framework, operands[0], *views))) {
+  if (!found && (!has_out || factors)) {
+    if ((found = plan_alike(subscripts, options, framework, operands[0], *views, has_out))) {
       runners.add(key, found);
     }
   }
@@ -81,7 +94,7 @@ nb::object run_plain(RunnerCache& runners, nb::handle framework, nb::handle subs
   if (!found || !succeeds([&] { memory = nb::inst_ptr<Runner>(found)->allocate(out); })) {
     return nb::none();
   }
-  return nb::inst_ptr<Runner>(found)->run(*views, memory, nb::none(), {});
+  return nb::inst_ptr<Runner>(found)->run(*views, memory, nb::none(), {}, factors);
 }
 
 }  // namespace
@@ -104,7 +117,22 @@ void bind_short_way(nb::module_& module) {
             runners.add({subscripts, options, placement, views, has_out}, runner);
           },
           InCallGuard())
-      .def("run_plain", run_plain, any, any, any, any, nb::arg().none(), InCallGuard());
+      .def(
+          "run_plain",
+          [](RunnerCache& runners, nb::handle framework, nb::handle subscripts,
+             const nb::tuple& operands, nb::handle options, nb::handle out) {
+            return run_plain(runners, framework, subscripts, operands, options, out, std::nullopt);
+          },
+          any, any, any, any, nb::arg().none(), InCallGuard())
+      .def(
+          "update_plain",
+          [](RunnerCache& runners, nb::handle framework, nb::handle subscripts,
+             const nb::tuple& operands, nb::handle options, nb::handle out, Scalar alpha,
+             Scalar beta) {
+            return run_plain(runners, framework, subscripts, operands, options, out,
+                             Runner::Factors{alpha, beta});
+          },
+          InCallGuard());
 }
 
 }  // namespace einloom::python

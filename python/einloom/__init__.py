@@ -10,7 +10,11 @@ from einloom._core import (
     JitMode,
     __version__,
 )
-from einloom._einsum import einsum, stack, tensordot, transpose
+from einloom._delegated import abs as abs
+from einloom._delegated import log10 as log10
+from einloom._delegated import max as max
+from einloom._delegated import stack
+from einloom._einsum import einsum, tensordot, transpose
 from einloom._math_mode import MathMode
 from einloom._plan import Plan, find_path, plan
 

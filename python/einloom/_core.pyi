@@ -120,6 +120,19 @@ class Runners:
     ) -> Any:
         """The short way, for plain arrays. None for a call that must take the long one."""
 
+    def update_plain(
+        self,
+        framework: object,
+        subscripts: Subscripts,
+        operands: tuple[Any, ...],
+        options: Options,
+        out: Any,
+        alpha: complex,
+        beta: complex,
+        /,
+    ) -> Any:
+        """The same for out = alpha * result + beta * out."""
+
 class Factorization:
     @property
     def rank(self) -> int: ...

@@ -11,6 +11,11 @@ from einloom._parse.options import Options
 from einloom._parse.subscripts import Subscripts
 
 
+def is_being_compiled() -> bool:
+    torch = sys.modules.get("torch")
+    return torch is not None and torch.compiler.is_dynamo_compiling()
+
+
 def dispatch(
     subscripts: Subscripts,
     operands: tuple[Any, ...],

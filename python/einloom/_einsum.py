@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,20 +11,22 @@ from einloom import _core, _mpi
 from einloom._block_dispatch import has_blocks
 from einloom._dispatch import dispatch
 from einloom._engine.call import Call, ProgressCallback, Run
-from einloom._libraries.adoption import adopt
 from einloom._libraries.overriding import are_overriding
 from einloom._parse.options import DEFAULTS, make_options
 from einloom._parse.subscripts import parse_arguments
 from einloom._progress import reporter
+from einloom._update import are_neutral, update_in_place, update_through_copy
 
 # A program may put einloom's functions in their place later.
-_numpy_tensordot, _numpy_transpose, _numpy_stack = np.tensordot, np.transpose, np.stack
+_numpy_tensordot, _numpy_transpose = np.tensordot, np.transpose
 
 
 def einsum(
     subscripts: Any = None,
     *operands: Any,
     out: Any = None,
+    alpha: complex = 1,
+    beta: complex = 0,
     dtype: Any = None,
     optimize: Any = "auto",
     math: str | int | None = None,
@@ -43,9 +45,10 @@ def einsum(
 
     Args:
         out: An array to write the result to, in any strides.
+        alpha, beta: Numbers that make `out` alpha times the result plus beta times its old values.
         dtype: The result's type. By default, the operands' types promote as in their library.
         optimize: "auto", "greedy", "optimal", "thorough", "left_to_right", or a path from NumPy,
-            opt_einsum or cotengra.
+            opt_einsum or cotengra, or one of their optimizers.
         math: A `MathMode` or its name.
         deterministic: False allows atomics and any order of summation.
         memory_limit: The most bytes of temporary memory. The work is sliced to meet it.
@@ -65,7 +68,9 @@ def einsum(
         and order == "K"
         and progress is False
     ):
-        return dispatch(subscripts, operands, DEFAULTS, out)
+        if type(alpha) is type(beta) is int and alpha == 1 and beta == 0:
+            return dispatch(subscripts, operands, DEFAULTS, out)
+        return run(lambda: Call(subscripts, operands, DEFAULTS, out), alpha, beta, False, None)
     keywords = (dtype, casting, optimize, memory_limit)
     preference = {"math": math, "deterministic": deterministic}
     is_reversed = out is None and _is_column_major(order, (subscripts, *operands))
@@ -74,9 +79,7 @@ def einsum(
     parse = functools.partial(
         _parse, subscripts, operands, out, keywords, preference, order, is_reversed
     )
-    result = (
-        with_progress(parse(), progress) if comm is None else _mpi.einsum(comm, parse, progress)
-    )
+    result = run(parse, alpha, beta, progress, comm)
     if not is_reversed or getattr(result, "ndim", 0) < 2:
         return result
     return result.permute(*reversed(range(result.ndim))) if hasattr(result, "permute") else result.T
@@ -113,7 +116,25 @@ def _parse(
     )
 
 
-def with_progress(call: Call, progress: bool | ProgressCallback) -> Any:
+def run(
+    parse: Callable[[], Call], alpha: Any, beta: Any, progress: bool | ProgressCallback, comm: Any
+) -> Any:
+    """Under MPI the ranks must learn of an error in parsing, so that happens within."""
+    if are_neutral(alpha, beta):
+        return (
+            _with_progress(parse(), progress)
+            if comm is None
+            else _mpi.einsum(comm, parse, progress)
+        )
+    if comm is not None:
+        raise ValueError("alpha and beta do not go with comm; scale the result instead")
+    call = parse()
+    if progress is False and (updated := update_in_place(call, alpha, beta)) is not None:
+        return updated
+    return update_through_copy(lambda other: _with_progress(other, progress), call, alpha, beta)
+
+
+def _with_progress(call: Call, progress: bool | ProgressCallback) -> Any:
     if progress is False:
         return dispatch(*call)
     with reporter(progress) as report:
@@ -158,14 +179,6 @@ def transpose(a: Any, axes: Sequence[int] | None = None) -> Any:
     if len(order) != len(labels):
         raise ValueError(f"axes {order} are no permutation of {len(labels)} axes")
     return dispatch(((labels,), order), (a,), DEFAULTS)
-
-
-def stack(arrays: Sequence[Any], axis: int = 0) -> Any:
-    """The arrays' own library does this. cotengra looks for it here, to join its slices."""
-    if are_overriding(arrays):
-        return _numpy_stack(arrays, axis)
-    library, adopted = adopt(arrays)
-    return library.framework.namespace.stack(adopted, axis)
 
 
 def shape_of(operand: Any) -> tuple[int, ...]:

@@ -1,16 +1,17 @@
 """Planning ahead of the call."""
 
+import functools
 import operator
-from typing import Any
+from typing import Any, cast
 
-from einloom import _core, _mpi
-from einloom._einsum import shape_of, with_progress
+from einloom import _core
+from einloom._einsum import run, shape_of
 from einloom._engine.adapt import layouts_of
 from einloom._engine.call import WHOLE, Call, ProgressCallback
 from einloom._engine.promotion import readable, result_type
 from einloom._libraries.adoption import adopt_call
 from einloom._parse.dtypes import KERNEL_TYPES
-from einloom._parse.options import Options, make_options, search_or_path
+from einloom._parse.options import Options, Path, make_options, search_or_path
 from einloom._parse.subscripts import Subscripts, parse_arguments
 
 
@@ -18,33 +19,59 @@ class Plan:
     """An expression for operands of fixed shapes, made by `plan()`. Threads may share it.
 
     Operands with other strides, types or devices than those it was made for are planned on first
-    use, along the same path.
+    use, along the same path. A pickled plan keeps its path and its options.
     """
 
     def __init__(
         self,
         subscripts: Subscripts,
-        shapes: list[tuple[int, ...]],
+        layouts: list[Any],
+        output: Any,
+        device: int,
         options: Options,
-        network: _core.Network,
     ) -> None:
         self._subscripts = subscripts
-        self._shapes = shapes
-        self._network = network
-        self._options = options._replace(optimize=tuple(self.path))
+        self._tensors = (layouts, output, device)
+        self._shapes = [tuple(layout[1]) for layout in layouts]
+        self._options = options
+        self._options = options._replace(optimize=tuple(map(tuple, self._network.path)))
+        self._runners = _core.Runners()
+
+    @functools.cached_property
+    def _network(self) -> _core.Network:
+        """A plan that was unpickled needs this only to describe itself."""
+        return _core.plan_network(self._subscripts, *self._tensors, self._options)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {
+            "version": 1,
+            "subscripts": self._subscripts,
+            "tensors": self._tensors,
+            "options": tuple(self._options),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] != 1:
+            raise ValueError(
+                f"the plan was pickled in version {state['version']} of a later einloom"
+            )
+        self._subscripts, self._tensors = state["subscripts"], state["tensors"]
+        self._shapes = [tuple(layout[1]) for layout in self._tensors[0]]
+        self._options = Options(*state["options"])
         self._runners = _core.Runners()
 
     def __call__(
         self,
         *operands: Any,
         out: Any = None,
+        alpha: complex = 1,
+        beta: complex = 0,
         progress: bool | ProgressCallback = False,
         comm: Any = None,
     ) -> Any:
         """Takes its keywords as `einsum` does."""
-        if comm is not None:
-            return _mpi.einsum(comm, lambda: self._checked(operands, out, None), progress)
-        return with_progress(self._checked(operands, out, self._runners), progress)
+        runners = self._runners if comm is None else None
+        return run(lambda: self._checked(operands, out, runners), alpha, beta, progress, comm)
 
     def __deepcopy__(self, memo: Any) -> "Plan":
         return self
@@ -58,7 +85,7 @@ class Plan:
     @property
     def path(self) -> list[tuple[int, ...]]:
         """The order of contraction, as opt_einsum writes it."""
-        return [tuple(entry) for entry in self._network.path]
+        return list(cast(Path, self._options.optimize))
 
     @property
     def flops(self) -> float:
@@ -140,14 +167,13 @@ def plan(
         layouts, result, device = _describe(Call(parsed, operands, options))
         extents = [tuple(layout[1]) for layout in layouts]
     output = (result, _core.analyze(parsed, extents)[2], None)
-    network = _core.plan_network(parsed, layouts, output, device, options)
-    return Plan(parsed, extents, options, network)
+    return Plan(parsed, layouts, output, device, options)
 
 
 def find_path(subscripts: Any, *shapes: Any, optimize: str = "auto") -> list[tuple[int, ...]]:
     """The order of contraction for operands of these shapes, as opt_einsum writes it."""
     parsed, shapes = parse_arguments(subscripts, shapes)
-    search = search_or_path(optimize)
+    search = search_or_path(optimize) if not callable(optimize) else None
     if not isinstance(search, str):
         raise TypeError("find_path takes the name of a search, not a path")
     return list(map(tuple, _core.find_path(parsed, _shapes(shapes), search)))

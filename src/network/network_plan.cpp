@@ -49,8 +49,9 @@ void NetworkPlan::execute(std::span<const void* const> inputs, void* output, Wor
 }
 
 void NetworkPlan::update(Scalar alpha, std::span<const void* const> inputs, Scalar beta,
-                         void* output, Workspace workspace, Stream stream) const {
-  state_->execute(alpha, inputs, beta, output, workspace, stream, {}, {});
+                         void* output, Workspace workspace, Stream stream,
+                         const Progress& progress) const {
+  state_->execute(alpha, inputs, beta, output, workspace, stream, progress, {});
 }
 
 std::size_t NetworkPlan::required_workspace() const { return state_->workspace_bytes; }

@@ -1,3 +1,4 @@
+import pickle
 import runpy
 from pathlib import Path
 
@@ -99,3 +100,37 @@ def test_work_is_ordered_on_the_current_stream(name):
 def test_examples_check_themselves(name, capsys):
     runpy.run_path(str(Path(__file__).parents[2] / f"examples/{name}.py"), run_name="__main__")
     assert capsys.readouterr().out
+
+
+def test_optimizers_find_the_path():
+    opt_einsum, cotengra = pytest.importorskip("opt_einsum"), pytest.importorskip("cotengra")
+    for optimizer in (
+        opt_einsum.DynamicProgramming(),
+        opt_einsum.RandomGreedy(),
+        opt_einsum.BranchBound(),
+        opt_einsum.paths.optimal,
+        cotengra.OptimalOptimizer(),
+        cotengra.HyperOptimizer(methods="greedy", max_repeats=2, optlib="random", parallel=False),
+    ):
+        assert_matches(einloom.einsum(SUBSCRIPTS, *ARRAYS, optimize=optimizer), SUBSCRIPTS, *ARRAYS)
+    path = opt_einsum.contract_path(SUBSCRIPTS, *ARRAYS, optimize="optimal")[0]
+    plan = einloom.plan(SUBSCRIPTS, *ARRAYS, optimize=opt_einsum.paths.optimal)
+    assert plan.path == [tuple(sorted(entry)) for entry in path]
+    assert einloom.plan(SUBSCRIPTS, *ARRAYS, optimize=plan).path == plan.path
+
+
+def test_cotengra_strips_exponents(library):
+    cotengra = pytest.importorskip("cotengra")
+    tree = cotengra.einsum_tree(SUBSCRIPTS, *(array.shape for array in ARRAYS))
+    operands = [library.array(array * 1e100) for array in ARRAYS]
+    mantissa, exponent = tree.contract(operands, backend="einloom", strip_exponent=True)
+    found = library.numpy(mantissa) * 10 ** (float(exponent) - 500)
+    np.testing.assert_allclose(found, np.einsum(SUBSCRIPTS, *ARRAYS), rtol=1e-9)
+
+
+def test_a_plan_pickles(library):
+    operands = [library.array(array) for array in ARRAYS]
+    plan = einloom.plan(SUBSCRIPTS, *operands, optimize=False, memory_limit=2000, math="pedantic")
+    copy = pickle.loads(pickle.dumps(plan))
+    assert (library.numpy(copy(*operands)) == library.numpy(plan(*operands))).all()
+    assert (copy.path, copy.explain()) == (plan.path, plan.explain())

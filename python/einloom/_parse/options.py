@@ -53,9 +53,11 @@ def make_options(
     memory_limit: Any,
     **preference: Any,
 ) -> Options:
-    """The operands' `shapes` are asked for only to check a path."""
+    """The operands' `shapes` are asked for only to find or check a path."""
     if casting not in CASTINGS:
         raise ValueError(f"casting is one of {', '.join(CASTINGS)}, not {casting!r}")
+    if _is_optimizer(optimize):
+        optimize = _found_by(optimize, subscripts, shapes())
     order = search_or_path(optimize)
     if not isinstance(order, str):
         left = len(shapes()) - sum(len(entry) - 1 for entry in order)
@@ -73,6 +75,29 @@ def make_options(
         if getattr(optimize, "sliced_inds", None)
         else (),
     )
+
+
+def _is_optimizer(optimize: Any) -> bool:
+    """A Plan can be called too, but has its path already."""
+    return callable(optimize) and not hasattr(optimize, "explain")
+
+
+def _found_by(optimizer: Any, subscripts: Subscripts, shapes: Sequence[Sequence[int]]) -> Any:
+    """A path from one of opt_einsum's optimizers, or a tree from one of cotengra's."""
+    inputs, output, _ = _core.analyze(subscripts, shapes)
+    if len(inputs) < 3:
+        return "auto"
+    sizes: dict[int, int] = {}
+    for term, shape in zip(inputs, shapes, strict=True):
+        sizes |= {x: n for x, n in zip(term, shape, strict=True) if sizes.get(x, 1) == 1}
+    # They expect each label to be one character.
+    names = {label: chr(0x4E00 + number) for number, label in enumerate(sizes)}
+    terms = [tuple(names[label] for label in term) for term in inputs]
+    kept = tuple(names[label] for label in output)
+    extents = {names[label]: extent for label, extent in sizes.items()}
+    if hasattr(optimizer, "search"):
+        return optimizer.search(terms, kept, extents)
+    return optimizer([frozenset(term) for term in terms], frozenset(kept), extents, None)
 
 
 def _sliced_labels(tree: Any, subscripts: Subscripts, shapes: Sequence[Sequence[int]]) -> Labels:

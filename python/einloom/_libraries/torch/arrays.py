@@ -9,6 +9,7 @@ from torch.autograd import forward_ad
 
 from einloom import _core
 from einloom._engine.framework import Framework
+from einloom._libraries.torch import autocast
 from einloom._parse.dtypes import dtype_name, is_complex, promote
 
 _PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
@@ -101,6 +102,8 @@ class PyTorch(Framework):
             ):
                 return None
         if _in_func_transform() or forward_ad._current_level >= 0 or _dispatch_modes() or _traces():
+            return None
+        if autocast.is_enabled() and any(map(autocast.is_lowered, arrays)):
             return None
         return arrays if _HAS_C_INTERFACE else self.export(arrays)
 

@@ -13,7 +13,7 @@ from einloom._engine.call import SHARED_RUNNERS, WHOLE, Call, Run
 from einloom._engine.evaluate import evaluate
 from einloom._engine.promotion import result_type, with_readable_type
 from einloom._libraries.adoption import adopt_call
-from einloom._libraries.torch import operators
+from einloom._libraries.torch import autocast, operators
 from einloom._libraries.torch.arrays import FRAMEWORK, is_differentiated, is_intercepted
 from einloom._parse.dtypes import KERNEL_TYPES, real_type
 from einloom._parse.options import Options, decoded_call
@@ -30,6 +30,8 @@ _LEVELS_OF_OLD_VMAP = 64
 
 def route(call: Call) -> Any:
     """Straight to the engine, unless PyTorch must see the call."""
+    if autocast.is_enabled():
+        call = autocast.lowered(call, _example_shapes(call.operands))
     tensors = call.operands if call.out is None else (*call.operands, call.out)
     differentiated = is_differentiated(tensors)
     if not differentiated and not is_intercepted(tensors):
