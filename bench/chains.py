@@ -44,6 +44,9 @@ def check(case: Case, found: torch.Tensor, expected: torch.Tensor) -> None:
 
 
 def on_gpu(cases: list[Case], dtype: Any) -> Rows:
+    def contiguous(peer: Any) -> Any:
+        return peer().contiguous()
+
     rate, bandwidth = ceilings(dtype)
     print(f"{'time / floor':24}    no JIT  with JIT   PyTorch")
     for case in cases:
@@ -57,7 +60,7 @@ def on_gpu(cases: list[Case], dtype: Any) -> Rows:
             plan = einloom.plan(case.subscripts, *operands, jit_mode=jit)
             check(case, plan(*operands), expected)
             calls.append(functools.partial(plan, *operands))
-        calls.append(lambda peer=peer: peer().contiguous())
+        calls.append(functools.partial(contiguous, peer))
         yield case.name, [device_seconds(call) / floor for call in calls]
 
 

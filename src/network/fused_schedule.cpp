@@ -31,6 +31,15 @@ double flops_of(const network::Schedule& schedule) {
   return flops;
 }
 
+// A network that awaits its cuts may have steps that are too large even to plan.
+bool could_run(const network::Schedule& schedule) {
+  constexpr double kMostBytes = 0x1p38;
+  return std::ranges::all_of(schedule.steps, [&](const network::Step& step) {
+    return std::max({schedule.bytes(step.a), schedule.bytes(step.b.value_or(step.a)),
+                     schedule.bytes(step.d)}) <= kMostBytes;
+  });
+}
+
 bool has_groups(const network::Schedule& schedule) {
   return std::ranges::any_of(schedule.steps, &network::Step::is_inner);
 }
@@ -94,6 +103,9 @@ std::optional<NetworkState::FusedTrial> NetworkState::try_fusion(
     const Group group = group_of(members);
     return gpu ? forecast(group, *gpu) : cpu::forecast(group);
   };
+  if (!could_run(schedule)) {
+    return std::nullopt;
+  }
   choose_layouts(schedule);
   FusedTrial trial{fuse_steps(schedule, {alone, together}), 0};
   for (std::size_t i = 0; gpu && i < schedule.steps.size(); ++i) {
@@ -111,7 +123,8 @@ std::optional<NetworkState::FusedTrial> NetworkState::try_fusion(
 std::vector<network::Pairs> NetworkState::orders_for_fusion(
     const std::optional<GpuRequest>& gpu) const {
   std::vector<network::Pairs> orders;
-  if (options.path ||
+  // Another order of an FP16 network could need gauges.
+  if (options.path || terminals.back().tensor.type() == DataType::F16 ||
       (options.search != PathSearch::Auto && options.search != PathSearch::Thorough)) {
     return orders;
   }
@@ -180,7 +193,8 @@ bool NetworkState::fuse(bool may_reorder) {
   schedule = std::move(best);
   pairs = *best_order;
   path = network::path_of(schedule.output(), pairs);
-  intermediate_bytes = static_cast<std::size_t>(bytes);
+  // Cuts are chosen without groups, so those need the room that they were chosen for.
+  intermediate_bytes = std::max(intermediate_bytes, static_cast<std::size_t>(bytes));
   return true;
 }
 

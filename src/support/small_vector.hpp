@@ -121,7 +121,7 @@ class SmallVector {
   }
 
   void release() {
-    if (capacity_ > Room) {
+    if (data_ != reinterpret_cast<T*>(room_)) {
       std::allocator<T>().deallocate(data_, capacity_);
     }
   }

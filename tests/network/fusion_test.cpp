@@ -121,6 +121,15 @@ TEST_P(Fusion, WorksWithinSlices) {
   }
 }
 
+TEST_P(Fusion, NeedsNoMoreSlicesUnderItsOwnSize) {
+  const ChainCase tested = element_operator(24'000, DataType::F64);
+  NetworkOptions options{.memory_limit = 20 << 20, .min_slices = 2};
+  const NetworkPlan plan = plan_of_chain(context, tested, options);
+  options.memory_limit = plan.intermediate_bytes();
+  EXPECT_TRUE(is_fused(plan)) << plan.explain();
+  EXPECT_EQ(plan_of_chain(context, tested, options).slice_count(), plan.slice_count());
+}
+
 TEST_P(Fusion, LeavesPedanticAlone) {
   EXPECT_FALSE(
       is_fused(plan_of_chain(context, element_operator(9001, DataType::F64),
@@ -186,6 +195,16 @@ TEST(FusionOnTheCpu, GroupsMatchLongDoubleSteps) {
     EXPECT_TRUE(matches_reference(tested, result)) << plan.kernel();
   });
   EXPECT_GT(with_cut_sums, 0);
+}
+
+TEST(FusionPlanner, CutsWhatIsTooLargeToPlanWhole) {
+  const TensorDescriptor vector(DataType::F64, {1 << 22});
+  const NetworkPlan plan(Context(Backend::Cpu), Expression("a,b,c,a,b,c->"), std::vector(6, vector),
+                         {DataType::F64, {}},
+                         {.preference = PlanPreference().set_gpu_arch(90),
+                          .search = PathSearch::LeftToRight,
+                          .memory_limit = std::size_t{1} << 45});
+  EXPECT_GT(plan.slice_count(), 1);
 }
 
 TEST(FusionPlanner, PassesOverAStateOnceForEightGates) {

@@ -34,8 +34,9 @@ class MmaTask {
 
   EINLOOM_DEVICE MmaTask(const FusedStep& step, u32 task, u32 lane) : step_(step), lane_(lane) {
     const auto [rest, column_group] = divide(task, step.column_groups);
-    const auto [batch, row_group] = divide(rest, step.row_groups);
-    start_ = entry_at(step.batch_table, batch);
+    const Division<u32> by_rows = divide(rest, step.row_groups);
+    const u32 row_group = by_rows.remainder;
+    start_ = entry_at(step.batch_table, by_rows.quotient);
     first_column_ = column_group * Columns * kFragmentColumns;
     repeat<2 * Rows>([&](u32 i) {
       rows_[i] = entry_at(step.row_table, row_group * Rows * kFragmentRows + 8 * i + lane / 4);
@@ -156,7 +157,7 @@ EINLOOM_DEVICE T of_other_lane(T value, u32 bits) {
 template <class T, u32 Rows, u32 Columns, bool Pairs>
 EINLOOM_DEVICE void add_slot(const FusedStep& step, const StepRun& run, u32 start, u32 part,
                              T (&sums)[Rows * Columns]) {
-  constexpr u32 kOfB = Pairs ? Rows : Columns;
+  constexpr u32 kOfB = Columns * (Pairs ? Rows : 1);
   u32 rows[Rows];
   u32 columns[kOfB];
   repeat<Rows>(

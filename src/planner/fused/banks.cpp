@@ -26,7 +26,7 @@ class Placer {
     axis_of_.fill(-1);
     for (const Group::Leg& leg : scope.group.values[value].legs) {
       if (box[leg.mode] > 1) {
-        axis_of_[leg.mode] = static_cast<std::int8_t>(modes_.size());
+        axis_of_[leg.mode] = static_cast<int>(modes_.size());
         modes_.push_back(leg.mode);
         volume_ *= box[leg.mode];
       }
@@ -188,7 +188,7 @@ class Placer {
   int banks_;
   int sector_;
   ModeList modes_;
-  std::array<std::int8_t, Group::kMostModes> axis_of_{};
+  std::array<int, Group::kMostModes> axis_of_{};
   int volume_ = 1;
   std::vector<Sample> samples_;
   std::vector<std::array<std::uint8_t, 32>> classes_;

@@ -91,7 +91,7 @@ bool can_run(const Problem& problem) {
          problem.type(kB) == problem.type(kD);
 }
 
-std::optional<Strategy> strategy_with(const Scope& scope, Candidate candidate) {
+std::optional<Strategy> strategy_with(const Scope& scope, const Candidate& candidate) {
   for (const double most_padding : {0.26, 0.07, 0.02, 0.0}) {
     Arrangement arrangement = arrange(scope, candidate, most_padding);
     // A third buffer gains less than padding does.

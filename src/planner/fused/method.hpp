@@ -10,6 +10,6 @@ bool can_run(const Problem& problem);
 
 // Nothing if the candidate turns out not to fit. Kernels of this strategy differ only in their
 // team and buffers.
-std::optional<Strategy> strategy_with(const Scope& scope, Candidate candidate);
+std::optional<Strategy> strategy_with(const Scope& scope, const Candidate& candidate);
 
 }  // namespace einloom::detail::fused
