@@ -6,7 +6,7 @@ TOOLS = .venv/bin
 CONFIGURE_TESTS = cmake -S . -B build -G Ninja -DEINLOOM_BUILD_TESTS=ON -DEINLOOM_STRICT=ON $(CMAKE_FLAGS)
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
-.PHONY: run build test bench lint format test-build test-kernels test-without-cuda test-python \
+.PHONY: run build test bench lint format test-build test-kernels test-without-cuda test-cpp test-python \
 	test-install test-packages test-cuda12 sanitize-gpu sweep refit
 
 run: build
@@ -20,8 +20,7 @@ build:
 	cmake --build build -j $(JOBS) --target einloom_cli contract
 
 test: lint
-	ctest --test-dir build --verbose
-	$(MAKE) -j2 --output-sync test-python test-install test-without-cuda
+	$(MAKE) -j2 --output-sync test-cpp test-python test-install test-without-cuda
 
 bench: test-build
 	$(TOOLS)/pip install -q -r bench/requirements.txt
@@ -36,6 +35,9 @@ refit: test-build
 	gzip -dc bench/sweeps/stream.tsv.gz | build/bin/einloom_fit stream src/planner/box/fitted_costs.cpp
 	gzip -dc bench/sweeps/small.tsv.gz | build/bin/einloom_fit small src/planner/small/fitted_costs.cpp
 	gzip -dc bench/sweeps/fused.tsv.gz | build/bin/einloom_fit fused src/planner/fused/fitted_costs.cpp
+
+test-cpp:
+	ctest --test-dir build --verbose
 
 test-python:
 	PYTHONPATH=$(CURDIR)/build/python OMP_WAIT_POLICY=passive $(TOOLS)/pytest -q tests/bench tests/cli tests/layers tests/python

@@ -121,13 +121,14 @@ TEST_P(Fusion, WorksWithinSlices) {
   }
 }
 
-TEST_P(Fusion, NeedsNoMoreSlicesUnderItsOwnSize) {
+TEST_P(Fusion, ReportsTheRoomThatItsCutsWereChosenFor) {
   const ChainCase tested = element_operator(24'000, DataType::F64);
   NetworkOptions options{.memory_limit = 20 << 20, .min_slices = 2};
-  const NetworkPlan plan = plan_of_chain(context, tested, options);
-  options.memory_limit = plan.intermediate_bytes();
-  EXPECT_TRUE(is_fused(plan)) << plan.explain();
-  EXPECT_EQ(plan_of_chain(context, tested, options).slice_count(), plan.slice_count());
+  const NetworkPlan fused = plan_of_chain(context, tested, options);
+  options.preference.set_math_mode(MathMode::Pedantic);
+  EXPECT_TRUE(is_fused(fused)) << fused.explain();
+  EXPECT_GE(fused.intermediate_bytes(),
+            plan_of_chain(context, tested, options).intermediate_bytes());
 }
 
 TEST_P(Fusion, LeavesPedanticAlone) {

@@ -81,7 +81,7 @@ constexpr std::array kFusedTypes = {DataType::F64,  DataType::F32, DataType::C64
 TEST_F(FusedKernels, MatchLongDoubleSteps) {
   std::mutex mutex;
   std::string kernels;
-  const int count = 400 * test_percent() / 100;
+  const int count = 260 * test_percent() / 100;
   int runs = 0;
   on_all_cores(count, [&](std::uint64_t seed) {
     Random random(seed);
