@@ -10,7 +10,7 @@ import numpy as np
 from einloom import _core
 from einloom._engine.call import Run
 from einloom._parse.dtypes import item_size
-from einloom._parse.options import Options
+from einloom._parse.options import Options, without_fusion
 from einloom._parse.paths import pairwise, take
 from einloom._parse.subscripts import Subscripts
 
@@ -84,9 +84,11 @@ def _plan(
         [("float64", extents, None) for extents in shapes],
         ("complex128", shape, None),
         _core.CPU,
-        options._replace(
-            memory_limit=None if limit is None or len(shapes) <= 2 else limit // scale,
-            conjugate=(),
+        without_fusion(
+            options._replace(
+                memory_limit=None if limit is None or len(shapes) <= 2 else limit // scale,
+                conjugate=(),
+            )
         ),
     )
 

@@ -33,6 +33,12 @@ class Options(NamedTuple):
 DEFAULTS = Options()
 
 
+def without_fusion(options: Options) -> Options:
+    """For a plan that only models NumPy's steps, which keep their intermediates in memory. Eager
+    emulation has no other effect on the CPU."""
+    return options._replace(preference=(*options.preference, ("emulation_strategy", "eager")))
+
+
 @functools.lru_cache(maxsize=1024)
 def decoded_call(text: str) -> tuple[Subscripts, Options]:
     """From the repr() of both as a tuple, which is how a framework's graph holds them."""
