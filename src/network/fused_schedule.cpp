@@ -6,7 +6,6 @@
 #include "network/network_state.hpp"
 #include "network/passes.hpp"
 #include "network/tree.hpp"
-#include "plan/math_settings.hpp"
 #include "plan/plan_state.hpp"
 #include "support/access.hpp"
 
@@ -161,9 +160,9 @@ bool NetworkState::fuse(bool may_reorder) {
   if (!may_fuse()) {
     return false;
   }
-  const std::optional<GpuRequest> gpu = gpu_request_for(
-      Access::gpu(context), make_request(context, operation(schedule.steps.back(), schedule.chunks),
-                                         options.preference, kNoWorkspaceLimit));
+  // The task counts only for the algorithms that are not fused.
+  const std::optional<GpuRequest> gpu =
+      gpu_request_for(Access::gpu(context), {nullptr, options.preference, kNoWorkspaceLimit});
   std::vector<network::Pairs> orders =
       may_reorder ? orders_for_fusion(gpu) : std::vector<network::Pairs>();
   if (orders.empty() && !has_steps_to_join(schedule)) {

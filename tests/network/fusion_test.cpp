@@ -208,6 +208,16 @@ TEST(FusionPlanner, CutsWhatIsTooLargeToPlanWhole) {
   EXPECT_GT(plan.slice_count(), 1);
 }
 
+TEST(FusionPlanner, CutsALastStepThatIsTooLargeToPlanWhole) {
+  const TensorDescriptor vector(DataType::F64, {1 << 22});
+  const NetworkPlan plan(Context(Backend::Cpu), Expression("a,b,c,a,b,c->"), std::vector(6, vector),
+                         {DataType::F64, {}},
+                         {.preference = PlanPreference().set_gpu_arch(90),
+                          .path = Path{{0, 1}, {0, 4}, {0, 1}, {0, 2}, {0, 1}},
+                          .memory_limit = std::size_t{1} << 45});
+  EXPECT_GT(plan.slice_count(), 1);
+}
+
 TEST(FusionPlanner, PassesOverAStateOnceForEightGates) {
   for (const bool on_neighbours : {true, false}) {
     const Circuit circuit(30, 20, on_neighbours, DataType::C64);
