@@ -6,7 +6,7 @@ from typing import Any
 
 from einloom import _core
 from einloom._parse.options import Options
-from einloom._parse.paths import pairwise
+from einloom._parse.paths import extents_by_label, pairwise
 from einloom._parse.subscripts import Labels
 
 # Operations that take about as long as moving one element does.
@@ -32,12 +32,8 @@ def order_of_pairs(
     if "fused with" not in plan.explain():
         return plan.path, False
     path = _core.find_path(subscripts, shapes, optimize) if isinstance(optimize, str) else plan.path
-    extents: dict[int, int] = {}
-    for labels, shape in zip(subscripts[0], shapes, strict=True):
-        extents |= {x: extent for x, extent in zip(labels, shape, strict=True) if extent != 1}
-    made = [
-        math.prod(extents.get(x, 1) for x in labels) for *_, labels in pairwise(*subscripts, path)
-    ]
+    extents = extents_by_label(subscripts[0], shapes)
+    made = [math.prod(extents[x] for x in labels) for *_, labels in pairwise(*subscripts, path)]
     arithmetic = plan.flops / _FLOPS_PER_ELEMENT
     # A small operand's gradient sums over all blocks, which is slower.
     networks = 1 + sum(

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from einloom import _core
 from einloom._parse.dtypes import CASTINGS, dtype_name
+from einloom._parse.paths import extents_by_label
 from einloom._parse.subscripts import Labels, Subscripts
 
 Path: TypeAlias = tuple[tuple[int, ...], ...]
@@ -93,9 +94,7 @@ def _found_by(optimizer: Any, subscripts: Subscripts, shapes: Sequence[Sequence[
     inputs, output, _ = _core.analyze(subscripts, shapes)
     if len(inputs) < 3:
         return "auto"
-    sizes: dict[int, int] = {}
-    for term, shape in zip(inputs, shapes, strict=True):
-        sizes |= {x: n for x, n in zip(term, shape, strict=True) if sizes.get(x, 1) == 1}
+    sizes = extents_by_label(inputs, shapes)
     # They expect each label to be one character.
     names = {label: chr(0x4E00 + number) for number, label in enumerate(sizes)}
     terms = [tuple(names[label] for label in term) for term in inputs]

@@ -28,6 +28,18 @@ def pairwise(
         yield positions, taken, result
 
 
+def extents_by_label(
+    inputs: Sequence[Sequence[int]], shapes: Sequence[Sequence[int]]
+) -> dict[int, int]:
+    """An extent of 1 is broadcast, so it yields to any other."""
+    extents: dict[int, int] = {}
+    for labels, shape in zip(inputs, shapes, strict=True):
+        for label, extent in zip(labels, shape, strict=True):
+            if extents.get(label, 1) == 1:
+                extents[label] = extent
+    return extents
+
+
 def take(items: list[Any], positions: Sequence[int]) -> list[Any]:
     """Removes the items at these ascending positions, and returns them."""
     return [items.pop(position) for position in reversed(positions)][::-1]

@@ -17,7 +17,7 @@ from einloom._libraries.torch import autocast, operators
 from einloom._libraries.torch.arrays import FRAMEWORK, is_differentiated, is_intercepted
 from einloom._parse.dtypes import KERNEL_TYPES, real_type
 from einloom._parse.options import Options, decoded_call
-from einloom._parse.paths import pairwise, path_towards, take
+from einloom._parse.paths import extents_by_label, pairwise, path_towards, take
 from einloom._parse.subscripts import Labels, Subscripts
 
 Tensors = Sequence[torch.Tensor]
@@ -266,11 +266,7 @@ def _under_batched_gradients(call: str, operands: list[torch.Tensor]) -> Any:
 def _result_like(call: str, operands: list[torch.Tensor]) -> torch.Tensor:
     subscripts, options = decoded_call(call)
     inputs, output, _ = _core.analyze(subscripts, _example_shapes(operands))
-    extents: dict[int, int] = {}
-    for labels, operand in zip(inputs, operands, strict=True):
-        for label, extent in zip(labels, operand.shape, strict=True):
-            if extents.get(label, 1) == 1:
-                extents[label] = extent
+    extents = extents_by_label(inputs, [operand.shape for operand in operands])
     return operands[0].new_empty(
         [extents[label] for label in output], dtype=getattr(torch, str(options.dtype))
     )
