@@ -14,7 +14,7 @@ if(EINLOOM_HAS_CUDA)
 endif()
 
 add_executable(einloom_cli
-  bench_command.cpp info_command.cpp integers.cpp main.cpp npy.cpp npz.cpp options.cpp
+  bench_command.cpp info_command.cpp main.cpp npy.cpp npz.cpp options.cpp
   plan_command.cpp progress.cpp run_command.cpp tune_command.cpp)
 # For support/output_file.hpp alone.
 target_include_directories(einloom_cli PRIVATE "${PROJECT_SOURCE_DIR}/src")

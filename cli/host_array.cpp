@@ -34,8 +34,10 @@ auto with_elements(const HostArray& array, Function function) {
       return function(static_cast<double*>(data), double{});
     case DataType::C64:
       return function(static_cast<std::complex<float>*>(data), std::complex<float>{});
-    default:
+    case DataType::C128:
       return function(static_cast<std::complex<double>*>(data), std::complex<double>{});
+    default:
+      reject("this command takes floating types, not " + to_string(array.tensor.type()));
   }
 }
 

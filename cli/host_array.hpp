@@ -1,4 +1,4 @@
-// A tensor in host memory, and access to elements of any type.
+// A tensor in host memory, and access to elements of any floating type.
 #pragma once
 
 #include <complex>

@@ -12,16 +12,10 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
 constexpr std::size_t kMaxHeaderBytes = std::size_t{1} << 20;
 
-struct TypeCode {
-  DataType type;
-  std::string_view code;
-};
-
-constexpr std::array<TypeCode, 5> kTypeCodes = {{{DataType::F16, "f2"},
-                                                 {DataType::F32, "f4"},
-                                                 {DataType::F64, "f8"},
-                                                 {DataType::C64, "c8"},
-                                                 {DataType::C128, "c16"}}};
+// As in "f8". BF16 has none.
+std::string type_code(const DataTypeTraits& traits) {
+  return traits.long_name[0] + std::to_string(traits.bytes);
+}
 
 struct Header {
   std::string descr;
@@ -161,20 +155,12 @@ std::string code_of(const std::string& descr) {
   return descr.substr(descr.find_first_of("<>=|") == 0 ? 1 : 0);
 }
 
-std::optional<IntegerType> integer_type_of(const std::string& descr) {
-  const std::string code = code_of(descr);
-  const bool is_integer =
-      code.size() == 2 && code.find_first_of("iu") == 0 && code.find_first_of("1248", 1) == 1;
-  return is_integer || code == "b1" ? std::optional(IntegerType{code[0], code[1] - '0'})
-                                    : std::nullopt;
-}
-
 DataType parse_type(const std::string& descr) {
   const std::string code = code_of(descr);
-  for (const TypeCode& known : kTypeCodes) {
-    if (known.code == code) {
-      return known.type;
-    }
+  if (const DataTypeTraits* known = find_data_type([&](const DataTypeTraits& traits) {
+        return traits.type != DataType::BF16 && type_code(traits) == code;
+      })) {
+    return known->type;
   }
   if (code.starts_with('O')) {
     reject("it holds pickled Python objects, which einloom never loads");
@@ -196,10 +182,8 @@ TensorDescriptor describe(const Header& header, DataType type) {
 
 StoredArray read_npy(const std::string& name, const ByteSource& source) {
   const Header header = read_header(source);
-  const std::optional<IntegerType> integers = integer_type_of(header.descr);
-  const TensorDescriptor tensor =
-      describe(header, integers ? DataType::F64 : parse_type(header.descr));
-  const std::size_t element_bytes = integers ? integers->bytes : size_of(tensor.type());
+  const TensorDescriptor tensor = describe(header, parse_type(header.descr));
+  const std::size_t element_bytes = size_of(tensor.type());
   const std::size_t bytes = tensor.element_count() * element_bytes;
   const auto check_length = [&](std::size_t available) {
     if (available < bytes) {
@@ -219,23 +203,14 @@ StoredArray read_npy(const std::string& name, const ByteSource& source) {
       std::reverse(real, real + real_bytes);
     }
   }
-  // From the end, as each grows where it lies.
-  for (std::int64_t i = tensor.element_count() - 1; integers && i >= 0; --i) {
-    array.set(i, integer_at(data + i * integers->bytes, *integers));
-  }
-  return {name, std::move(array), integers};
+  return {name, std::move(array)};
 }
 
-void write_npy(const OutputFile& file, const HostArray& array,
-               std::optional<IntegerType> integers) {
-  const auto* known =
-      std::find_if(kTypeCodes.begin(), kTypeCodes.end(),
-                   [&](const TypeCode& entry) { return entry.type == array.tensor.type(); });
-  if (known == kTypeCodes.end()) {
+void write_npy(const OutputFile& file, const HostArray& array) {
+  if (array.tensor.type() == DataType::BF16) {
     reject(".npy files have no type " + to_string(array.tensor.type()));
   }
-  const std::string code =
-      integers ? integers->kind + std::to_string(integers->bytes) : std::string(known->code);
+  const std::string code = type_code(traits_of(array.tensor.type()));
   std::string header = std::string("{'descr': '") + kNativeOrder + code +
                        "', 'fortran_order': False, 'shape': " + shape_text(array.tensor) + ", }";
   // NumPy aligns the data to 64 bytes, after 10 bytes of prefix and a closing newline.
@@ -244,10 +219,8 @@ void write_npy(const OutputFile& file, const HostArray& array,
   const std::string prefix = std::string(kMagic) + '\x01' + '\0' +
                              static_cast<char>(header.size() % 256) +
                              static_cast<char>(header.size() / 256);
-  const std::string converted = integers ? integer_bytes(array, *integers) : "";
-  const std::string_view as_they_are(static_cast<const char*>(array.memory.data()),
-                                     array.memory.size());
-  replace_cleanly(file, {prefix, header, integers ? converted : as_they_are});
+  replace_cleanly(
+      file, {prefix, header, {static_cast<const char*>(array.memory.data()), array.memory.size()}});
 }
 
 }  // namespace einloom::cli

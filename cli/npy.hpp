@@ -3,10 +3,15 @@
 
 #include <functional>
 
-#include "integers.hpp"
+#include "host_array.hpp"
 #include "output_file.hpp"
 
 namespace einloom::cli {
+
+struct StoredArray {
+  std::string name;
+  HostArray array;
+};
 
 struct ByteSource {
   // Returns how many bytes it has read, which is fewer only at the end.
@@ -17,7 +22,7 @@ struct ByteSource {
 // A Fortran-ordered array keeps its layout, as strides. The result has this machine's byte order.
 StoredArray read_npy(const std::string& name, const ByteSource& source);
 
-// `array` is row-major, and in FP64 if it is to be stored as `integers`.
-void write_npy(const OutputFile& file, const HostArray& array, std::optional<IntegerType> integers);
+// `array` is row-major.
+void write_npy(const OutputFile& file, const HostArray& array);
 
 }  // namespace einloom::cli

@@ -1,7 +1,7 @@
 // The arrays that a file argument names.
 #pragma once
 
-#include "integers.hpp"
+#include "npy.hpp"
 
 namespace einloom::cli {
 

@@ -13,6 +13,9 @@ namespace {
 // Converting here keeps the copies out of the memory limit. A real input stays real, which halves
 // the work.
 HostArray with_precision_of(DataType result, HostArray array) {
+  if (traits_of(array.tensor.type()).is_integer) {
+    return array;
+  }
   DataType type = result;
   if (traits_of(result).is_complex && !traits_of(array.tensor.type()).is_complex) {
     type = result == DataType::C64 ? DataType::F32 : DataType::F64;
@@ -55,17 +58,11 @@ std::vector<StoredArray> read_inputs(const Options& options, std::size_t count) 
   return inputs;
 }
 
-// Beside floating types, integers count as the narrowest one that holds them.
 TensorDescriptor result_of(const Expression& expression, const std::vector<StoredArray>& inputs) {
-  const bool all_are_integers =
-      std::all_of(inputs.begin(), inputs.end(),
-                  [](const StoredArray& input) { return input.integers.has_value(); });
   std::vector<TensorDescriptor> tensors;
   tensors.reserve(inputs.size());
-  for (const auto& [name, array, integers] : inputs) {
-    tensors.emplace_back(
-        integers && !all_are_integers ? floating_type_for(*integers) : array.tensor.type(),
-        array.tensor.extents());
+  for (const StoredArray& input : inputs) {
+    tensors.push_back(input.array.tensor);
   }
   return expression.result(tensors);
 }
@@ -93,33 +90,21 @@ void evaluate(const Context& context, const Expression& expression, const Networ
 
 void run_command(const Options& options) {
   const Expression expression(options.subscripts);
-  NetworkOptions network = options.network();
+  const NetworkOptions network = options.network();
   const Context context = options.context();
   const OutputFile file(options.output);
   file.check_access();
   std::vector<StoredArray> inputs = read_inputs(options, expression.inputs().size());
   const HostArray result(result_of(expression, inputs));
-  const std::optional<IntegerType> integers = common_integer_type(inputs);
   std::vector<HostArray> arrays;
-  if (integers) {
-    network.preference.set_math_mode(MathMode::Default);
-    if (!is_surely_exact(expression, inputs)) {
-      for (const StoredArray& input : inputs) {
-        arrays.push_back(magnitudes_of(input.array));
-      }
-      evaluate(context, expression, network, arrays, result);
-      check_exactness(result, *integers);
-      arrays.clear();
-    }
-  }
+  arrays.reserve(inputs.size());
   for (StoredArray& input : inputs) {
     arrays.push_back(with_precision_of(result.tensor.type(), std::move(input.array)));
   }
   evaluate(context, expression, network, arrays, result);
-  write_npy(file, result, integers);
+  write_npy(file, result);
   // On stderr, so that the array itself may go to stdout.
-  std::cerr << "wrote " << options.output << ": "
-            << (integers ? integers->name() : to_string(result.tensor.type())) << ' '
+  std::cerr << "wrote " << options.output << ": " << result.tensor.type() << ' '
             << shape_text(result.tensor) << ", computed on " << context.device_name() << '\n';
 }
 

@@ -55,6 +55,7 @@ add_library(einloom_cpu OBJECT
   cpu/blockwise.cpp
   cpu/contraction.cpp
   cpu/direct.cpp
+  cpu/integers.cpp
   cpu/loop_order.cpp
   cpu/map.cpp
   cpu/micro_kernel.cpp

@@ -134,11 +134,13 @@ std::vector<std::int64_t>& side_of(Statement& statement,
 }  // namespace
 
 DataType einloom::compat::element_type_of(cudaDataType_t type) {
-  try {
-    return from_integer<DataType>(type);
-  } catch (const Error& error) {
-    refuse(error.what(), Status::NotSupported);
+  const auto* found =
+      std::ranges::find(kDataTypes, static_cast<DataType>(type), &DataTypeTraits::type);
+  if (found == kDataTypes.end()) {
+    refuse(std::to_string(type) + " is no floating DataType; use f32, f64, f16, c64, c128 or bf16",
+           Status::NotSupported);
   }
+  return found->type;
 }
 
 const cutensorComputeDescriptor& einloom::compat::checked_compute(

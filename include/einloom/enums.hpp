@@ -7,7 +7,8 @@
 
 namespace einloom {
 
-/// C64 and C128 are pairs of F32 and of F64, the real part first.
+/// C64 and C128 are pairs of F32 and of F64, the real part first. A Bool is one byte, and true
+/// unless that is 0.
 enum class DataType : std::uint32_t {
   F32 = 0,
   F64 = 1,
@@ -15,6 +16,15 @@ enum class DataType : std::uint32_t {
   C64 = 4,
   C128 = 5,
   BF16 = 14,
+  I8 = 3,
+  U8 = 8,
+  I16 = 20,
+  U16 = 22,
+  I32 = 10,
+  U32 = 12,
+  I64 = 24,
+  U64 = 26,
+  Bool = 63,  // CUDA has no such type
 };
 
 /// What kind of failure an Error reports.
@@ -218,7 +228,9 @@ constexpr MathMode operator|(MathMode left, MathMode right) {
   }
 
 EINLOOM_ENUM_TABLE(DataType, {E::F32, "f32"}, {E::F64, "f64"}, {E::F16, "f16"}, {E::C64, "c64"},
-                   {E::C128, "c128"}, {E::BF16, "bf16"});
+                   {E::C128, "c128"}, {E::BF16, "bf16"}, {E::I8, "i8"}, {E::U8, "u8"},
+                   {E::I16, "i16"}, {E::U16, "u16"}, {E::I32, "i32"}, {E::U32, "u32"},
+                   {E::I64, "i64"}, {E::U64, "u64"}, {E::Bool, "bool"});
 EINLOOM_ENUM_TABLE(Status, {E::AllocFailed, "alloc_failed"}, {E::InvalidValue, "invalid_value"},
                    {E::ArchMismatch, "arch_mismatch"}, {E::ExecutionFailed, "execution_failed"},
                    {E::InternalError, "internal_error"}, {E::NotSupported, "not_supported"},

@@ -50,6 +50,9 @@ struct NetworkOptions {
 
   /// Cuts to make in any case, as those that come with a path. The memory limit may add more.
   std::vector<SlicedMode> sliced_modes = {};
+
+  /// Whether several steps may run as one group.
+  bool fuses = true;
 };
 
 /// One of `count` parts of the slices. The outputs of all parts add up to the result.
@@ -65,6 +68,7 @@ using Progress = std::function<void(std::uint64_t slices_done, std::uint64_t sli
 struct NetworkStep {
   std::string subscripts;
   Plan plan;
+  bool is_group = false;
 };
 
 namespace detail {

@@ -14,7 +14,7 @@ inline constexpr bool kIsComplex = false;
 template <class Real>
 inline constexpr bool kIsComplex<std::complex<Real>> = true;
 
-// Calls function(T{}) with the C++ type of `type`.
+// Calls function(T{}) with the C++ type of a floating `type`.
 template <class Function>
 void with_element_type(DataType type, Function function) {
   switch (type) {
@@ -30,6 +30,8 @@ void with_element_type(DataType type, Function function) {
       return function(std::complex<float>{});
     case DataType::C128:
       return function(std::complex<double>{});
+    default:
+      return;
   }
 }
 

@@ -10,6 +10,10 @@ Program::Program(const Task& task, const InstructionSet* instructions) : task_(t
     return;
   }
   for (const Piece& piece : task.pieces) {
+    if (piece.problem.has_integers()) {
+      loops_.emplace_back(IntegerLoops(piece.problem));
+      continue;
+    }
     if (instructions == nullptr && Tiny::suits(piece.problem)) {
       loops_.emplace_back(Tiny(piece.problem));
       continue;
@@ -54,11 +58,15 @@ std::string Program::arithmetic() const {
   if (loops_.empty()) {
     return group_ ? group_->arithmetic() : "";
   }
-  if (const auto* tiny = std::get_if<Tiny>(loops_.data())) {
-    return tiny->arithmetic();
-  }
-  const auto* contraction = std::get_if<Contraction>(loops_.data());
-  return contraction != nullptr ? contraction->arithmetic() : "fp64";
+  return std::visit(
+      [](const auto& loops) -> std::string {
+        if constexpr (requires { loops.arithmetic(); }) {
+          return loops.arithmetic();
+        } else {
+          return "fp64";
+        }
+      },
+      loops_[0]);
 }
 
 }  // namespace einloom::detail::cpu

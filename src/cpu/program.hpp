@@ -4,6 +4,7 @@
 #include <variant>
 
 #include "cpu/contraction.hpp"
+#include "cpu/integers.hpp"
 #include "cpu/map.hpp"
 #include "cpu/reduction.hpp"
 #include "cpu/tiny.hpp"
@@ -26,7 +27,7 @@ class Program {
 
  private:
   const Task& task_;
-  std::vector<std::variant<Contraction, Reduction, Map, Tiny>> loops_;
+  std::vector<std::variant<Contraction, Reduction, Map, Tiny, IntegerLoops>> loops_;
   std::shared_ptr<const Blockwise> group_;  // in their place
 };
 

@@ -9,7 +9,7 @@ namespace einloom::detail::linalg {
 namespace {
 
 DataType checked_type(DataType type) {
-  if (is_16_bit(type)) {
+  if (is_16_bit(type) || is_integer(type)) {
     fail(Status::NotSupported, "factorizations take f32, f64, c64 and c128, not ", type);
   }
   return type;

@@ -59,9 +59,9 @@ network::PassRules pass_rules(const std::optional<GpuRequest>& gpu, DataType typ
 bool NetworkState::may_fuse() const {
   const PlanPreference& preference = options.preference;
   const MathRequest math = MathRequest::of(preference);
-  return math.mode != MathMode::Pedantic && !math.eager && preference.kernel_rank() == 0 &&
-         !makes_copies(preference.algorithm()) && gauges.bytes() == 0 &&
-         has_large_intermediate(schedule);
+  return options.fuses && math.mode != MathMode::Pedantic && !math.eager &&
+         preference.kernel_rank() == 0 && !makes_copies(preference.algorithm()) &&
+         gauges.bytes() == 0 && has_large_intermediate(schedule);
 }
 
 Group NetworkState::group_of(std::span<const network::Step> members) const {

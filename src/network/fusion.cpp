@@ -25,7 +25,7 @@ constexpr int kNoStep = -1;
 
 bool is_fusable(const Schedule& schedule, const Step& step) {
   const DataType type = schedule.values[step.d].type;
-  return step.b && !is_16_bit(type) && schedule.values[step.a].type == type &&
+  return step.b && !is_16_bit(type) && !is_integer(type) && schedule.values[step.a].type == type &&
          schedule.values[*step.b].type == type &&
          std::ranges::none_of(schedule.indices_of(step), [&](int index) {
            return schedule.is_blocked[index] ||

@@ -16,7 +16,8 @@ constexpr int64_t kGaugesPerLine = kernels::kGaugePitch / sizeof(kernels::GaugeR
 constexpr int64_t kGaugeGroupBytes = kernels::kGaugeReadings * kernels::kGaugePitch;
 
 bool is_half_intermediate(const Schedule& schedule, int value) {
-  return schedule.is_intermediate(value) && schedule.values[value].type == DataType::F16;
+  return schedule.is_intermediate(value) && schedule.values[value].type == DataType::F16 &&
+         !schedule.values[value].is_converted;
 }
 
 }  // namespace

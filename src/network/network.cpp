@@ -102,9 +102,10 @@ Operand Network::operand(const TensorDescriptor& tensor, const Indices& modes,
 }
 
 DataType common_type_of(const std::vector<TensorDescriptor>& tensors) {
+  const bool are_integers = std::ranges::all_of(tensors, is_integer, &TensorDescriptor::type);
   DataType type = tensors[0].type();
   for (const TensorDescriptor& tensor : tensors) {
-    type = common_type(type, tensor.type());
+    type = common_type(type, are_integers ? tensor.type() : floating_type(tensor.type()));
   }
   return type;
 }

@@ -91,7 +91,7 @@ std::vector<NetworkStep> NetworkPlan::steps() const {
   std::vector<NetworkStep> all;
   for (std::size_t i = 0; i < state_->steps.size(); ++i) {
     if (const auto group = state_->schedule.group_ending_at(i); !group.empty()) {
-      all.push_back({subscripts_of(*state_, group), state_->steps[i].plans[0]});
+      all.push_back({subscripts_of(*state_, group), state_->steps[i].plans[0], group.size() > 1});
     }
   }
   return all;

@@ -127,7 +127,7 @@ network::Schedule NetworkState::first_schedule(const network::Pairs& order) cons
       (is_pedantic || is_blocked(output) || std::any_of(inputs.begin(), inputs.end(), is_blocked));
   const auto schedule_with = [&](bool sums_early) {
     network::Schedule made(network, order, inputs, output,
-                           {sums_early, needs_one_type && !is_pair});
+                           {sums_early, needs_one_type && !is_pair, !is_pedantic});
     if (network::GaugeTable(made).bytes() == 0) {
       return made;
     }
@@ -171,9 +171,16 @@ Operand NetworkState::operand(int value, std::span<const int64_t> extents) const
     network::Indices modes = schedule.values[value].indices;
     std::erase_if(modes, [&](int index) { return !matters(index); });
     std::vector<int64_t> whole(modes.size());
-    std::transform(modes.begin(), modes.end(), whole.begin(),
-                   [&](int index) { return schedule.chunks[index]; });
-    return network.operand({schedule.values[value].type, whole}, modes, extents);
+    std::vector<int64_t> strides(modes.size());
+    int64_t packed = 1;
+    for (std::size_t i = modes.size(); i-- > 0;) {
+      whole[i] = schedule.chunks[modes[i]];
+      if (!network::contains(schedule.values[value].broadcast, modes[i])) {
+        strides[i] = std::exchange(packed, packed * whole[i]);
+      }
+    }
+    return network.operand({schedule.values[value].type, std::move(whole), std::move(strides)},
+                           modes, extents);
   }
   const bool is_input = value < schedule.output();
   network::Indices modes = is_input ? network.inputs[value] : network.output;
@@ -185,6 +192,14 @@ Operand NetworkState::operand(int value, std::span<const int64_t> extents) const
 
 Operation NetworkState::operation(const network::Step& step,
                                   std::span<const int64_t> extents) const {
+  std::vector<int64_t> narrowed;
+  if (const network::Indices& broadcast = schedule.values[step.d].broadcast; !broadcast.empty()) {
+    narrowed.assign(extents.begin(), extents.end());
+    for (const int index : broadcast) {
+      narrowed[index] = 1;
+    }
+    extents = narrowed;
+  }
   const std::optional<Operand> b = step.b ? std::optional(operand(*step.b, extents)) : std::nullopt;
   return Access::network_step(operand(step.a, extents), b ? &*b : nullptr, operand(step.d, extents),
                               gauges.measures(step.d) || restores_scale(step));

@@ -12,9 +12,31 @@ namespace {
 // Below this, one more launch costs more than an early sum saves.
 constexpr double kLeastTermsForEarlySum = 1 << 16;
 
+// With more terms for each integer, converting those costs less than the floating kernels gain.
+constexpr double kMostTermsPerInteger = 8;
+
 // As `type`, real or complex, in the precision of `model`.
 DataType in_precision_of(DataType model, DataType type) {
-  return is_16_bit(model) ? model : make_type(is_complex(type), is_double(model));
+  return is_16_bit(model) || is_integer(model) ? model
+                                               : make_type(is_complex(type), is_double(model));
+}
+
+// Integer inputs take no part. An integer output's own type serves, as wrapping commutes with sums
+// and products.
+DataType precision_for(const std::vector<TensorDescriptor>& inputs, DataType output) {
+  DataType precision = output;
+  for (const TensorDescriptor& input : inputs) {
+    const DataType type = input.type();
+    if (is_integer(type)) {
+      continue;
+    }
+    if (is_integer(output) || (is_complex(type) && !is_complex(output))) {
+      fail(Status::NotSupported, "the result has the ", is_complex(type) ? "complex" : "floating",
+           " type ", common_type_of(inputs), ", which an output of type ", output, " cannot hold");
+    }
+    precision = common_type(precision, type);
+  }
+  return precision;
 }
 
 }  // namespace
@@ -59,17 +81,20 @@ Schedule::Schedule(const Network& of, const Pairs& pairs,
     add_value(std::move(indices), tensor_of(value).type());
   }
 
-  const DataType result = common_type_of(inputs);
-  if (is_complex(result) && !is_complex(output_tensor.type())) {
-    fail(Status::NotSupported, "the result has the complex type ", result,
-         ", which an output of type ", output_tensor.type(), " cannot hold");
-  }
+  DataType precision = precision_for(inputs, output_tensor.type());
+  const auto needs_conversion = [&](int value) {
+    return is_integer(values[value].type) && !is_integer(precision);
+  };
   if (pairs.empty()) {
-    steps.push_back({0, std::nullopt, output()});
+    const int input = needs_conversion(0) && !rules.sums_integers
+                          ? add_conversion(0, inputs[0], in_precision_of(precision, DataType::F32))
+                          : 0;
+    steps.push_back({input, std::nullopt, output()});
     return;
   }
-  const DataType precision =
-      common_type(common_type(result, output_tensor.type()), rules.widens ? DataType::F32 : result);
+  precision = rules.widens ? common_type(precision, DataType::F32) : precision;
+  // The integer kernel has no gauges.
+  const bool sums_integers = rules.sums_integers && precision != DataType::F16;
   const auto still_needed = [&](Indices indices, int least_holders) {
     std::erase_if(indices, [&](int index) {
       return !of.indices[index].in_output && holders[index] < least_holders;
@@ -89,11 +114,21 @@ Schedule::Schedule(const Network& of, const Pairs& pairs,
     const auto kept = [&](int value) {
       return may_sum ? still_needed(values[value].indices, 2) : values[value].indices;
     };
-    const bool is_direct = can_contract(a, b, type) && kept(sides[0]) == values[sides[0]].indices &&
-                           kept(sides[1]) == values[sides[1]].indices;
+    const auto sums_first = [&](int value) { return kept(value) != values[value].indices; };
+    const auto is_read_as_it_lies = [&](int value) {
+      return sums_integers && needs_conversion(value) &&
+             terms <= kMostTermsPerInteger * volume(values[value].indices);
+    };
+    const bool is_direct =
+        std::ranges::none_of(sides, sums_first) &&
+        (can_contract(a, b, type) || std::ranges::any_of(sides, is_read_as_it_lies));
     for (int& side : sides) {
       const DataType wanted = in_precision_of(precision, values[side].type);
-      if (!is_direct && (wanted != values[side].type || kept(side) != values[side].indices)) {
+      if (!is_direct && needs_conversion(side) && !(sums_integers && sums_first(side))) {
+        side = add_conversion(side, inputs[side], wanted);
+      }
+      if (!is_direct &&
+          (sums_first(side) || (wanted != values[side].type && !is_integer(wanted)))) {
         steps.push_back({side, std::nullopt, add_value(kept(side), wanted)});
         side = steps.back().d;
       }
@@ -120,6 +155,20 @@ Schedule::Schedule(const Network& of, const Pairs& pairs,
 int Schedule::add_value(Indices indices, DataType type) {
   values.push_back({std::move(indices), type});
   return static_cast<int>(values.size()) - 1;
+}
+
+int Schedule::add_conversion(int input, const TensorDescriptor& tensor, DataType type) {
+  const int converted = add_value(values[input].indices, type);
+  Value& value = values[converted];
+  value.is_converted = true;
+  value.broadcast = value.indices;
+  for (std::size_t mode = 0; mode < tensor.rank(); ++mode) {
+    if (tensor.strides()[mode] != 0 || tensor.block()) {
+      std::erase(value.broadcast, network->inputs[input][mode]);
+    }
+  }
+  steps.push_back({input, std::nullopt, converted});
+  return converted;
 }
 
 void Schedule::sum_in(DataType type) {
@@ -170,7 +219,8 @@ double Schedule::volume(const Indices& indices) const {
 }
 
 double Schedule::bytes(int value) const {
-  return volume(values[value].indices) * element_bytes(values[value].type);
+  return volume(values[value].indices) / std::max(volume(values[value].broadcast), 1.0) *
+         element_bytes(values[value].type);
 }
 
 double Schedule::flops(const Step& step) const {

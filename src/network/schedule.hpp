@@ -14,6 +14,11 @@ struct Value {
   DataType type;
   bool varies = false;     // from portion to portion
   std::size_t offset = 0;  // of an intermediate, in the workspace
+
+  // An intermediate that is an integer input in a floating type. It has no memory along the indices
+  // that the input is broadcast along.
+  bool is_converted = false;
+  Indices broadcast = {};
 };
 
 struct Step {
@@ -36,6 +41,8 @@ struct StepRules {
   bool sums_early;
   // All steps work in FP32 at least, on converted copies of narrower inputs.
   bool widens;
+  // A step may sum integers into a floating type.
+  bool sums_integers;
 };
 
 struct Schedule {
@@ -76,6 +83,7 @@ struct Schedule {
 
  private:
   int add_value(Indices indices, DataType type);
+  int add_conversion(int input, const TensorDescriptor& tensor, DataType type);
   void sum_in(DataType type);
 };
 

@@ -21,6 +21,17 @@ void refuse_passes_through_d(const Task& task, MathMode mode) {
   }
 }
 
+void refuse_rounded_sums_of_integers(const Task& task) {
+  if (!is_integer(task.tensors[kD].type) &&
+      std::ranges::any_of(task.pieces, [](const Piece& piece) {
+        return piece.problem.has_integers() && piece.problem.formula.kind != Kind::Map;
+      })) {
+    fail(Status::NotSupported,
+         "the pedantic mode cannot sum integers into a floating type; permute them to that type "
+         "first, as a network does");
+  }
+}
+
 }  // namespace
 
 PlanPreference Access::completed(PlanPreference preference, const Context& context) {
@@ -40,6 +51,7 @@ PlanRequest make_request(const Context& context, const Operation& operation,
                       workspace_limit};
   const MathRequest math = MathRequest::of(request.preference);
   if (math.mode == MathMode::Pedantic) {
+    refuse_rounded_sums_of_integers(*request.task);
     request.task = chained(request.task);
   }
   if (request.task != Access::task(operation) ||

@@ -12,6 +12,7 @@
   FAMILY(box)                    \
   FAMILY(fused)                  \
   FAMILY(sliced)                 \
+  FAMILY(integer)                \
   FAMILY(ragged)
 // clang-format on
 

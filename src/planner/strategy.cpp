@@ -11,8 +11,9 @@ namespace {
 template <class IsAsked>
 std::optional<Strategy> best_offer(const Inquiry& inquiry, IsAsked is_asked) {
   std::optional<Strategy> best;
+  const bool has_integers = inquiry.problem.has_integers();
   for (const Family* family : families()) {
-    if (!is_asked(*family)) {
+    if (family->takes_integers != has_integers || !is_asked(*family)) {
       continue;
     }
     double to_beat = std::numeric_limits<double>::infinity();

@@ -65,6 +65,10 @@ Call checked_call(const Task& task, Call given, std::size_t required_workspace) 
     if (!is_complex(task.tensors[kD].type) && factor.imag() != 0) {
       reject("the factor ", factor, " must be real, as D has type ", task.tensors[kD].type);
     }
+    if (is_integer(task.tensors[kD].type) && !is_whole(factor)) {
+      reject("the factor ", factor, " must be a whole number of at most 2^53, as D has type ",
+             task.tensors[kD].type);
+    }
   }
   if (task.form == Form::Contraction || task.form == Form::Group) {
     given.alpha = task.reads_factors ? given.alpha : 0;

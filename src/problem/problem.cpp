@@ -80,10 +80,14 @@ Modes Problem::depth_along(Tensor input) const {
   return formula.is_chained ? k : in_memory_order(k, input);
 }
 
+bool Problem::has_integers() const {
+  return std::ranges::any_of(tensors, is_integer, &TensorInfo::type);
+}
+
 DataType Problem::compute_type() const {
   DataType common = DataType::F32;
   for (const TensorInfo& tensor : tensors) {
-    common = tensor.present ? common_type(common, tensor.type) : common;
+    common = tensor.present && !is_integer(tensor.type) ? common_type(common, tensor.type) : common;
   }
   return common;
 }

@@ -54,6 +54,7 @@ struct Formula {
 };
 
 constexpr const char* kInPedanticOrder = ", in the pedantic order";
+constexpr const char* kInIntegers = "64-bit integers that wrap around";
 
 // Modes are classed by their strides, so a broadcast operand does not count as having the mode.
 // D's strides are positive, and each list is in D's order, or an unchained `k` in A's.
@@ -71,7 +72,9 @@ struct Problem {
   DataType type(Tensor tensor) const { return tensors[tensor].type; }
   int bytes_per_element(Tensor tensor) const { return element_bytes(type(tensor)); }
 
-  // The narrowest type, of 32 bits or more, that holds the values of all tensors.
+  bool has_integers() const;
+
+  // The narrowest type, of 32 bits or more, that holds the values of all floating tensors.
   DataType compute_type() const;
 
   // No operand has an operator but conjugation.

@@ -14,14 +14,48 @@ bool is_binary(Operator op) {
          op == Operator::Min;
 }
 
+bool has_integers(const Statement& statement) {
+  return std::ranges::any_of(statement.operands, [](const Operand* operand) {
+    return operand != nullptr && is_integer(operand->tensor.type());
+  });
+}
+
+void check_integers(const Statement& statement) {
+  const DataType d = statement.operands[kD]->tensor.type();
+  if ((!sums(statement.form) && statement.form != Form::Permutation) ||
+      statement.with_b != Operator::Add) {
+    fail(Status::NotSupported, "integers can only be contracted, summed and permuted");
+  }
+  for (const Tensor input : kInputs) {
+    const Operand* operand = statement.operands[input];
+    if (operand == nullptr) {
+      continue;
+    }
+    if (operand->op != Operator::Identity && operand->op != Operator::Conjugate) {
+      fail(Status::NotSupported, name_of(input), " has the operator ", operand->op,
+           "; an operation with integers takes identity or conjugate");
+    }
+    if (is_integer(d) && !is_integer(operand->tensor.type())) {
+      fail(Status::NotSupported, name_of(input), " has the floating type ", operand->tensor.type(),
+           ", which D of type ", d, " cannot hold");
+    }
+  }
+  if (is_integer(d) && !is_whole(statement.padding.value)) {
+    reject("the padding value ", statement.padding.value,
+           " must be a whole number of at most 2^53, as D has type ", d);
+  }
+}
+
 void check_types(const Statement& statement) {
   const auto type = [&](Tensor tensor) { return statement.operands[tensor]->tensor.type(); };
   if (sums(statement.form) && type(kC) != type(kD)) {
     fail(Status::NotSupported, "C has type ", type(kC), " but D has type ", type(kD),
          "; they must be equal");
   }
-  if (statement.form == Form::Contraction && !statement.is_mixed &&
-      !can_contract(type(kA), type(kB), type(kD))) {
+  if (has_integers(statement)) {
+    check_integers(statement);
+  } else if (statement.form == Form::Contraction && !statement.is_mixed &&
+             !can_contract(type(kA), type(kB), type(kD))) {
     fail(Status::NotSupported, "cannot contract A of type ", type(kA), " and B of type ", type(kB),
          " into D of type ", type(kD),
          "; A and B need one precision, D that or the next wider one, and D is complex exactly if "

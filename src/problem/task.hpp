@@ -1,6 +1,8 @@
 // An operation as the user stated it, checked and cut into problems with plain strides.
 #pragma once
 
+#include <cmath>
+
 #include "einloom/elementwise.hpp"
 #include "problem/call.hpp"
 #include "problem/overlap.hpp"
@@ -55,6 +57,11 @@ struct Task {
 // Equal for statements that differ at most in the names of their labels. Plan cache files store it,
 // so the text of a statement never changes; docs/plans.md describes it.
 std::string signature_of(const Statement& statement);
+
+// Whether an integer output can be multiplied by this, or filled with it.
+inline bool is_whole(Scalar number) {
+  return number == std::trunc(number.real()) && std::abs(number.real()) <= 0x1p53;
+}
 
 // Throws for a bad statement.
 Task make_task(const Statement& statement);

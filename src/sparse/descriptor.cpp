@@ -13,7 +13,7 @@ using detail::sparse::block_name;
 
 BlockTensorDescriptor::BlockTensorDescriptor(DataType type, BlockPattern pattern)
     : type_(type), pattern_(std::move(pattern)) {
-  if (detail::is_16_bit(type)) {
+  if (detail::is_16_bit(type) || detail::is_integer(type)) {
     fail(Status::NotSupported, "block-sparse tensors are f32, f64, c64 or c128, not ", type);
   }
 }

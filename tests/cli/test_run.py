@@ -175,13 +175,11 @@ def test_integers_give_what_numpy_gives(einloom, tmp_path, device, types):
     )
 
 
-def test_integers_are_exact_or_refused(einloom, tmp_path):
-    np.save(tmp_path / "a.npy", [[2**50 + 1, 1]])
-    np.save(tmp_path / "b.npy", [[3], [2**50]])
+def test_integers_are_exact_and_wrap_around(einloom, tmp_path):
+    np.save(tmp_path / "a.npy", [[2**61 + 1, 1]])
+    np.save(tmp_path / "b.npy", [[3, 9], [2**50, 1]])
     einloom(*RUN)
-    assert np.load(tmp_path / "c.npy") == 2**52 + 3
-    np.save(tmp_path / "b.npy", [[9], [1]])
-    assert "2^53" in einloom(*RUN, code=2).stderr
+    assert np.load(tmp_path / "c.npy").tolist() == [[3 * 2**61 + 2**50 + 3, 2**61 + 10]]
 
 
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])

@@ -17,6 +17,7 @@ HostKernel host_finish_kernel(const detail::KernelSpec& spec);
 HostKernel host_box_kernel(const detail::KernelSpec& spec);
 HostKernel host_sliced_kernel(const detail::KernelSpec& spec);
 HostKernel host_pedantic_kernel(const detail::KernelSpec& spec);
+HostKernel host_integer_kernel(const detail::KernelSpec& spec);
 HostKernel host_small_kernel(const detail::KernelSpec& spec);
 
 // It takes the addresses of further inputs in place of the tensor maps.

@@ -79,6 +79,12 @@ void store_global(i64 address, T value) {
   *static_cast<T*>(checked_address(address, sizeof(T))) = value;
 }
 
+inline u32 load_byte_or_zero(i64 address) { return load_global_or_zero<unsigned char>(address); }
+
+inline void store_byte(i64 address, u32 value) {
+  store_global(address, static_cast<unsigned char>(value));
+}
+
 template <class T>
 void store_global_if(bool wanted, i64 address, T value) {
   if (wanted) {

@@ -55,13 +55,15 @@ TEST(Enums, HaveTheVendorsNumbers) {
   EXPECT_EQ(to_vendor(DataType::BF16), CUDA_R_16BF);
   EXPECT_EQ(from_vendor(CUDA_R_16F), DataType::F16);
   EXPECT_EQ(from_vendor(CUDA_C_64F), DataType::C128);
+  EXPECT_EQ(from_vendor(CUDA_R_8I), DataType::I8);
+  EXPECT_EQ(from_vendor(CUDA_R_64U), DataType::U64);
   EXPECT_EQ(from_vendor(CU_TENSOR_MAP_INTERLEAVE_32B), TensorMapInterleave::Bytes32);
   EXPECT_EQ(from_vendor(CU_TENSOR_MAP_DATA_TYPE_TFLOAT32_FTZ), TensorMapType::Tf32Ftz);
   EXPECT_EQ(from_vendor(CU_TENSOR_MAP_SWIZZLE_128B), TensorMapSwizzle::Bytes128);
   EXPECT_EQ(from_vendor(CUBLAS_TF32_TENSOR_OP_MATH), MathMode::Tf32TensorOp);
   EXPECT_EQ(from_vendor(CUSOLVER_ALLOW_NON_DETERMINISTIC_RESULTS),
             DeterministicMode::AllowNonDeterministic);
-  EXPECT_TRUE(throws(Status::InvalidValue, "is no DataType", [] { from_vendor(CUDA_R_8I); }));
+  EXPECT_TRUE(throws(Status::InvalidValue, "is no DataType", [] { from_vendor(CUDA_R_4I); }));
 }
 #endif
 

@@ -70,6 +70,9 @@ struct Family {
   // Its kernels obey kernels::Condition, and take any data.
   bool serves_as_fallback = false;
 
+  // It is asked for the problems that have an integer tensor, and the others are not.
+  bool takes_integers = false;
+
   // For several steps of a network as one. The forecast is the offer's time, and is found sooner.
   std::optional<Strategy> (*offer_for_group)(const Group& group,
                                              const GpuRequest& request) = nullptr;
