@@ -6,8 +6,13 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/blocks.cpp bindings/conversions.cpp bindings/interpreter.cpp bindings/linalg.cpp
   bindings/module.cpp bindings/network.cpp bindings/numpy_arrays.cpp bindings/runner.cpp
-  bindings/runner_cache.cpp bindings/short_way.cpp bindings/views.cpp)
+  bindings/runner_cache.cpp bindings/short_way.cpp bindings/views.cpp bindings/xla.cpp)
 target_link_libraries(_core PRIVATE einloom Python::NumPy)
+# Only the headers of XLA's foreign function interface are used; nothing of JAX is linked.
+execute_process(COMMAND "${Python_EXECUTABLE}" -c "import jaxlib; print(jaxlib.__path__[0])"
+  OUTPUT_VARIABLE jaxlib OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+target_include_directories(_core SYSTEM PRIVATE "${jaxlib}/include")
+set_source_files_properties(bindings/xla.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(TARGET nanobind-static)
   set_target_properties(nanobind-static PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS OFF)
   target_compile_options(nanobind-static PRIVATE -w)

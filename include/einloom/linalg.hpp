@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
@@ -55,6 +56,11 @@ struct Truncation {
 
   Absorb absorb = Absorb::None;
 };
+
+/// How many values a truncation keeps. `values` has `per_entry` of them for each batch entry, by
+/// descending magnitude. Only cutoffs need any.
+EINLOOM_API std::int64_t kept_rank(FactorMethod method, std::span<const double> values,
+                                   std::int64_t per_entry, const Truncation& truncation);
 
 /// The contraction that puts the factors of "abcd->abx,xcd" together again, for an input of that
 /// rank, with any ellipsis expanded. Throws Error for subscripts that a Factorization refuses.

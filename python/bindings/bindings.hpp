@@ -62,5 +62,6 @@ void bind_network(nb::module_& module);
 void bind_numpy_arrays(nb::module_& module);
 void bind_runner(nb::module_& module);
 void bind_short_way(nb::module_& module);
+void bind_xla(nb::module_& module);
 
 }  // namespace einloom::python

@@ -8,13 +8,6 @@ namespace einloom::python {
 namespace {
 
 template <class T>
-std::vector<T> vector_from(const nb::bytes& bytes) {
-  std::vector<T> items(bytes.size() / sizeof(T));
-  std::copy_n(bytes.c_str(), items.size() * sizeof(T), reinterpret_cast<char*>(items.data()));
-  return items;
-}
-
-template <class T>
 nb::bytes bytes_from(const std::vector<T>& items) {
   return nb::bytes(items.data(), items.size() * sizeof(T));
 }

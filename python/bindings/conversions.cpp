@@ -86,6 +86,7 @@ NetworkOptions options_of(nb::handle given) {
   options.memory_limit =
       nb::cast<std::optional<std::size_t>>(given.attr("memory_limit")).value_or(kNoWorkspaceLimit);
   options.min_slices = nb::cast<std::uint64_t>(given.attr("min_slices"));
+  options.fuses = nb::cast<bool>(given.attr("fuses"));
   options.conjugate =
       vector_of(given.attr("conjugate"), [](nb::handle flag) { return nb::cast<bool>(flag); });
   for (const std::int32_t label : integers_of<std::int32_t>(given.attr("sliced"))) {

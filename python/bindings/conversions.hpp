@@ -5,6 +5,13 @@
 
 namespace einloom::python {
 
+template <class T>
+std::vector<T> vector_from(const nb::bytes& bytes) {
+  std::vector<T> items(bytes.size() / sizeof(T));
+  std::copy_n(bytes.c_str(), items.size() * sizeof(T), reinterpret_cast<char*>(items.data()));
+  return items;
+}
+
 Expression expression_of(nb::handle subscripts);
 
 // `given` is an Options of _parse/options.py.

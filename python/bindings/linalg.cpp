@@ -40,6 +40,15 @@ void bind_linalg(nb::module_& module) {
     const Expression product = product_of_factors(subscripts, rank);
     return std::tuple(product.output(), product.inputs()[0], product.inputs()[1]);
   });
+  module.def("kept_rank", [](nb::handle method, const nb::bytes& values, std::int64_t per_entry,
+                             std::int64_t max_rank, double absolute, double relative, double weight,
+                             const std::string& absorb) {
+    return kept_rank(enum_from<FactorMethod>(method), vector_from<double>(values), per_entry,
+                     {max_rank, absolute, relative, weight, from_name<Absorb>(absorb)});
+  });
+  module.def("deterministic_mode_name", [](nb::handle mode) {
+    return std::string(to_string(enum_from<DeterministicMode>(mode)));
+  });
   nb::class_<Factorization>(module, "Factorization")
       .def_prop_ro("rank", &Factorization::rank)
       .def("truncated", truncated<Factorization>, unlocked)

@@ -104,4 +104,5 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   bind_short_way(module);
   bind_linalg(module);
   bind_blocks(module);
+  bind_xla(module);
 }

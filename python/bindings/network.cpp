@@ -63,6 +63,10 @@ void bind_network(nb::module_& module) {
       .def_prop_ro("path", &NetworkPlan::path)
       .def_prop_ro("slice_count", &NetworkPlan::slice_count)
       .def_prop_ro("flops", &NetworkPlan::flops)
+      .def_prop_ro("has_groups",
+                   [](const NetworkPlan& plan) {
+                     return std::ranges::any_of(plan.steps(), &NetworkStep::is_group);
+                   })
       .def_prop_ro("sliced_modes", [](const NetworkPlan& plan) {
         nb::dict chunks;
         for (const SlicedMode& mode : plan.sliced_modes()) {

@@ -16,7 +16,7 @@ PyArrayObject* as_ndarray(nb::handle array) {
 bool is_plain(PyArrayObject* array) {
   const int type = array != nullptr ? PyArray_TYPE(array) : NPY_NOTYPE;
   if (type != NPY_DOUBLE && type != NPY_FLOAT && type != NPY_CDOUBLE && type != NPY_CFLOAT &&
-      type != NPY_HALF) {
+      type != NPY_HALF && type != NPY_BOOL && !PyTypeNum_ISINTEGER(type)) {
     return false;
   }
   auto offsets = reinterpret_cast<npy_intp>(PyArray_DATA(array));
@@ -24,6 +24,15 @@ bool is_plain(PyArrayObject* array) {
     offsets |= PyArray_DIM(array, mode) > 1 ? PyArray_STRIDE(array, mode) : 0;
   }
   return PyArray_ISNOTSWAPPED(array) && (offsets & (PyArray_ITEMSIZE(array) - 1)) == 0;
+}
+
+nb::dlpack::dtype_code code_of(PyArrayObject* array) {
+  using Code = nb::dlpack::dtype_code;
+  if (PyArray_ISINTEGER(array)) {
+    return PyArray_ISSIGNED(array) ? Code::Int : Code::UInt;
+  }
+  return PyArray_ISBOOL(array) ? Code::Bool
+                               : (PyArray_ISCOMPLEX(array) ? Code::Complex : Code::Float);
 }
 
 }  // namespace
@@ -37,12 +46,10 @@ bool describe_plain_numpy(nb::handle array, nb::dlpack::dltensor& tensor, NumpyS
   for (int mode = 0; mode < PyArray_NDIM(own); ++mode) {
     strides.at(mode) = PyArray_STRIDE(own, mode) >> std::countr_zero(bytes);
   }
-  using Code = nb::dlpack::dtype_code;
   tensor = {PyArray_DATA(own),
             {nb::device::cpu::value, 0},
             PyArray_NDIM(own),
-            {static_cast<std::uint8_t>(PyArray_ISCOMPLEX(own) ? Code::Complex : Code::Float),
-             static_cast<std::uint8_t>(8 * bytes), 1},
+            {static_cast<std::uint8_t>(code_of(own)), static_cast<std::uint8_t>(8 * bytes), 1},
             PyArray_DIMS(own),
             strides.data()};
   return true;

@@ -12,7 +12,8 @@ namespace {
 nb::object plan_alike(nb::handle subscripts, nb::handle options, nb::handle framework,
                       nb::handle like, const Views& views, bool has_out) {
   const std::optional<DataType> type = views.common_type();
-  if (!type) {
+  // The libraries differ in the type of a sum of integers.
+  if (!type || traits_of(*type).is_integer) {
     return {};
   }
   const std::string_view name = traits_of(*type).long_name;
@@ -79,7 +80,7 @@ nb::object run_plain(RunnerCache& runners, nb::handle framework, nb::handle subs
   if (factors) {
     const std::optional<DataType> type = views->common_type();
     const bool are_real = factors->alpha.imag() == 0 && factors->beta.imag() == 0;
-    if (!type || !(are_real || traits_of(*type).is_complex)) {
+    if (!type || traits_of(*type).is_integer || !(are_real || traits_of(*type).is_complex)) {
       return nb::none();
     }
   }

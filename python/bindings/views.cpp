@@ -59,15 +59,20 @@ std::int64_t type_word(nb::dlpack::dtype_code code, int bits) {
   return static_cast<int>(code) << 8 | bits;
 }
 
-std::optional<DataType> type_of(std::int64_t word) {
+nb::dlpack::dtype_code dlpack_code(const DataTypeTraits& traits) {
   using Code = nb::dlpack::dtype_code;
-  for (const DataTypeTraits& traits : kDataTypes) {
-    const Code real = traits.type == DataType::BF16 ? Code::Bfloat : Code::Float;
-    if (word == type_word(traits.is_complex ? Code::Complex : real, 8 * traits.bytes)) {
-      return traits.type;
-    }
+  if (traits.is_integer) {
+    return traits.type == DataType::Bool ? Code::Bool : (traits.is_signed ? Code::Int : Code::UInt);
   }
-  return std::nullopt;
+  return traits.is_complex ? Code::Complex
+                           : (traits.type == DataType::BF16 ? Code::Bfloat : Code::Float);
+}
+
+std::optional<DataType> type_of(std::int64_t word) {
+  const DataTypeTraits* found = find_data_type([word](const DataTypeTraits& traits) {
+    return word == type_word(dlpack_code(traits), 8 * static_cast<int>(traits.bytes));
+  });
+  return found != nullptr ? std::optional(found->type) : std::nullopt;
 }
 
 // One array's part of the words of Views.
@@ -100,15 +105,14 @@ TensorDescriptor descriptor_of(nb::handle layout) {
   const std::string name = nb::str(layout[0]).c_str();
   const Integers extents = integers_of<std::int64_t>(layout[1]);
   const nb::object strides = layout[2];
-  for (const DataTypeTraits& traits : kDataTypes) {
-    if (traits.long_name == name) {
-      const DataType type = traits.type;
-      return strides.is_none()
-                 ? TensorDescriptor(type, extents)
-                 : TensorDescriptor(type, extents, integers_of<std::int64_t>(strides));
-    }
+  const DataTypeTraits* found =
+      find_data_type([&](const DataTypeTraits& traits) { return traits.long_name == name; });
+  if (found == nullptr) {
+    throw nb::type_error(("einloom has no kernels for " + name).c_str());
   }
-  throw nb::type_error(("einloom has no kernels for " + name).c_str());
+  return strides.is_none()
+             ? TensorDescriptor(found->type, extents)
+             : TensorDescriptor(found->type, extents, integers_of<std::int64_t>(strides));
 }
 
 Views::Views(const nb::tuple& arrays) {
@@ -189,11 +193,11 @@ std::vector<TensorDescriptor> Views::descriptors() const {
   std::vector<TensorDescriptor> all;
   all.reserve(size());
   for_each_layout(words_, [&](Layout layout) {
-    const auto of_size =
-        std::ranges::find(kDataTypes, layout.element_bytes(), &DataTypeTraits::bytes);
-    const DataType similar = of_size != kDataTypes.end() ? of_size->type : DataType::F32;
-    all.emplace_back(type_of(layout.type()).value_or(similar), listed(layout.extents()),
-                     listed(layout.strides()));
+    const std::optional<DataType> type = type_of(layout.type());
+    if (!type) {
+      throw Error(Status::NotSupported, "an array has a type that einloom has no kernels for");
+    }
+    all.emplace_back(*type, listed(layout.extents()), listed(layout.strides()));
   });
   return all;
 }

@@ -34,7 +34,7 @@ class Views {
   // Nothing unless all have one type, which the kernels have.
   std::optional<DataType> common_type() const;
 
-  // A type that the kernels lack stands as one of its size.
+  // Throws for a type that the kernels lack.
   std::vector<TensorDescriptor> descriptors() const;
 
   // Whether the last array may share a byte with another.

@@ -37,9 +37,14 @@ def dispatch(
     library = BY_TYPE.get(type(operands[0]))
     if library is not None and run is WHOLE:
         known = SHARED_RUNNERS if runners is None else runners
-        result = known.run_plain(library.framework, subscripts, operands, options, out)
-        if result is not None:
-            return result
+        try:
+            result = known.run_plain(library.framework, subscripts, operands, options, out)
+            if result is not None:
+                return result
+        except ValueError:
+            # The short way has NumPy's grammar.
+            if not library.framework.sums_ellipses:
+                raise
     if _block_dispatch.has_blocks(operands, out):
         return _block_dispatch.einsum(subscripts, operands, options, out)
     if overriding.are_overriding((*operands, out)):

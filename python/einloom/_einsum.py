@@ -11,8 +11,9 @@ from einloom import _core, _mpi
 from einloom._block_dispatch import has_blocks
 from einloom._dispatch import dispatch
 from einloom._engine.call import Call, ProgressCallback, Run
+from einloom._libraries.adoption import adopt_call
 from einloom._libraries.overriding import are_overriding
-from einloom._parse.options import DEFAULTS, make_options
+from einloom._parse.options import DEFAULTS, make_options, math_for_precision
 from einloom._parse.subscripts import parse_arguments
 from einloom._progress import reporter
 from einloom._update import are_neutral, update_in_place, update_through_copy
@@ -36,6 +37,9 @@ def einsum(
     casting: str = "safe",
     progress: bool | ProgressCallback = False,
     comm: Any = None,
+    precision: Any = None,
+    preferred_element_type: Any = None,
+    out_sharding: Any = None,
 ) -> Any:
     """Evaluates an expression as `numpy.einsum` does, into a new row-major array.
 
@@ -57,11 +61,14 @@ def einsum(
         casting: Which conversions to `dtype` and to `out` are allowed, as in NumPy.
         progress: True shows a bar in a long run. A function is called with (done, slices).
         comm: An mpi4py communicator whose ranks all make this call, and share its slices.
+        precision, preferred_element_type, out_sharding: As in `jax.numpy.einsum`. The first two
+            stand for `math`, and for `dtype` with any cast.
     """
     if (
         type(subscripts) is str
         and (len(operands) > 1 or (operands and not isinstance(operands[0], list | tuple)))
         and dtype is math is deterministic is memory_limit is comm is None
+        and precision is preferred_element_type is out_sharding is None
         and type(optimize) is str
         and optimize == "auto"
         and casting == "safe"
@@ -71,6 +78,10 @@ def einsum(
         if type(alpha) is type(beta) is int and alpha == 1 and beta == 0:
             return dispatch(subscripts, operands, DEFAULTS, out)
         return run(lambda: Call(subscripts, operands, DEFAULTS, out), alpha, beta, False, None)
+    if preferred_element_type is not None and dtype is None:
+        dtype, casting = preferred_element_type, "unsafe"
+    if precision is not None and math is None:
+        math = math_for_precision(precision)
     keywords = (dtype, casting, optimize, memory_limit)
     preference = {"math": math, "deterministic": deterministic}
     is_reversed = out is None and _is_column_major(order, (subscripts, *operands))
@@ -79,10 +90,21 @@ def einsum(
     parse = functools.partial(
         _parse, subscripts, operands, out, keywords, preference, order, is_reversed
     )
-    result = run(parse, alpha, beta, progress, comm)
+    if out_sharding is None:
+        result = run(parse, alpha, beta, progress, comm)
+    else:
+        result = _sharded(parse(), out_sharding, alpha, beta)
     if not is_reversed or getattr(result, "ndim", 0) < 2:
         return result
     return result.permute(*reversed(range(result.ndim))) if hasattr(result, "permute") else result.T
+
+
+def _sharded(call: Call, out_sharding: Any, alpha: Any, beta: Any) -> Any:
+    library, call = adopt_call(call)
+    return library.with_result_sharding(
+        lambda *arrays: run(lambda: call._replace(operands=arrays), alpha, beta, False, None),
+        out_sharding,
+    )(*call.operands)
 
 
 def _is_column_major(order: Any, arguments: tuple[Any, ...]) -> bool:

@@ -6,12 +6,11 @@ from typing import Any, cast
 
 from einloom import _core
 from einloom._einsum import run, shape_of
-from einloom._engine.adapt import layouts_of
 from einloom._engine.call import WHOLE, Call, ProgressCallback
-from einloom._engine.promotion import readable, result_type
+from einloom._engine.promotion import result_type
 from einloom._libraries.adoption import adopt_call
 from einloom._parse.dtypes import KERNEL_TYPES
-from einloom._parse.options import Options, Path, make_options, search_or_path, without_fusion
+from einloom._parse.options import Options, Path, make_options, search_or_path
 from einloom._parse.subscripts import Subscripts, parse_arguments
 
 
@@ -29,9 +28,7 @@ class Plan:
         output: Any,
         device: int,
         options: Options,
-        runs_in_numpy: bool,
     ) -> None:
-        self._runs_in_numpy = runs_in_numpy
         self._subscripts = subscripts
         self._tensors = (layouts, output, device)
         self._shapes = [tuple(layout[1]) for layout in layouts]
@@ -42,8 +39,7 @@ class Plan:
     @functools.cached_property
     def _network(self) -> _core.Network:
         """A plan that was unpickled needs this only to describe itself."""
-        options = without_fusion(self._options) if self._runs_in_numpy else self._options
-        return _core.plan_network(self._subscripts, *self._tensors, options)
+        return _core.plan_network(self._subscripts, *self._tensors, self._options)
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -51,7 +47,6 @@ class Plan:
             "subscripts": self._subscripts,
             "tensors": self._tensors,
             "options": tuple(self._options),
-            "runs_in_numpy": self._runs_in_numpy,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -62,7 +57,6 @@ class Plan:
         self._subscripts, self._tensors = state["subscripts"], state["tensors"]
         self._shapes = [tuple(layout[1]) for layout in self._tensors[0]]
         self._options = Options(*state["options"])
-        self._runs_in_numpy = state["runs_in_numpy"]
         self._runners = _core.Runners()
 
     def __call__(
@@ -174,7 +168,7 @@ def plan(
         extents = [tuple(layout[1]) for layout in layouts]
     runs_in_numpy = result not in KERNEL_TYPES
     output = ("float64" if runs_in_numpy else result, _core.analyze(parsed, extents)[2], None)
-    return Plan(parsed, layouts, output, device, options, runs_in_numpy)
+    return Plan(parsed, layouts, output, device, options._replace(fuses=not runs_in_numpy))
 
 
 def find_path(subscripts: Any, *shapes: Any, optimize: str = "auto") -> list[tuple[int, ...]]:
@@ -197,6 +191,5 @@ def _describe(call: Call) -> tuple[list[Any], str, int]:
     result = result_type(framework, call)
     if result not in KERNEL_TYPES:
         return [("float64", tuple(array.shape), None) for array in arrays], result, _core.CPU
-    arrays = readable(framework, arrays, result)
-    views = framework.views(arrays)
-    return layouts_of(framework, arrays, views), result, views.device
+    layouts, device = library.describe(arrays, result)
+    return layouts, result, device

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.linalg import LinAlgError
 
 from einloom import _block_dispatch
+from einloom._dispatch import is_being_compiled
 from einloom._engine.compilers import outside_graphs
-from einloom._engine.factorize import Request, Truncation, with_factorizable_type
+from einloom._engine.factorize import Request, Truncation, as_matrices, with_factorizable_type
 from einloom._libraries.adoption import adopt
-from einloom._libraries.library import Library
 from einloom._libraries.overriding import are_overriding, refuse_overriding
 from einloom._parse.options import setting
 from einloom.blocks import BlockTensor
@@ -46,7 +46,7 @@ class EighResult(NamedTuple):
 class Decomposition(NamedTuple):
     """`values` is None for a QR. `discarded_weight` is a float, or for a batch a NumPy array.
 
-    While PyTorch traces or transforms the call, it is a tensor.
+    While PyTorch or JAX traces the call, it is an array of that library.
     """
 
     left: Any
@@ -55,12 +55,11 @@ class Decomposition(NamedTuple):
     discarded_weight: Any
 
 
-@outside_graphs
 def qr(a: Any, mode: str = "reduced", *, deterministic: bool | str | int = True) -> Any:
     """Q and R, whose diagonal is real and not negative. `mode` is "reduced", "complete" or "r"."""
     if mode not in ("reduced", "complete", "r"):
         raise ValueError(f'mode is "reduced", "complete" or "r", not {mode!r}')
-    if are_overriding((a,)):
+    if _overrides(a):
         return _numpy_qr(a, mode)  # type: ignore[call-overload]
     request = _request("qr", deterministic, full=mode == "complete", vectors=mode != "r")
     if mode == "r":
@@ -68,7 +67,6 @@ def qr(a: Any, mode: str = "reduced", *, deterministic: bool | str | int = True)
     return QRResult(*_of_matrices(a, request, "left", "right"))
 
 
-@outside_graphs
 def svd(
     a: Any,
     full_matrices: bool = True,
@@ -78,7 +76,7 @@ def svd(
     deterministic: bool | str | int = True,
 ) -> Any:
     """U, the descending values S, and Vh; or S alone. `hermitian` changes nothing."""
-    if are_overriding((a,)):
+    if _overrides(a):
         return _numpy_svd(a, full_matrices, compute_uv, hermitian)  # type: ignore[call-overload]
     if not compute_uv:
         return _of_matrices(a, _request("svd", deterministic, vectors=False), "values")[0]
@@ -86,18 +84,16 @@ def svd(
     return SVDResult(*_of_matrices(a, request, "left", "values", "right"))
 
 
-@outside_graphs
 def eigh(a: Any, UPLO: str = "L", *, deterministic: bool | str | int = True) -> EighResult:
     """The ascending eigenvalues and their vectors. Only the triangle that `UPLO` names is read."""
     if UPLO not in ("L", "U", "l", "u"):
         raise ValueError(f'UPLO is "L" or "U", not {UPLO!r}')
-    if are_overriding((a,)):
+    if _overrides(a):
         return EighResult(*_numpy_eigh(a, UPLO))  # type: ignore[call-overload]
     request = _request("eigh", deterministic, upper=UPLO in "Uu")
     return EighResult(*_of_matrices(a, request, "values", "left"))
 
 
-@outside_graphs
 def decompose(
     subscripts: str,
     a: Any,
@@ -138,10 +134,20 @@ def decompose(
     )
 
     request = _request(method, deterministic, subscripts=subscripts)
+    if _is_compiled_tensor(a) and cutoff == 0:
+        from einloom._libraries.torch.compiled import traced_decomposition
+
+        return Decomposition(*traced_decomposition(a, request, truncation))
+    return _decompose(a, request, truncation)
+
+
+@outside_graphs
+def _decompose(a: Any, request: Request, truncation: Truncation | None) -> Decomposition:
     if isinstance(a, BlockTensor):
         return Decomposition(*_block_dispatch.decompose(a, request, truncation))
     refuse_overriding((a,), "decompose")
-    library, array = _adopt(a)
+    library, (array,) = adopt((a,))
+    array = with_factorizable_type(library.framework, array)
     left, values, right, weights = library.decompose(array, request, truncation)
     if not isinstance(weights, np.ndarray):
         return Decomposition(left, values, right, weights)
@@ -155,15 +161,25 @@ def _request(method: str, deterministic: Any, **options: Any) -> Request:
     return Request(method, setting("deterministic", deterministic), **options)
 
 
-def _adopt(a: Any) -> tuple[Library, Any]:
-    library, (array,) = adopt((a,))
-    return library, with_factorizable_type(library.framework, array)
+def _is_compiled_tensor(a: Any) -> bool:
+    return is_being_compiled() and isinstance(a, sys.modules["torch"].Tensor)
+
+
+def _overrides(a: Any) -> bool:
+    return not _is_compiled_tensor(a) and are_overriding((a,))
 
 
 def _of_matrices(a: Any, request: Request, *wanted: str) -> list[Any]:
-    library, array = _adopt(a)
-    if array.ndim < 2:
-        raise LinAlgError(f"matrices have at least 2 modes, not {array.ndim}")
-    if request.method == "eigh" and array.shape[-1] != array.shape[-2]:
-        raise LinAlgError(f"eigh needs square matrices, not {tuple(array.shape[-2:])}")
-    return library.factorize(array, request, *wanted)
+    if not _is_compiled_tensor(a):
+        return _factorize(a, request, *wanted)
+    from einloom._libraries.torch.compiled import traced_factors
+
+    return list(traced_factors(a, request, wanted))
+
+
+@outside_graphs
+def _factorize(a: Any, request: Request, *wanted: str) -> list[Any]:
+    library, (array,) = adopt((a,))
+    return library.factorize(
+        as_matrices(library.framework, array, request.method), request, *wanted
+    )

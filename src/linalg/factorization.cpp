@@ -34,6 +34,19 @@ void check(const Truncation& truncation, const Factors& factors) {
 
 }  // namespace
 
+std::int64_t kept_rank(FactorMethod method, std::span<const double> values, std::int64_t per_entry,
+                       const Truncation& truncation) {
+  detail::linalg::check_truncation(truncation, method);
+  if (per_entry < 0 || (!values.empty() && (per_entry == 0 || values.size() % per_entry != 0))) {
+    reject(values.size(), " values are no whole entries of ", per_entry);
+  }
+  std::int64_t needed = values.empty() ? per_entry : 1;
+  for (std::size_t first = 0; first < values.size(); first += per_entry) {
+    needed = std::max(needed, needed_rank(values.subspan(first, per_entry), truncation));
+  }
+  return std::min(needed, truncation.max_rank);
+}
+
 Expression product_of_factors(std::string_view subscripts, std::size_t rank) {
   const Modes modes(subscripts, {DataType::F32, std::vector<std::int64_t>(rank, 1)});
   return Expression({modes.left, modes.right}, modes.input);
@@ -71,14 +84,9 @@ Factorization Factorization::truncated(const Truncation& truncation) const {
   Factorization result = *this;
   result.absorb_ = truncation.absorb;
   result.rank_ = std::min(rank_, truncation.max_rank);
-  const std::size_t all = factors_->batch.rank();
   if (truncation.absolute_cutoff + truncation.relative_cutoff + truncation.weight_cutoff > 0) {
-    const std::vector<double> values = factors_->read_values();
-    std::int64_t needed = 1;
-    for (std::size_t first = 0; first < values.size(); first += all) {
-      needed = std::max(needed, needed_rank(std::span(values).subspan(first, all), truncation));
-    }
-    result.rank_ = std::min(result.rank_, needed);
+    result.rank_ = std::min(result.rank_, kept_rank(factors_->method, factors_->read_values(),
+                                                    factors_->batch.rank(), truncation));
   }
   return result;
 }

@@ -62,8 +62,10 @@ def test_any_expression(library, problem, optimize):
     dtype = library.result_type(operands)
     if dtype != np.result_type(*arrays):
         arrays = [array if array.dtype.kind in "fc" else array.astype(dtype) for array in arrays]
+    # PyTorch widens some sums of integers, which test_integers.py covers.
+    given = dtype if library.name == "torch" and dtype.kind in "biu" else None
     for _ in range(2):  # the second call takes the short way
-        result = einloom.einsum(subscripts, *operands, optimize=optimize)
+        result = einloom.einsum(subscripts, *operands, optimize=optimize, dtype=given)
         assert_matches(library.numpy(result), subscripts, *arrays, dtype=dtype)
 
 

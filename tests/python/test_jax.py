@@ -19,13 +19,13 @@ def on_jax(request):
     return Library(f"jax-{request.param}")
 
 
-def test_tracing_is_refused_clearly():
-    ones = jax.numpy.ones(3)
-    for transform in (jax.jit, jax.grad):
-        with pytest.raises(TypeError, match="cannot be traced"):
-            transform(lambda x: einloom.einsum("i,i", x, ones))(ones)
+def test_runs_that_report_to_the_host_take_concrete_arrays():
+    def function(x):
+        return einloom.einsum("i,i", x, x, progress=lambda done, slices: None)
+
+    assert function(jax.numpy.ones(3)) == 3
     with pytest.raises(TypeError, match="cannot be traced"):
-        jax.jit(lambda x: x + einloom.einsum("i,i", ones, ones))(ones)
+        jax.jit(function)(jax.numpy.ones(3))
 
 
 def test_x64_may_change_between_calls(on_jax):
@@ -85,7 +85,7 @@ for device in (first, second, first):
         assert einloom.einsum("ab,bc", *operands).device == device
     assert einloom.linalg.qr(a).R.device == device
 assert not einloom.einsum("ab,bc", free, free).committed
-with pytest.raises(ValueError, match="several devices"):
+with pytest.raises(ValueError, match="incompatible devices"):
     einloom.einsum("ab,bc", a, jax.device_put(free, second))
 """
     variables = {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}

@@ -33,8 +33,10 @@ def test_first_and_second_order(torch_device, name, dtype):
     for shape in [(2, 3, 3), (1, 4, 3), (1, 3, 5)]:
         a = torch.randn(shape, dtype=dtype, device=torch_device, requires_grad=True)
         torch.testing.assert_close(FUNCTIONS[name](a), FUNCTIONS[name](a.detach()))
-        assert torch.autograd.gradcheck(FUNCTIONS[name], a, fast_mode=True)
-        assert torch.autograd.gradgradcheck(FUNCTIONS[name], a, fast_mode=True)
+        assert torch.autograd.gradcheck(FUNCTIONS[name], a, fast_mode=True, check_forward_ad=True)
+        assert torch.autograd.gradgradcheck(
+            FUNCTIONS[name], a, fast_mode=True, check_fwd_over_rev=True
+        )
 
 
 @pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
@@ -245,10 +247,38 @@ def test_a_traced_cutoff_follows_the_data(torch_device):
     assert [*values.tolist(), discarded.item()] == pytest.approx([7, 5, 1 / 75])
 
 
-def test_forward_mode_is_refused(torch_device):
-    a = torch.eye(2, device=torch_device)
-    with pytest.raises(TypeError, match="no forward mode"):
-        torch.func.jvp(lambda x: linalg.svd(x).S, (a,), (a,))
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_nesting_gives_the_same_hessian(torch_device, name):
+    torch.manual_seed(9)
+    a = torch.randn(1, 3, 2, dtype=torch.float64, device=torch_device)
+
+    def loss(x):
+        return sum(
+            factor.sin().sum() for factor in FUNCTIONS[name](x[:, :2] if "eigh" in name else x)
+        )
+
+    modes = itertools.product([torch.func.jacrev, torch.func.jacfwd], repeat=2)
+    expected, *others = (outer(inner(loss))(a) for outer, inner in modes)
+    torch.testing.assert_close(others, [expected] * 3)
+
+
+def test_forward_mode_gives_nan_where_a_vector_is_free(torch_device):
+    torch.manual_seed(10)
+    a = torch.diag(torch.tensor([3.0, 2, 2, 0], device=torch_device))
+
+    def free_columns(function, x):
+        tangent = torch.func.jvp(function, (x,), (torch.randn_like(x),))[1]
+        return tangent.isnan().any(0).nonzero().flatten().tolist()
+
+    assert free_columns(lambda x: linalg.svd(x).U, a) == [1, 2]
+    assert free_columns(lambda x: linalg.svd(x).U, a[:, :1]) == [1, 2, 3]
+    assert free_columns(lambda x: linalg.eigh(x).eigenvectors, a) == [1, 2]
+    assert free_columns(lambda x: linalg.qr(x).Q, a[:, [0, 3, 1]]) == [1, 2]
+    assert free_columns(lambda x: linalg.decompose("ab->ax,xb", x, absorb="both").left, a) == [
+        1,
+        2,
+        3,
+    ]
 
 
 def test_vectors_that_complete_a_basis_have_no_gradient(torch_device):
@@ -258,7 +288,22 @@ def test_vectors_that_complete_a_basis_have_no_gradient(torch_device):
         linalg.svd(a).U.sum().backward()
 
 
-def test_compiled_code_can_call_it():
-    a = torch.randn(3, 3)
-    compiled = torch.compile(lambda x: linalg.svd(x * 2).S + 1, backend="eager")
-    torch.testing.assert_close(compiled(a), torch.linalg.svdvals(a * 2) + 1)
+@pytest.mark.parametrize("name", ["qr", "values", "labelled eigh", "absorb both"])
+def test_a_fixed_rank_breaks_no_graph(torch_device, name):
+    torch.compiler.reset()
+    torch.manual_seed(11)
+
+    def loss(x):
+        return sum(factor.sin().sum() for factor in FUNCTIONS[name](x))
+
+    compiled = torch.compile(loss, fullgraph=True, dynamic=True, backend="aot_eager")
+    for shape in [(2, 5, 4), (3, 7, 6)]:
+        a = torch.randn(shape, dtype=torch.float64, device=torch_device)
+        torch.testing.assert_close(gradient(compiled, a, 1), gradient(loss, a, 1))
+
+
+def test_compiled_code_can_use_a_cutoff():
+    compiled = torch.compile(
+        lambda x: linalg.decompose("ab->ax,xb", x * 2, cutoff=0.5).values + 1, backend="eager"
+    )
+    assert compiled(torch.diag(torch.tensor([7.0, 5, 1]))).tolist() == pytest.approx([15, 11])

@@ -27,6 +27,11 @@ class Truncation(NamedTuple):
     weight: float
     absorb: str
 
+    @property
+    def has_cutoff(self) -> bool:
+        """Then the rank depends on the data."""
+        return self.absolute != 0 or self.relative != 0 or self.weight != 0
+
 
 def with_factorizable_type(framework: Framework, array: Any) -> Any:
     dtype = framework.dtype_of(array)
@@ -36,6 +41,14 @@ def with_factorizable_type(framework: Framework, array: Any) -> Any:
     if "float" in dtype or "complex" in dtype or dtype == "object":
         raise TypeError(f"linalg takes single and double precision, not {dtype}")
     return framework.cast(array, framework.available_type("float64"))
+
+
+def as_matrices(framework: Framework, array: Any, method: str) -> Any:
+    if array.ndim < 2:
+        raise np.linalg.LinAlgError(f"matrices have at least 2 modes, not {array.ndim}")
+    if method == "eigh" and array.shape[-1] != array.shape[-2]:
+        raise np.linalg.LinAlgError(f"eigh needs square matrices, not {tuple(array.shape[-2:])}")
+    return with_factorizable_type(framework, array)
 
 
 class _Awaited:

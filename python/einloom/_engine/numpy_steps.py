@@ -1,5 +1,4 @@
-"""NumPy contracts what has no kernels, along einloom's path: integers, bools, long doubles and
-objects."""
+"""NumPy contracts what has no kernels, along einloom's path: long doubles and objects."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +9,7 @@ import numpy as np
 from einloom import _core
 from einloom._engine.call import Run
 from einloom._parse.dtypes import item_size
-from einloom._parse.options import Options, without_fusion
+from einloom._parse.options import Options
 from einloom._parse.paths import pairwise, take
 from einloom._parse.subscripts import Subscripts
 
@@ -84,11 +83,10 @@ def _plan(
         [("float64", extents, None) for extents in shapes],
         ("complex128", shape, None),
         _core.CPU,
-        without_fusion(
-            options._replace(
-                memory_limit=None if limit is None or len(shapes) <= 2 else limit // scale,
-                conjugate=(),
-            )
+        options._replace(
+            memory_limit=None if limit is None or len(shapes) <= 2 else limit // scale,
+            conjugate=(),
+            fuses=False,
         ),
     )
 

@@ -10,6 +10,7 @@ import numpy as np
 from einloom._engine.call import Call
 from einloom._engine.promotion import result_type
 from einloom._libraries.library import Library
+from einloom._parse.subscripts import with_ellipsis_summed
 
 # The class of each library's arrays, by the name of its module and of our subpackage.
 _ARRAY_CLASSES = {"numpy": "ndarray", "torch": "Tensor", "cupy": "ndarray", "jax": "Array"}
@@ -43,7 +44,10 @@ def adopt(operands: Sequence[Any], out: Any = None) -> tuple[Library, tuple[Any,
                 f"operand {position} has masked entries; give them a value, as with filled(0)"
             )
         owner = library_of(operand) or library
-        if owner is not library and not (isinstance(operand, np.ndarray) and operand.ndim == 0):
+        is_welcome = isinstance(operand, np.ndarray) and (
+            operand.ndim == 0 or library.framework.takes_numpy_arrays
+        )
+        if owner is not library and not is_welcome:
             raise TypeError(
                 f"operand {position} is a {owner.framework.name} array, but another is {name}'s"
             )
@@ -55,7 +59,9 @@ def adopt_call(call: Call) -> tuple[Library, Call]:
     given = call.operands
     library, arrays = adopt(given, call.out)
     framework, call = library.framework, call._replace(operands=arrays)
-    if framework.name == "NumPy" or all(isinstance(x, framework.array_type) for x in given):
+    if framework.sums_ellipses:
+        call = call._replace(subscripts=with_ellipsis_summed(call.subscripts, arrays))
+    if framework.keeps_types_of_numbers or all(isinstance(x, framework.array_type) for x in given):
         return library, call
     result = result_type(framework, call, given)
     if result == "float16":

@@ -3,11 +3,13 @@
 from typing import Any
 
 from einloom._engine import blocks
+from einloom._engine.adapt import layouts_of
 from einloom._engine.blocks import BlockCall, BlockFactors, Blocks
 from einloom._engine.call import Call
 from einloom._engine.evaluate import evaluate
 from einloom._engine.factorize import Factors, Request, Truncation
 from einloom._engine.framework import Framework
+from einloom._engine.promotion import readable
 
 
 class Library:
@@ -18,6 +20,15 @@ class Library:
 
     def einsum(self, call: Call) -> Any:
         return evaluate(self.framework, call)
+
+    def with_result_sharding(self, function: Any, sharding: Any) -> Any:
+        raise TypeError(f"out_sharding is for JAX's arrays, not for those of {self.framework.name}")
+
+    def describe(self, arrays: tuple[Any, ...], result: str) -> tuple[list[Any], int]:
+        """The layouts that the kernels will get, and their device."""
+        arrays = readable(self.framework, arrays, result)
+        views = self.framework.views(arrays)
+        return layouts_of(self.framework, arrays, views), views.device
 
     def factorize(self, array: Any, request: Request, *wanted: str) -> list[Any]:
         """Of the matrices in the last two modes."""

@@ -5,7 +5,9 @@ from typing import Any
 
 import numpy as np
 
-KERNEL_TYPES = frozenset({"float16", "bfloat16", "float32", "float64", "complex64", "complex128"})
+FLOATING_TYPES = frozenset({"float16", "bfloat16", "float32", "float64", "complex64", "complex128"})
+INTEGER_TYPES = frozenset(np.dtype(code).name for code in "?" + np.typecodes["AllInteger"])
+KERNEL_TYPES = FLOATING_TYPES | INTEGER_TYPES
 CASTINGS = ("no", "equiv", "safe", "same_kind", "unsafe")
 
 _NUMPY_TYPES = frozenset(

@@ -3,6 +3,7 @@
 import ast
 import functools
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,7 +16,18 @@ Path: TypeAlias = tuple[tuple[int, ...], ...]
 Preference: TypeAlias = tuple[tuple[str, str | int], ...]
 
 # What NumPy and opt_einsum call their searches.
-_SEARCHES = {"auto-hq": "thorough", "dp": "thorough", "random-greedy": "thorough"}
+_SEARCHES = {
+    **dict.fromkeys(("auto-hq", "dp", "random-greedy", "random-greedy-128"), "thorough"),
+    **dict.fromkeys(("branch-all", "branch-2", "branch-1"), "auto"),
+    **dict.fromkeys(("eager", "opportunistic"), "greedy"),
+}
+
+_PRECISIONS = {
+    **dict.fromkeys(("highest", "float32"), "default"),
+    **dict.fromkeys(("default", "fastest", "bfloat16", "high", "bfloat16_3x"), "tf32_tensor_op"),
+    **dict.fromkeys(("tensorfloat32", "tf32_tf32_f32", "bf16_bf16_f32"), "tf32_tensor_op"),
+    "f16_f16_f32": "tensor_op",
+}
 
 
 class Options(NamedTuple):
@@ -29,15 +41,10 @@ class Options(NamedTuple):
     conjugate: tuple[bool, ...] = ()
     min_slices: int = 1
     sliced: tuple[int, ...] = ()  # labels of the expanded expression, cut into single indices
+    fuses: bool = True
 
 
 DEFAULTS = Options()
-
-
-def without_fusion(options: Options) -> Options:
-    """For a plan that only models NumPy's steps, which keep their intermediates in memory. Eager
-    emulation has no other effect on the CPU."""
-    return options._replace(preference=(*options.preference, ("emulation_strategy", "eager")))
 
 
 @functools.lru_cache(maxsize=1024)
@@ -143,6 +150,19 @@ def search_or_path(optimize: Any) -> str | Path:
     if any(abs(position) >= 2**31 for entry in path for position in entry):
         raise ValueError("the path names a position beyond any operand")
     return path
+
+
+def math_for_precision(precision: Any) -> str:
+    """The math mode that permits what XLA would do on a GPU under JAX's `precision`."""
+    if isinstance(precision, tuple | list):
+        modes = set(map(math_for_precision, precision))
+        return modes.pop() if len(modes) == 1 else "default"
+    name = str(getattr(precision, "name", precision)).lower()
+    if isinstance(precision, str) and name not in _PRECISIONS and not re.search("_b?f[0-9]", name):
+        raise ValueError(
+            f"precision is one of JAX's, such as {', '.join(_PRECISIONS)}, not {name!r}"
+        )
+    return _PRECISIONS.get(name, "default")
 
 
 def _byte_count(limit: Any) -> int | None:

@@ -40,6 +40,19 @@ def extents_by_label(
     return extents
 
 
+def with_batch_first(
+    labelled: tuple[tuple[Labels, ...], Labels], modes: Sequence[int | None]
+) -> tuple[tuple[Labels, ...], Labels]:
+    """With a new label at these modes of the operands, and ahead of the result's."""
+    inputs, output = labelled
+    batch = max((label for term in inputs for label in term), default=0) + 1
+    terms = tuple(
+        term if mode is None else (*term[:mode], batch, *term[mode:])
+        for term, mode in zip(inputs, modes, strict=True)
+    )
+    return terms, (batch, *output)
+
+
 def take(items: list[Any], positions: Sequence[int]) -> list[Any]:
     """Removes the items at these ascending positions, and returns them."""
     return [items.pop(position) for position in reversed(positions)][::-1]

@@ -31,6 +31,24 @@ def parse_arguments(first: Any, rest: tuple[Any, ...]) -> tuple[Subscripts, tupl
     return (terms[:count], terms[-1] if has_output else None), arguments[: 2 * count : 2]
 
 
+def with_ellipsis_summed(subscripts: Subscripts, operands: Sequence[Any]) -> Subscripts:
+    """Gives labels to the modes of an ellipsis that the output leaves out."""
+    if isinstance(subscripts, str):
+        inputs, arrow, output = subscripts.partition("->")
+        if "..." not in inputs or not arrow or "..." in output:
+            return subscripts
+        kept: Subscripts = f"{subscripts}..."
+        named = len("".join(output.split()))
+    else:
+        terms, labels = subscripts
+        is_open = any(_core.ELLIPSIS in term for term in terms)
+        if not is_open or labels is None or _core.ELLIPSIS in labels:
+            return subscripts
+        kept, named = (terms, (*labels, _core.ELLIPSIS)), len(labels)
+    expanded, result, _ = _core.analyze(kept, [[1] * operand.ndim for operand in operands])
+    return tuple(map(tuple, expanded)), tuple(result[:named])
+
+
 def _is_list_of_operands(subscripts: str, argument: Any) -> bool:
     """torch.einsum takes its operands as one list too. To NumPy, a lone list is an array."""
     if not isinstance(argument, list | tuple):

@@ -1,4 +1,8 @@
-"""JAX shows no stream, so a call waits for its operands and for its own work."""
+"""JAX's rules for types, and its buffers.
+
+Only work that XLA cannot run reaches the buffers: block tensors, and runs that report to the host.
+JAX shows no stream, so that waits for its operands and for its own end.
+"""
 
 import functools
 import operator
@@ -16,11 +20,11 @@ from einloom._parse.dtypes import dtype_name
 def _concrete(array: Any) -> Any:
     if isinstance(array, jax.core.Tracer):
         raise TypeError(
-            "einloom works on JAX's concrete arrays, and cannot be traced by jax.jit, jax.grad or "
-            "jax.vmap; call it outside them, or use jax.numpy there"
+            "block tensors, progress and comm take JAX's concrete arrays, and cannot be traced by "
+            "jax.jit, jax.grad or jax.vmap"
         )
     if len(array.devices()) != 1:
-        raise ValueError("a JAX array is spread over several devices; einloom takes it on one")
+        raise ValueError("block tensors, progress and comm take no array on several devices")
     return array
 
 
@@ -58,10 +62,25 @@ def _new_array(shape: tuple[int, ...], dtype: str, device: Any, is_committed: bo
     return array.block_until_ready()
 
 
+def on_one_device(arrays: Sequence[Any]) -> tuple[Any, ...]:
+    """As in JAX, arrays that are not committed to a device follow those that are."""
+    devices = {_device_of(array) for array in arrays if _concrete(array).committed}
+    if len(devices) > 1:
+        raise ValueError(f"the operands are on several devices: {sorted(map(str, devices))}")
+    device = next(iter(devices), _device_of(arrays[0]))
+    return tuple(
+        array
+        if _device_of(array) == device and (array.committed or not devices)
+        else jax.device_put(array, device)
+        for array in arrays
+    )
+
+
 class Jax(Framework):
     name = "JAX"
     namespace = jax.numpy
     array_type = jax.Array
+    takes_numpy_arrays = keeps_types_of_numbers = sums_ellipses = True
     address = operator.methodcaller("unsafe_buffer_pointer")
 
     def export_plain(self, arrays: tuple[Any, ...]) -> tuple[Any, ...] | None:
@@ -84,25 +103,12 @@ class Jax(Framework):
         return functools.partial(_new_array, shape, dtype, _device_of(like), like.committed)
 
     def adopt(self, operands: Sequence[Any], like: Any) -> tuple[Any, ...]:
-        """As in JAX, arrays that are not committed to a device follow those that are."""
-        own = [_concrete(array) for array in operands if isinstance(array, jax.Array)]
-        devices = {_device_of(array) for array in own if array.committed}
-        if len(devices) > 1:
-            raise ValueError(f"the operands are on several devices: {sorted(map(str, devices))}")
-        arrays = super().adopt(operands, like)
-        device = next(iter(devices), _device_of(like))
-        return tuple(
-            array
-            if _device_of(array) == device and (array.committed or not devices)
-            else jax.device_put(array, device)
-            for array in arrays
-        )
+        return tuple(x if isinstance(x, jax.Array) else jax.numpy.asarray(x) for x in operands)
 
     def promote(self, operands: Sequence[Any], *dtypes: str) -> str:
-        typed = (
-            x if np.isscalar(x) or isinstance(x, jax.Array) else np.asarray(x) for x in operands
+        return dtype_name(
+            jax.numpy.result_type(*operands, *map(jax.dtypes.canonicalize_dtype, dtypes))
         )
-        return dtype_name(jax.numpy.result_type(*typed, *map(jax.numpy.dtype, dtypes)))
 
     def is_out_of_memory(self, error: RuntimeError) -> bool:
         return "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error)
@@ -114,9 +120,6 @@ class Jax(Framework):
         device = _device_of(like)
         with jax.default_device(device):
             return jax.device_put(array, device if like.committed else None)
-
-    def dtype_of(self, array: Any) -> str:
-        return super().dtype_of(_concrete(array))
 
     def available_type(self, dtype: str) -> str:
         return str(jax.dtypes.canonicalize_dtype(dtype).name)

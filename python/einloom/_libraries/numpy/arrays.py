@@ -16,6 +16,7 @@ class NumPy(Framework):
     name = "NumPy"
     namespace = np
     array_type = np.ndarray
+    keeps_types_of_numbers = True
     address = staticmethod(_core.address)
     export_plain = staticmethod(_core.if_plain_numpy)
 

@@ -43,6 +43,7 @@ def is_intercepted(tensors: Sequence[torch.Tensor]) -> bool:
     return bool(_dispatch_modes() or _traces() or _in_func_transform()) or any(
         tensor.is_meta
         or tensor._python_dispatch
+        or (torch.overrides.has_torch_function_unary(tensor) and type(tensor) not in _PLAIN_TYPES)
         or torch._C._dispatch_keys(tensor).raw_repr() & _HOLLOW_KEYS
         for tensor in tensors
     )
@@ -90,6 +91,7 @@ class PyTorch(Framework):
     name = "PyTorch"
     namespace = torch
     array_type = torch.Tensor
+    sums_ellipses = widens_lone_sums = True
     address = staticmethod(torch.Tensor.data_ptr)
 
     def export_plain(self, arrays: tuple[Any, ...]) -> tuple[Any, ...] | None:

@@ -4,8 +4,8 @@ import collections
 
 import torch
 
-from einloom import _core
 from einloom._engine.call import Call
+from einloom._libraries.torch.extents import with_example_shapes
 
 is_enabled = torch._C._is_any_autocast_enabled
 
@@ -21,17 +21,17 @@ def is_lowered(tensor: torch.Tensor) -> bool:
     )
 
 
-def _sums_products(call: Call, shapes: list[list[int]]) -> bool:
-    inputs, output, _ = _core.analyze(call.subscripts, shapes)
+def _sums_products(call: Call) -> bool:
+    (inputs, output), _ = with_example_shapes(call.subscripts, call.operands)
     holders = collections.Counter(label for term in inputs for label in set(term))
     return any(count > 1 and label not in output for label, count in holders.items())
 
 
-def lowered(call: Call, shapes: list[list[int]]) -> Call:
+def lowered(call: Call) -> Call:
     """On the CPU, PyTorch lowers only the matrix products within an einsum."""
     if call.out is not None or call.options.dtype is not None:
         return call
-    if all(tensor.is_cpu for tensor in call.operands) and not _sums_products(call, shapes):
+    if all(tensor.is_cpu for tensor in call.operands) and not _sums_products(call):
         return call
     return call._replace(
         operands=tuple(

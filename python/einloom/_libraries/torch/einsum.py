@@ -7,31 +7,33 @@ from typing import Any, NamedTuple, cast
 import torch
 from torch.autograd import forward_ad
 
-from einloom import _core
-from einloom._engine.backward import order_of_pairs
+from einloom._engine.backward import (
+    Labelled,
+    gradient_network,
+    in_pairs,
+    may_run_in_pairs,
+    order_for_gradients,
+    order_of_pairs,
+)
 from einloom._engine.call import SHARED_RUNNERS, WHOLE, Call, Run
 from einloom._engine.evaluate import evaluate
 from einloom._engine.promotion import result_type, with_readable_type
 from einloom._libraries.adoption import adopt_call
-from einloom._libraries.torch import autocast, operators
+from einloom._libraries.torch import autocast, extents, operators, sharding
 from einloom._libraries.torch.arrays import FRAMEWORK, is_differentiated, is_intercepted
-from einloom._parse.dtypes import KERNEL_TYPES, real_type
 from einloom._parse.options import Options, decoded_call
-from einloom._parse.paths import extents_by_label, pairwise, path_towards, take
-from einloom._parse.subscripts import Labels, Subscripts
+from einloom._parse.paths import with_batch_first
+from einloom._parse.subscripts import Subscripts
 
 Tensors = Sequence[torch.Tensor]
 
-# A float16 network keeps its intermediates in range only as one operation, whose backward pass is a
-# network for each operand. With more operands than this, pairs in float32 are faster.
-_MOST_HALF_OPERANDS = 6
 _LEVELS_OF_OLD_VMAP = 64
 
 
 def route(call: Call) -> Any:
     """Straight to the engine, unless PyTorch must see the call."""
     if autocast.is_enabled():
-        call = autocast.lowered(call, _example_shapes(call.operands))
+        call = autocast.lowered(call)
     tensors = call.operands if call.out is None else (*call.operands, call.out)
     differentiated = is_differentiated(tensors)
     if not differentiated and not is_intercepted(tensors):
@@ -63,60 +65,31 @@ def _einsum(subscripts: Subscripts, operands: tuple[Any, ...], options: Options)
     return route(adopt_call(Call(subscripts, operands, options))[1]) if result is None else result
 
 
-def _example_shapes(operands: Tensors) -> list[list[int]]:
-    """Reads symbolic extents without tying the compiled code to their values."""
-    return [
-        [extent.node.hint if isinstance(extent, torch.SymInt) else int(extent) for extent in shape]
-        for shape in (operand.shape for operand in operands)
-    ]
-
-
 def _tracked(call: Call) -> torch.Tensor:
     subscripts, operands, options, _, run, _ = call
     result = result_type(FRAMEWORK, call)
     options = options._replace(dtype=result, casting="unsafe")
     tensors = [with_readable_type(FRAMEWORK, operand, result) for operand in operands]
-    shapes = _example_shapes(tensors)
-    inputs, output, shape = _core.analyze(subscripts, shapes)
-    labelled = (tuple(map(tuple, inputs)), tuple(output))
-    if (
-        len(tensors) <= 2
-        or options.memory_limit is not None
-        or options.sliced
-        or (result == "float16" and len(tensors) <= _MOST_HALF_OPERANDS)
-        or result not in KERNEL_TYPES
-        or not is_differentiated(tensors)
-    ):
-        return _node(*labelled, tensors, options, run)
-
-    wanted = tuple(is_differentiated((tensor,)) for tensor in tensors)
-    path, fuses_well = order_of_pairs(
-        labelled, tuple(map(tuple, shapes)), tuple(shape), wanted, options.optimize
-    )
-    if fuses_well and result not in ("float16", "bfloat16") and not options.preference:
-        return _node(*labelled, tensors, options, run)
-    inner = "float32" if result == "float16" else result
-    for positions, terms, labels in pairwise(inputs, output, path):
-        pair = take(tensors, positions)
-        is_real = not any(operand.is_complex() for operand in pair)
-        dtype = (real_type(inner) if is_real else inner) if tensors else result
-        tensors.append(_node(terms, labels, pair, options._replace(dtype=dtype, optimize="auto")))
-    return tensors[0]
+    labelled, shapes = extents.with_example_shapes(subscripts, tensors)
+    if sharding.are_distributed(tensors) and may_run_in_pairs(len(tensors), options):
+        path: Any = order_of_pairs(labelled, shapes, options.optimize)
+    else:
+        wanted = tuple(is_differentiated((tensor,)) for tensor in tensors)
+        path = order_for_gradients(labelled, shapes, wanted, options)
+    if path is None:
+        return _node(labelled, tensors, options, run)
+    return in_pairs(labelled, path, [(x, FRAMEWORK.dtype_of(x)) for x in tensors], options, _node)
 
 
 def _node(
-    inputs: tuple[Labels, ...],
-    output: Labels,
-    operands: Tensors,
-    options: Options,
-    run: Run = WHOLE,
+    labelled: Labelled, operands: Tensors, options: Options, run: Run = WHOLE
 ) -> torch.Tensor:
-    """One differentiable operation. Its labels have no ellipsis, and its options have a type."""
+    """One differentiable operation. Its options have a type."""
     result: torch.Tensor
     if is_intercepted(operands):
-        result = _OPERATOR(repr(((inputs, output), tuple(options))), list(operands))
+        result = _OPERATOR(repr((labelled, tuple(options))), list(operands))
     else:
-        result = operators.apply(_Einsum, ((inputs, output), options, run), *operands)
+        result = operators.apply(_Einsum, (labelled, options, run), *operands)
     return result
 
 
@@ -131,51 +104,30 @@ class _Like(NamedTuple):
 def _gradient(
     position: int,
     grad: torch.Tensor,
-    operand: _Like,
+    likes: Sequence[_Like],
     operands: Tensors,
-    subscripts: Any,
+    labelled: Labelled,
     options: Options,
 ) -> torch.Tensor:
-    inputs, output = subscripts
-    labels = inputs[position]
-    others = [grad, *(other.conj() for i, other in enumerate(operands) if i != position)]
-    terms = (output, *(term for i, term in enumerate(inputs) if i != position))
-    # A mode that the operand broadcasts is summed, and one that it alone sums is broadcast.
-    shared = {
-        label
-        for term, other in zip(terms, others, strict=True)
-        for label, extent in zip(term, other.shape, strict=True)
-        if extent != 1
-    }
-    extents = dict(zip(labels, operand.shape, strict=True))
-    kept = tuple(label for label, extent in extents.items() if extent != 1 and label in shared)
-    sliced = tuple(label for label in options.sliced if label in shared)
-    # Slices bound the memory only along the tree that they were chosen for.
-    path = options.optimize if sliced else "auto"
-    order = "auto" if isinstance(path, str) else path_towards(position, len(inputs), path)
+    operand = likes[position]
+    shapes = [*(like.shape for like in likes), grad.shape]
+    network = gradient_network(labelled, position, shapes, options, extents.is_one)
+    others = (grad, *(other.conj() for i, other in enumerate(operands) if i != position))
     # A lone number's type would not count in promotion.
     dtype = FRAMEWORK.promote((), *(FRAMEWORK.dtype_of(other) for other in others))
-    options = options._replace(dtype=dtype, optimize=order, sliced=sliced)
-    summed = _einsum((terms, kept), tuple(others), options)
+    summed = _einsum(network.labelled, others, network.options._replace(dtype=dtype))
     if not operand.dtype.is_complex:
         summed = summed.real if summed.is_complex() else summed
-    firsts = [labels.index(label) for label in labels]
-    spread = summed.to(operand.dtype).reshape(
-        [
-            extents[label] if firsts[i] == i and label in kept else 1
-            for i, label in enumerate(labels)
-        ]
-    )
+    spread: torch.Tensor = summed.to(operand.dtype).reshape(network.shape)
 
     def indices_along(mode: int) -> torch.Tensor:
         indices = torch.arange(operand.shape[mode], device=operand.device)
-        return indices.reshape([-1 if i == mode else 1 for i in range(len(labels))])
+        shape = [operand.shape[i] if i == mode else 1 for i in range(len(operand.shape))]
+        return sharding.replicated_like(grad, indices.reshape(shape))
 
-    for mode, first in enumerate(firsts):
-        if first != mode and 0 not in operand.shape:
-            spread = torch.where(indices_along(first) == indices_along(mode), spread, 0)
-    result: torch.Tensor = spread.expand(operand.shape)
-    return result
+    for first, second in network.diagonals:
+        spread = torch.where(indices_along(first) == indices_along(second), spread, 0)
+    return spread.expand(operand.shape)
 
 
 class _Einsum(operators.LevelFunction):
@@ -200,7 +152,7 @@ class _Einsum(operators.LevelFunction):
     def backward(ctx: Any, grad: Any) -> Any:
         operands = ctx.saved_tensors
         gradients = (
-            _gradient(position, grad, ctx.likes[position], operands, ctx.subscripts, ctx.options)
+            _gradient(position, grad, ctx.likes, operands, ctx.subscripts, ctx.options)
             if grad is not None and is_wanted
             else None
             for position, is_wanted in enumerate(ctx.needs_input_grad[2:])
@@ -209,12 +161,11 @@ class _Einsum(operators.LevelFunction):
 
     @staticmethod
     def jvp(ctx: Any, *tangents: Any) -> Any:
-        inputs, output = ctx.subscripts
         # PyTorch turns forward mode off here, which would hide this from any outer level.
         with forward_ad._set_fwd_grad_enabled(True):
             operands = [forward_ad.unpack_dual(x).primal for x in ctx.saved_tensors]
             terms = [
-                _node(inputs, output, (*operands[:i], tangent, *operands[i + 1 :]), ctx.options)
+                _node(ctx.subscripts, (*operands[:i], tangent, *operands[i + 1 :]), ctx.options)
                 for i, tangent in enumerate(tangents[2:])
                 if tangent is not None
             ]
@@ -238,13 +189,8 @@ def _with_autograd(call: str, operands: list[torch.Tensor]) -> Any:
 def _batched(call: str, operands: Tensors, modes: Sequence[int | None]) -> torch.Tensor:
     """The result has the batch first."""
     subscripts, options = decoded_call(call)
-    inputs, output = cast(Any, subscripts)
-    batch = max((label for term in inputs for label in term), default=0) + 1
-    terms = tuple(
-        term if mode is None else (*term[:mode], batch, *term[mode:])
-        for term, mode in zip(inputs, modes, strict=True)
-    )
-    return _OPERATOR(repr(((terms, (batch, *output)), tuple(options))), list(operands))
+    labelled = with_batch_first(cast(Labelled, subscripts), modes)
+    return _OPERATOR(repr((labelled, tuple(options))), list(operands))
 
 
 def _under_vmap(info: Any, in_dims: Any, call: str, operands: list[torch.Tensor]) -> Any:
@@ -265,11 +211,8 @@ def _under_batched_gradients(call: str, operands: list[torch.Tensor]) -> Any:
 
 def _result_like(call: str, operands: list[torch.Tensor]) -> torch.Tensor:
     subscripts, options = decoded_call(call)
-    inputs, output, _ = _core.analyze(subscripts, _example_shapes(operands))
-    extents = extents_by_label(inputs, [operand.shape for operand in operands])
-    return operands[0].new_empty(
-        [extents[label] for label in output], dtype=getattr(torch, str(options.dtype))
-    )
+    shape = extents.result_shape(subscripts, operands)
+    return operands[0].new_empty(shape, dtype=getattr(torch, str(options.dtype)))
 
 
 _OPERATOR = operators.define(
