@@ -38,7 +38,8 @@ class Library:
                 )
             )
         samples = [array.new_ones([1] * min(array.ndim, 1)) for array in arrays]
-        product = math.prod(sorted(samples, key=lambda sample: sample.ndim), start=True)
+        by_rank = (math.prod((x for x in samples if x.ndim == rank), start=True) for rank in (0, 1))
+        product = math.prod(by_rank, start=True)
         return np.dtype(str(product.dtype).removeprefix("torch.").replace("complex32", "complex64"))
 
     def numpy(self, array):
