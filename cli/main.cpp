@@ -66,6 +66,7 @@ void add_optimize(CLI::App& command, Options& options) {
   command.add_option("--optimize", options.optimize,
                      "The order of a network: auto, greedy, optimal, thorough, left_to_right, or a "
                      "path such as \"[(1, 2), (0, 1)]\"");
+  command.add_option("--effort", options.effort, "Multiplies the time that the search may take");
 }
 
 void add_cases(CLI::App& command, Options& options) {
@@ -87,6 +88,7 @@ void add_run(CLI::App& app, Options& options) {
   run.add_option("inputs", options.inputs, "The .npy files, .npz files, or FILE.npz:NAME")
       ->required();
   run.add_option("-o,--output", options.output, "The .npy file to write")->required();
+  run.add_option("--checkpoint", options.checkpoint, "A file from which a sliced run can go on");
   add_optimize(run, options);
   add_plan_options(run, options);
   add_tuned_plans(run, options);

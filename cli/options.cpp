@@ -1,5 +1,7 @@
 #include "options.hpp"
 
+#include "progress.hpp"
+
 #include <algorithm>
 #include <cctype>
 #include <charconv>
@@ -83,7 +85,10 @@ std::size_t Options::workspace_bytes() const {
 }
 
 NetworkOptions Options::network() const {
-  NetworkOptions network{.preference = preference(), .memory_limit = workspace_bytes()};
+  NetworkOptions network{.preference = preference(),
+                         .memory_limit = workspace_bytes(),
+                         .effort = effort,
+                         .search_progress = search_bar()};
   if (optimize.find_first_of("([") == std::string::npos) {
     network.search = from_name<PathSearch>(optimize);
   } else {

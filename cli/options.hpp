@@ -16,6 +16,8 @@ struct Options {
   std::string extents;
   std::string shapes;
   std::string optimize = "auto";
+  double effort = 1;
+  std::string checkpoint;
   std::string dtype = "f64";
   std::string device;  // empty: a GPU if there is one
   std::string math = "default";

@@ -9,6 +9,28 @@
 #include "test_bed.hpp"
 
 namespace einloom::cli {
+namespace {
+
+class Bar {
+ public:
+  void show(double done, const std::string& text) {
+    constexpr std::size_t kWidth = 30;
+    const int tenths = static_cast<int>(10 * done);
+    if (isatty(STDERR_FILENO) != 0 || std::exchange(logged_tenths_, tenths) != tenths) {
+      const auto filled = static_cast<std::size_t>(kWidth * done);
+      show_progress('[' + std::string(filled, '#') + std::string(kWidth - filled, '.') + "] " +
+                    text);
+    }
+    if (done == 1) {
+      show_progress("");
+    }
+  }
+
+ private:
+  int logged_tenths_ = -1;
+};
+
+}  // namespace
 
 void show_progress(const std::string& text) {
   if (isatty(STDERR_FILENO) != 0) {
@@ -23,19 +45,14 @@ void show_progress(std::size_t index, std::size_t count, const std::string& text
 }
 
 Progress slice_bar() {
-  constexpr std::uint64_t kWidth = 30;
-  return [logged_tenths = std::optional<std::uint64_t>()](std::uint64_t done,
-                                                          std::uint64_t slices) mutable {
-    const std::uint64_t tenths = 10 * done / slices;
-    if (isatty(STDERR_FILENO) != 0 || std::exchange(logged_tenths, tenths) != tenths) {
-      const std::uint64_t filled = kWidth * done / slices;
-      show_progress('[' + std::string(filled, '#') + std::string(kWidth - filled, '.') + "] " +
-                    std::to_string(done) + '/' + std::to_string(slices) + " slices");
-    }
-    if (done == slices) {
-      show_progress("");
-    }
+  return [bar = Bar()](std::uint64_t done, std::uint64_t slices) mutable {
+    bar.show(static_cast<double>(done) / static_cast<double>(slices),
+             std::to_string(done) + '/' + std::to_string(slices) + " slices");
   };
+}
+
+SearchProgress search_bar() {
+  return [bar = Bar()](double done) mutable { bar.show(done, "searching for an order"); };
 }
 
 std::vector<Plan> plan_with_progress(const Context& context, const Options& options,

@@ -12,8 +12,9 @@ namespace einloom::cli {
 void show_progress(const std::string& text);
 void show_progress(std::size_t index, std::size_t count, const std::string& text);
 
-// A bar, which a log gets once per tenth.
+// Bars, which a log gets once per tenth.
 Progress slice_bar();
+SearchProgress search_bar();
 
 std::vector<Plan> plan_with_progress(const Context& context, const Options& options,
                                      const std::vector<Case>& cases);

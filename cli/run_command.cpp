@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <iomanip>
 #include <iostream>
 
 #include "cases.hpp"
@@ -21,25 +22,6 @@ HostArray with_precision_of(DataType result, HostArray array) {
     type = result == DataType::C64 ? DataType::F32 : DataType::F64;
   }
   return array.tensor.type() == type ? std::move(array) : array.widened(type);
-}
-
-// Part of the workspace only saves time, so the run goes without it if the device has no room.
-std::pair<NetworkPlan, Buffer> plan_with_workspace(
-    const Context& context, NetworkOptions options,
-    const std::function<NetworkPlan(const NetworkOptions&)>& make) {
-  const NetworkPlan plan = make(options);
-  try {
-    return {plan, Buffer(context, plan.required_workspace())};
-  } catch (const Error& error) {
-    if (error.status() != Status::AllocFailed) {
-      throw;
-    }
-    if (plan.intermediate_bytes() == plan.required_workspace()) {
-      throw Error(error.status(), error.what() + std::string("; --memory-limit slices the work"));
-    }
-    options.memory_limit = plan.intermediate_bytes();
-    return plan_with_workspace(context, options, make);
-  }
 }
 
 std::vector<StoredArray> read_inputs(const Options& options, std::size_t count) {
@@ -68,7 +50,8 @@ TensorDescriptor result_of(const Expression& expression, const std::vector<Store
 }
 
 void evaluate(const Context& context, const Expression& expression, const NetworkOptions& network,
-              const std::vector<HostArray>& arrays, const HostArray& result) {
+              const std::vector<HostArray>& arrays, const HostArray& result,
+              const std::string& checkpoint) {
   const bool on_cpu = context.backend() == Backend::Cpu;
   std::vector<Buffer> uploads;
   std::vector<const void*> inputs;
@@ -78,11 +61,14 @@ void evaluate(const Context& context, const Expression& expression, const Networ
     tensors.push_back(array.tensor);
   }
   const Buffer output(context, on_cpu ? 0 : result.memory.size());
-  const auto [plan, scratch] = plan_with_workspace(context, network, [&](const auto& given) {
-    return NetworkPlan(context, expression, tensors, result.tensor, given);
-  });
-  plan.execute(inputs, (on_cpu ? result.memory : output).data(), {scratch.data(), scratch.size()},
-               nullptr, plan.slice_count() > 1 ? slice_bar() : Progress());
+  const auto [plan, scratch] =
+      plan_with_workspace(context, expression, tensors, result.tensor, network);
+  if (const double hours = plan.predicted_seconds() / 3600; hours >= 1) {
+    std::cerr << "this run is predicted to take " << std::setprecision(2) << hours << " hours\n";
+  }
+  plan.run(
+      inputs, (on_cpu ? result.memory : output).data(), {scratch.data(), scratch.size()}, nullptr,
+      {.progress = plan.slice_count() > 1 ? slice_bar() : Progress(), .checkpoint = checkpoint});
   output.copy_to_host(result.memory.data(), output.size());
 }
 
@@ -101,7 +87,7 @@ void run_command(const Options& options) {
   for (StoredArray& input : inputs) {
     arrays.push_back(with_precision_of(result.tensor.type(), std::move(input.array)));
   }
-  evaluate(context, expression, network, arrays, result);
+  evaluate(context, expression, network, arrays, result, options.checkpoint);
   write_npy(file, result);
   // On stderr, so that the array itself may go to stdout.
   std::cerr << "wrote " << options.output << ": " << result.tensor.type() << ' '

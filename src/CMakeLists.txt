@@ -4,6 +4,7 @@ target_include_directories(einloom_internal_headers INTERFACE . "${PROJECT_SOURC
 add_library(einloom_base OBJECT
   support/enums.cpp
   support/files.cpp
+  support/host_memory.cpp
   support/interruption.cpp
   support/log.cpp
   cuda/disk_cache.cpp
@@ -101,9 +102,12 @@ target_compile_options(einloom_runtime PRIVATE -ffp-contract=off)
 add_library(einloom_network OBJECT
   network/annealing.cpp
   network/arena.cpp
+  network/bisection.cpp
+  network/checkpoint.cpp
   network/cutting.cpp
   network/einsum.cpp
   network/execution.cpp
+  network/exponents.cpp
   network/expression.cpp
   network/fused_schedule.cpp
   network/fusion.cpp
@@ -114,13 +118,21 @@ add_library(einloom_network OBJECT
   network/network_plan.cpp
   network/network_state.cpp
   network/optimal.cpp
+  network/packed_tree.cpp
   network/passes.cpp
   network/path.cpp
+  network/refining.cpp
+  network/reuse.cpp
   network/schedule.cpp
+  network/search.cpp
+  network/sliced_schedule.cpp
   network/tree.cpp)
 target_link_libraries(einloom_network PUBLIC einloom_internal_headers)
 # Costs pick the order of contraction, which must be the same on every host.
 target_compile_options(einloom_network PRIVATE -ffp-contract=off)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(einloom_network PRIVATE -mpopcnt)
+endif()
 
 add_library(einloom_linalg OBJECT
   linalg/batch_layout.cpp

@@ -30,6 +30,7 @@ add_executable(einloom_tests
   linalg/factorization_test.cpp
   network/einsum_test.cpp
   network/fusion_test.cpp
+  network/long_runs_test.cpp
   network/network_test.cpp
   network/path_test.cpp
   plan/algorithms_test.cpp

@@ -58,6 +58,9 @@ class EINLOOM_API Context {
   /// 10 * major + minor of the GPU; 0 on the CPU.
   int gpu_arch() const;
 
+  /// The memory that the host could give within the last second, or all that the GPU has.
+  std::size_t available_bytes() const;
+
   /// Waits for the work queued on `stream`.
   void synchronize(Stream stream = nullptr) const;
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -18,10 +19,15 @@ namespace einloom {
 /// those positions out of the list, and appends their result.
 using Path = std::vector<std::vector<int>>;
 
-/// An order of pairs. It depends on the expression and the extents alone.
+/// Called on the caller's thread about ten times a second in a long search, with the share that is
+/// done, and then with 1. To stop the search, throw.
+using SearchProgress = std::function<void(double done)>;
+
+/// An order of pairs. It depends on its arguments alone, and not on the number of threads.
 EINLOOM_API Path find_path(const Expression& expression,
                            const std::vector<TensorDescriptor>& inputs,
-                           PathSearch search = PathSearch::Auto);
+                           PathSearch search = PathSearch::Auto, double effort = 1,
+                           const SearchProgress& progress = {});
 
 struct SlicedMode {
   std::int32_t label;  // of the expanded expression
@@ -53,6 +59,17 @@ struct NetworkOptions {
 
   /// Whether several steps may run as one group.
   bool fuses = true;
+
+  /// Multiplies the time that Auto and Thorough may take. At most 10^6.
+  double effort = 1;
+  SearchProgress search_progress = {};
+
+  /// Without a memory limit, slice a network whose intermediates exceed the device's memory.
+  bool fits_device = false;
+
+  /// For a result beyond its type's range. It is the output times 2 to the power that run()
+  /// returns.
+  bool strips_exponent = false;
 };
 
 /// One of `count` parts of the slices. The outputs of all parts add up to the result.
@@ -64,6 +81,16 @@ struct Share {
 /// Called on the caller's thread about ten times a second in a long run, and then at its end. To
 /// stop the run, throw; the output is then partly written.
 using Progress = std::function<void(std::uint64_t slices_done, std::uint64_t slices)>;
+
+struct RunOptions {
+  Progress progress = {};
+  Share share = {};
+
+  /// A file in which a sliced run saves its state. If it exists, the run goes on from there, and
+  /// ends with the same bits. It is kept at the end.
+  std::filesystem::path checkpoint = {};
+  double checkpoint_seconds = 5;  // the least time between two saves
+};
 
 struct NetworkStep {
   std::string subscripts;
@@ -89,6 +116,11 @@ class EINLOOM_API NetworkPlan {
   void execute(std::span<const void* const> inputs, void* output, Workspace workspace = {},
                Stream stream = nullptr, const Progress& progress = {}, Share share = {}) const;
 
+  /// As execute(). With a checkpoint or a stripped exponent it waits for the GPU, and allocates a
+  /// few MB. Returns that exponent, or 0.
+  std::int64_t run(std::span<const void* const> inputs, void* output, Workspace workspace,
+                   Stream stream, const RunOptions& options) const;
+
   /// output = alpha * result + beta * output. What has the factor 0 is not read.
   void update(Scalar alpha, std::span<const void* const> inputs, Scalar beta, void* output,
               Workspace workspace = {}, Stream stream = nullptr,
@@ -97,12 +129,15 @@ class EINLOOM_API NetworkPlan {
   std::size_t required_workspace() const;
 
   /// The part that intermediate results need. The rest only saves time: with this as the memory
-  /// limit, a plan has no more slices.
+  /// limit, a plan of the same path and sliced modes has no more slices.
   std::size_t intermediate_bytes() const;
 
   const Path& path() const;
-  std::vector<SlicedMode> sliced_modes() const;
-  std::uint64_t slice_count() const;
+  std::vector<SlicedMode> sliced_modes() const;  // the first changes fastest
+  std::uint64_t slice_count() const;             // UINT64_MAX stands for any more
+
+  /// A rough figure for all slices. A run of over 100 years is refused.
+  double predicted_seconds() const;
 
   /// Over all slices. A multiplication and an addition count one each, complex ones too.
   double flops() const;
@@ -115,5 +150,12 @@ class EINLOOM_API NetworkPlan {
  private:
   std::shared_ptr<const detail::NetworkState> state_;
 };
+
+/// A plan and its workspace. If the device has no room for that, the plan does with less, and
+/// slices the work if it must.
+EINLOOM_API std::pair<NetworkPlan, Buffer> plan_with_workspace(
+    const Context& context, const Expression& expression,
+    const std::vector<TensorDescriptor>& inputs, const TensorDescriptor& output,
+    NetworkOptions options = {});
 
 }  // namespace einloom

@@ -89,10 +89,25 @@ NetworkOptions options_of(nb::handle given) {
   options.fuses = nb::cast<bool>(given.attr("fuses"));
   options.conjugate =
       vector_of(given.attr("conjugate"), [](nb::handle flag) { return nb::cast<bool>(flag); });
-  for (const std::int32_t label : integers_of<std::int32_t>(given.attr("sliced"))) {
-    options.sliced_modes.push_back({label, 1});
+  for (const nb::handle cut : given.attr("sliced")) {
+    options.sliced_modes.push_back(
+        {nb::cast<std::int32_t>(cut[0]), nb::cast<std::int64_t>(cut[1])});
   }
+  options.effort = nb::cast<double>(given.attr("effort"));
+  options.fits_device = nb::cast<bool>(given.attr("fits_device"));
+  options.strips_exponent = nb::cast<bool>(given.attr("strips_exponent"));
+  options.search_progress = search_progress(Py_None);
   return options;
+}
+
+SearchProgress search_progress(nb::handle report) {
+  return [report](double done) {
+    const nb::gil_scoped_acquire locked;
+    check_for_stop();
+    if (!report.is_none()) {
+      call_user(report, nb::make_tuple(done));
+    }
+  };
 }
 
 FactorOptions factor_options(nb::handle deterministic, std::uintptr_t stream,

@@ -17,6 +17,9 @@ Expression expression_of(nb::handle subscripts);
 // `given` is an Options of _parse/options.py.
 NetworkOptions options_of(nb::handle given);
 
+// It also looks for Ctrl-C. `report` may be None, and must outlive the search.
+SearchProgress search_progress(nb::handle report);
+
 // `allocate` gives an array of that many bytes, and its address.
 FactorOptions factor_options(nb::handle deterministic, std::uintptr_t stream,
                              const nb::object& allocate);

@@ -25,18 +25,20 @@ std::tuple<std::vector<Labels>, Labels, Integers> analyze(nb::handle subscripts,
   return {expanded.inputs(), expanded.output(), expanded.result(tensors).extents()};
 }
 
-Path path_for(nb::handle subscripts, nb::handle shapes, nb::handle search) {
+Path path_for(nb::handle subscripts, nb::handle shapes, nb::handle search, double effort,
+              nb::handle report) {
   const Expression expression = expression_of(subscripts);
   const std::vector<TensorDescriptor> tensors = tensors_of(shapes);
   const auto how = enum_from<PathSearch>(search);
   const nb::gil_scoped_release unlocked;
-  return find_path(expression, tensors, how);
+  return find_path(expression, tensors, how, effort, search_progress(report));
 }
 
 NetworkPlan plan_network(nb::handle subscripts, nb::handle inputs, nb::handle output, int device,
-                         nb::handle given) {
+                         nb::handle given, nb::handle report) {
   const Expression expression = expression_of(subscripts);
-  const NetworkOptions options = options_of(given);
+  NetworkOptions options = options_of(given);
+  options.search_progress = search_progress(report);
   const std::vector<TensorDescriptor> tensors = vector_of(inputs, descriptor_of);
   const TensorDescriptor result = descriptor_of(output);
   const nb::gil_scoped_release unlocked;
@@ -48,8 +50,10 @@ NetworkPlan plan_network(nb::handle subscripts, nb::handle inputs, nb::handle ou
 void bind_network(nb::module_& module) {
   module.attr("ELLIPSIS") = kEllipsis;
   module.def("analyze", analyze);
-  module.def("find_path", path_for, InCallGuard());
-  module.def("plan_network", plan_network, InCallGuard());
+  const auto any = nb::arg();
+  const auto report = nb::arg("report").none() = nb::none();
+  module.def("find_path", path_for, any, any, any, any, report, InCallGuard());
+  module.def("plan_network", plan_network, any, any, any, any, any, report, InCallGuard());
   module.def(
       "synchronize",
       [](int device, std::uintptr_t stream) {
@@ -62,17 +66,18 @@ void bind_network(nb::module_& module) {
       .def_prop_ro("intermediate_bytes", &NetworkPlan::intermediate_bytes)
       .def_prop_ro("path", &NetworkPlan::path)
       .def_prop_ro("slice_count", &NetworkPlan::slice_count)
+      .def_prop_ro("predicted_seconds", &NetworkPlan::predicted_seconds)
       .def_prop_ro("flops", &NetworkPlan::flops)
       .def_prop_ro("has_groups",
                    [](const NetworkPlan& plan) {
                      return std::ranges::any_of(plan.steps(), &NetworkStep::is_group);
                    })
       .def_prop_ro("sliced_modes", [](const NetworkPlan& plan) {
-        nb::dict chunks;
+        nb::list chunks;
         for (const SlicedMode& mode : plan.sliced_modes()) {
-          chunks[nb::int_(mode.label)] = mode.chunk;
+          chunks.append(nb::make_tuple(mode.label, mode.chunk));
         }
-        return chunks;
+        return nb::tuple(chunks);
       });
 }
 

@@ -8,6 +8,17 @@ namespace {
 // Such work on the CPU ends sooner than another thread could take the GIL.
 constexpr double kMostBriefFlops = 2e4;
 
+void warn_of_long_run(double seconds) {
+  constexpr double kSecondsPerHour = 3600;
+  if (seconds >= kSecondsPerHour) {
+    const nb::str text =
+        nb::str("this einsum is predicted to take {:.3g} hours").format(seconds / kSecondsPerHour);
+    if (PyErr_WarnEx(PyExc_RuntimeWarning, text.c_str(), 1) != 0) {
+      throw nb::python_error();
+    }
+  }
+}
+
 }  // namespace
 
 Runner::Runner(NetworkPlan plan, nb::handle framework, nb::handle like, int device,
@@ -41,18 +52,23 @@ void* Runner::address_of(nb::handle array) const {
   return known ? *known : reinterpret_cast<void*>(nb::cast<std::uintptr_t>(address_of_(array)));
 }
 
-nb::object Runner::run(const Views& views, const Memory& memory, nb::handle progress, Share share,
+nb::object Runner::run(const Views& views, const Memory& memory, const Extras& extras,
                        const std::optional<Factors>& factors) const {
   const auto inputs = std::span(views.pointers()).first(views.size() - (new_result_ ? 0 : 1));
   void* output = address_of(memory.result);
   const Workspace workspace{address_of(memory.workspace), plan_.required_workspace()};
   auto* stream =
       reinterpret_cast<Stream>(current_stream_ ? nb::cast<std::uintptr_t>(current_stream_()) : 0);
+  const nb::handle progress = extras.progress;
+  warn_of_long_run(plan_.predicted_seconds() / static_cast<double>(extras.run.share.count));
+  std::int64_t exponent = 0;
   const auto execute = [&](const Progress& report) {
     if (factors) {
       plan_.update(factors->alpha, inputs, factors->beta, output, workspace, stream, report);
     } else {
-      plan_.execute(inputs, output, workspace, stream, report, share);
+      RunOptions options = extras.run;
+      options.progress = report;
+      exponent = plan_.run(inputs, output, workspace, stream, options);
     }
   };
   if (is_brief_ && progress.is_none()) {
@@ -67,6 +83,9 @@ nb::object Runner::run(const Views& views, const Memory& memory, nb::handle prog
     };
     const nb::gil_scoped_release unlocked;
     execute(report);
+  }
+  if (!extras.on_exponent.is_none()) {
+    extras.on_exponent(exponent);
   }
   return !finish_ || finish_.is_none() ? memory.result : finish_(memory.result);
 }
@@ -88,12 +107,15 @@ void bind_runner(nb::module_& module) {
       .def(
           "run",
           [](const Runner& runner, const Views& views, const nb::tuple& memory, nb::handle progress,
-             std::uint64_t share, std::uint64_t shares) {
+             std::uint64_t share, std::uint64_t shares, const nb::bytes& checkpoint,
+             nb::handle on_exponent) {
             const nb::object workspace = memory[1];
             return runner.run(views, {memory[0], workspace.is_none() ? nb::object() : workspace},
-                              progress, {share, shares});
+                              {progress,
+                               {.share = {share, shares}, .checkpoint = checkpoint.c_str()},
+                               on_exponent});
           },
-          any, any, optional, any, any, InCallGuard());
+          any, any, optional, any, any, any, optional, InCallGuard());
 }
 
 }  // namespace einloom::python

@@ -17,13 +17,19 @@ class Runner {
     Scalar beta;
   };
 
+  struct Extras {
+    nb::handle progress = Py_None;
+    RunOptions run = {};
+    nb::handle on_exponent = Py_None;
+  };
+
   // `like` is an operand. Without a shape, each call brings its own output.
   Runner(NetworkPlan plan, nb::handle framework, nb::handle like, int device, nb::handle shape,
          nb::handle dtype);
 
   const NetworkPlan& plan() const { return plan_; }
   Memory allocate(nb::handle out) const;
-  nb::object run(const Views& views, const Memory& memory, nb::handle progress, Share share,
+  nb::object run(const Views& views, const Memory& memory, const Extras& extras,
                  const std::optional<Factors>& factors = std::nullopt) const;
 
  private:

@@ -95,7 +95,7 @@ nb::object run_plain(RunnerCache& runners, nb::handle framework, nb::handle subs
   if (!found || !succeeds([&] { memory = nb::inst_ptr<Runner>(found)->allocate(out); })) {
     return nb::none();
   }
-  return nb::inst_ptr<Runner>(found)->run(*views, memory, nb::none(), {}, factors);
+  return nb::inst_ptr<Runner>(found)->run(*views, memory, {}, factors);
 }
 
 }  // namespace

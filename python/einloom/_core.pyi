@@ -63,9 +63,11 @@ class Network:
     @property
     def flops(self) -> float: ...
     @property
+    def predicted_seconds(self) -> float: ...
+    @property
     def has_groups(self) -> bool: ...
     @property
-    def sliced_modes(self) -> dict[int, int]: ...
+    def sliced_modes(self) -> tuple[tuple[int, int], ...]: ...
 
 class Runner:
     def __init__(
@@ -88,6 +90,8 @@ class Runner:
         progress: Callable[[int, int], object] | None,
         share: int,
         shares: int,
+        checkpoint: bytes,
+        on_exponent: Callable[[int], object] | None,
         /,
     ) -> Any: ...
 
@@ -179,7 +183,12 @@ def analyze(
     subscripts: Subscripts, shapes: Sequence[Sequence[int]], /
 ) -> tuple[list[list[int]], list[int], list[int]]: ...
 def find_path(
-    subscripts: Subscripts, shapes: Sequence[Sequence[int]], search: str, /
+    subscripts: Subscripts,
+    shapes: Sequence[Sequence[int]],
+    search: str,
+    effort: float,
+    /,
+    report: Callable[[float], object] | None = None,
 ) -> list[list[int]]: ...
 def plan_network(
     subscripts: Subscripts,
@@ -188,6 +197,7 @@ def plan_network(
     device: int,
     options: Options,
     /,
+    report: Callable[[float], object] | None = None,
 ) -> Network: ...
 def keep_for_xla(text: str, device: int, network: Network, /) -> None: ...
 def xla_handlers(planner: Callable[[str, int, int], Network], /) -> list[tuple[str, str, Any]]:

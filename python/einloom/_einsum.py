@@ -2,7 +2,9 @@
 
 import functools
 import operator
+import os
 from collections.abc import Callable, Iterable, Sequence
+from math import log10
 from typing import Any
 
 import numpy as np
@@ -10,16 +12,19 @@ import numpy as np
 from einloom import _core, _mpi
 from einloom._block_dispatch import has_blocks
 from einloom._dispatch import dispatch
-from einloom._engine.call import Call, ProgressCallback, Run
+from einloom._engine.call import Call, ProgressCallback
+from einloom._engine.compilers import outside_graphs
 from einloom._libraries.adoption import adopt_call
 from einloom._libraries.overriding import are_overriding
 from einloom._parse.options import DEFAULTS, make_options, math_for_precision
 from einloom._parse.subscripts import parse_arguments
-from einloom._progress import reporter
+from einloom._progress import reporting
 from einloom._update import are_neutral, update_in_place, update_through_copy
 
 # A program may put einloom's functions in their place later.
 _numpy_tensordot, _numpy_transpose = np.tensordot, np.transpose
+
+_USUAL_EFFORT = DEFAULTS.effort
 
 
 def einsum(
@@ -37,6 +42,9 @@ def einsum(
     casting: str = "safe",
     progress: bool | ProgressCallback = False,
     comm: Any = None,
+    effort: float = _USUAL_EFFORT,
+    checkpoint: Any = None,
+    strip_exponent: bool = False,
     precision: Any = None,
     preferred_element_type: Any = None,
     out_sharding: Any = None,
@@ -61,6 +69,11 @@ def einsum(
         casting: Which conversions to `dtype` and to `out` are allowed, as in NumPy.
         progress: True shows a bar in a long run. A function is called with (done, slices).
         comm: An mpi4py communicator whose ranks all make this call, and share its slices.
+        effort: Multiplies the time that "auto" and "thorough" may search for.
+        checkpoint: The path of a file in which a sliced run saves its state, and from which it
+            goes on if it is called again.
+        strip_exponent: Returns a mantissa and an exponent, for a result beyond its type's range.
+            That result is `mantissa * 10**exponent`.
         precision, preferred_element_type, out_sharding: As in `jax.numpy.einsum`. The first two
             stand for `math`, and for `dtype` with any cast.
     """
@@ -68,7 +81,9 @@ def einsum(
         type(subscripts) is str
         and (len(operands) > 1 or (operands and not isinstance(operands[0], list | tuple)))
         and dtype is math is deterministic is memory_limit is comm is None
-        and precision is preferred_element_type is out_sharding is None
+        and precision is preferred_element_type is out_sharding is checkpoint is None
+        and effort is _USUAL_EFFORT
+        and strip_exponent is False
         and type(optimize) is str
         and optimize == "auto"
         and casting == "safe"
@@ -82,7 +97,7 @@ def einsum(
         dtype, casting = preferred_element_type, "unsafe"
     if precision is not None and math is None:
         math = math_for_precision(precision)
-    keywords = (dtype, casting, optimize, memory_limit)
+    keywords = (dtype, casting, optimize, memory_limit, effort)
     preference = {"math": math, "deterministic": deterministic}
     is_reversed = out is None and _is_column_major(order, (subscripts, *operands))
     if is_reversed and has_blocks((subscripts, *operands)):
@@ -91,9 +106,17 @@ def einsum(
         _parse, subscripts, operands, out, keywords, preference, order, is_reversed
     )
     if out_sharding is None:
-        result = run(parse, alpha, beta, progress, comm)
-    else:
+        result = run(parse, alpha, beta, progress, comm, checkpoint, strip_exponent)
+    elif checkpoint is comm is None and not strip_exponent:
         result = _sharded(parse(), out_sharding, alpha, beta)
+    else:
+        raise ValueError("out_sharding does not go with comm, checkpoint or strip_exponent")
+    if strip_exponent:
+        return _reversed_if(is_reversed, result[0]), result[1]
+    return _reversed_if(is_reversed, result)
+
+
+def _reversed_if(is_reversed: bool, result: Any) -> Any:
     if not is_reversed or getattr(result, "ndim", 0) < 2:
         return result
     return result.permute(*reversed(range(result.ndim))) if hasattr(result, "permute") else result.T
@@ -118,7 +141,7 @@ def _parse(
     first: Any,
     rest: tuple[Any, ...],
     out: Any,
-    keywords: tuple[Any, str, Any, Any],
+    keywords: tuple[Any, str, Any, Any, Any],
     preference: dict[str, Any],
     order: str,
     reverses_output: bool,
@@ -139,9 +162,19 @@ def _parse(
 
 
 def run(
-    parse: Callable[[], Call], alpha: Any, beta: Any, progress: bool | ProgressCallback, comm: Any
+    parse: Callable[[], Call],
+    alpha: Any,
+    beta: Any,
+    progress: bool | ProgressCallback,
+    comm: Any,
+    checkpoint: Any = None,
+    strip_exponent: bool = False,
 ) -> Any:
     """Under MPI the ranks must learn of an error in parsing, so that happens within."""
+    if checkpoint is not None or strip_exponent:
+        if not are_neutral(alpha, beta):
+            raise ValueError("alpha and beta do not go with checkpoint or strip_exponent")
+        return _long_run(parse, progress, comm, checkpoint, strip_exponent)
     if are_neutral(alpha, beta):
         return (
             _with_progress(parse(), progress)
@@ -159,8 +192,37 @@ def run(
 def _with_progress(call: Call, progress: bool | ProgressCallback) -> Any:
     if progress is False:
         return dispatch(*call)
-    with reporter(progress) as report:
-        return dispatch(*call._replace(run=Run(report)))
+    with reporting(progress) as how:
+        return dispatch(*call._replace(run=how))
+
+
+@outside_graphs
+def _long_run(
+    parse: Callable[[], Call],
+    progress: bool | ProgressCallback,
+    comm: Any,
+    checkpoint: Any,
+    strip_exponent: bool,
+) -> Any:
+    path = b"" if checkpoint is None else os.fsencode(checkpoint)
+    if checkpoint is not None and (not path or b"\0" in path):
+        raise ValueError(f"checkpoint is the path of a file, not {checkpoint!r}")
+    if comm is not None:
+        if strip_exponent:
+            raise ValueError("strip_exponent does not go with comm")
+        return _mpi.einsum(comm, parse, progress, path)
+    call = parse()
+    if has_blocks(call.operands, call.out) or are_overriding((*call.operands, call.out)):
+        raise TypeError("checkpoint and strip_exponent take plain, dense arrays")
+    exponents: list[int] = []
+    with reporting(progress) as how:
+        result = dispatch(
+            *call._replace(
+                options=call.options._replace(strips_exponent=bool(strip_exponent)),
+                run=how._replace(checkpoint=path, on_exponent=exponents.append),
+            )
+        )
+    return (result, exponents[0] * log10(2)) if strip_exponent else result
 
 
 def tensordot(a: Any, b: Any, axes: Any = 2) -> Any:

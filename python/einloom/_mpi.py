@@ -7,19 +7,22 @@ import numpy as np
 
 from einloom._dispatch import dispatch
 from einloom._engine.adapt import result_shape
-from einloom._engine.call import Call, ProgressCallback, Run
+from einloom._engine.call import Call, ProgressCallback
+from einloom._engine.framework import Framework
 from einloom._engine.promotion import is_cast_by_value, result_type
 from einloom._libraries.adoption import adopt_call
 from einloom._libraries.overriding import refuse_overriding
 from einloom._parse.dtypes import check_cast
-from einloom._progress import reporter
+from einloom._progress import reporting
 
 _ELEMENTS_PER_MESSAGE = 1 << 18
 # Cuts halve, so other counts of ranks get unequal shares. These differ by a quarter at most.
 _SLICES_PER_RANK = 4
 
 
-def einsum(comm: Any, parse: Callable[[], Call], progress: bool | ProgressCallback) -> Any:
+def einsum(
+    comm: Any, parse: Callable[[], Call], progress: bool | ProgressCallback, checkpoint: bytes = b""
+) -> Any:
     """Whatever can fail on one rank alone, `parse` too, runs before the ranks compare notes."""
     if not hasattr(comm, "Alltoall"):
         raise TypeError(f"comm is an mpi4py communicator, not {type(comm).__name__}")
@@ -46,9 +49,9 @@ def einsum(comm: Any, parse: Callable[[], Call], progress: bool | ProgressCallba
 
     with (
         _Agreement(comm, "slices") as agreement,
-        reporter(progress if rank == 0 else False) as report,
+        reporting(progress if rank == 0 else False) as how,
     ):
-        slicing: dict[int, int] = {}
+        slicing: list[tuple[int, int]] = []
         agreement.facts = slicing
         is_half = result.endswith("float16")
         options = options._replace(
@@ -56,33 +59,41 @@ def einsum(comm: Any, parse: Callable[[], Call], progress: bool | ProgressCallba
             casting="unsafe",
             min_slices=size if size.bit_count() == 1 else _SLICES_PER_RANK * size,
         )
-        part = dispatch(
-            subscripts, operands, options, None, Run(report, rank, size, slicing.update)
-        )
-        total = np.array(framework.to_numpy(part), order="C")
-        del part
-        buffers = np.zeros(
-            (2, size, min(_ELEMENTS_PER_MESSAGE, -(-total.size // size))), total.dtype
-        )
+        own_file = checkpoint and checkpoint + b".%d" % rank
+        how = how._replace(share=rank, shares=size, on_slicing=slicing.extend, checkpoint=own_file)
+        part = framework.namespace.asarray(dispatch(subscripts, operands, options, None, how))
 
-    _add_in_rank_order(comm, total.reshape(-1), buffers[0], buffers[1])
-    values = framework.cast(framework.from_numpy(total, operands[0]), result)
-    return framework.deliver(values, out)
+    total = _sum_over_ranks(comm, framework, part.reshape(-1)).reshape(part.shape)
+    return framework.deliver(framework.cast(total, result), out)
 
 
-def _add_in_rank_order(
-    comm: Any, values: np.ndarray, sent: np.ndarray, received: np.ndarray
-) -> None:
+def _sum_over_ranks(comm: Any, framework: Framework, flat: Any) -> Any:
+    """In place where the library allows it. Only one message at a time is on the host."""
+    step, pieces = _ELEMENTS_PER_MESSAGE * comm.Get_size(), []
+    for start in range(0, len(flat), step):
+        summed = _add_pairwise(comm, framework.to_numpy(flat[start : start + step]))
+        piece = framework.from_numpy(summed, flat)
+        if framework.is_immutable:
+            pieces.append(piece)
+        else:
+            flat[start : start + step] = piece
+    return framework.namespace.concatenate(pieces) if pieces else flat
+
+
+def _add_pairwise(comm: Any, values: np.ndarray) -> np.ndarray:
     """MPI's own sums have no fixed order. Each rank adds up one stripe of everyone's values."""
-    for start in range(0, values.size, max(sent.size, 1)):
-        piece = values[start : start + sent.size]
-        sent.reshape(-1)[: piece.size] = piece
-        comm.Alltoall(sent.view(np.uint8), received.view(np.uint8))
-        with np.errstate(all="ignore"):
-            for addend in received[1:]:
-                received[0] += addend
-        comm.Allgather(received[0].view(np.uint8), sent.view(np.uint8))
-        piece[:] = sent.reshape(-1)[: piece.size]
+    count = comm.Get_size()
+    sent, received = np.zeros((2, count, -(-values.size // count)), values.dtype)
+    sent.reshape(-1)[: values.size] = values
+    comm.Alltoall(sent.view(np.uint8), received.view(np.uint8))
+    with np.errstate(all="ignore"):
+        while count > 1:
+            half = count // 2
+            count -= half
+            received[:half] += received[count : count + half]
+    comm.Allgather(received[0].view(np.uint8), sent.view(np.uint8))
+    total: np.ndarray = sent.reshape(-1)[: values.size]
+    return total
 
 
 class _Agreement:

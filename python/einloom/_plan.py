@@ -6,19 +6,20 @@ from typing import Any, cast
 
 from einloom import _core
 from einloom._einsum import run, shape_of
-from einloom._engine.call import WHOLE, Call, ProgressCallback
+from einloom._engine.call import WHOLE, Call, ProgressCallback, SearchCallback
 from einloom._engine.promotion import result_type
 from einloom._libraries.adoption import adopt_call
 from einloom._parse.dtypes import KERNEL_TYPES
-from einloom._parse.options import Options, Path, make_options, search_or_path
+from einloom._parse.options import Options, Path, checked_effort, make_options, search_or_path
 from einloom._parse.subscripts import Subscripts, parse_arguments
+from einloom._progress import reporting
 
 
 class Plan:
     """An expression for operands of fixed shapes, made by `plan()`. Threads may share it.
 
     Operands with other strides, types or devices than those it was made for are planned on first
-    use, along the same path. A pickled plan keeps its path and its options.
+    use, along the same path. A pickled plan keeps its path, its slices and its options.
     """
 
     def __init__(
@@ -28,12 +29,16 @@ class Plan:
         output: Any,
         device: int,
         options: Options,
+        on_search: SearchCallback | None = None,
     ) -> None:
         self._subscripts = subscripts
         self._tensors = (layouts, output, device)
         self._shapes = [tuple(layout[1]) for layout in layouts]
-        self._options = options
-        self._options = options._replace(optimize=tuple(map(tuple, self._network.path)))
+        self._network = _core.plan_network(subscripts, *self._tensors, options, on_search)
+        path = tuple(map(tuple, self._network.path))
+        self._options = options._replace(
+            optimize=path, sliced=self._network.sliced_modes, fits_device=True
+        )
         self._runners = _core.Runners()
 
     @functools.cached_property
@@ -67,10 +72,20 @@ class Plan:
         beta: complex = 0,
         progress: bool | ProgressCallback = False,
         comm: Any = None,
+        checkpoint: Any = None,
+        strip_exponent: bool = False,
     ) -> Any:
         """Takes its keywords as `einsum` does."""
         runners = self._runners if comm is None else None
-        return run(lambda: self._checked(operands, out, runners), alpha, beta, progress, comm)
+        return run(
+            lambda: self._checked(operands, out, runners),
+            alpha,
+            beta,
+            progress,
+            comm,
+            checkpoint,
+            strip_exponent,
+        )
 
     def __deepcopy__(self, memo: Any) -> "Plan":
         return self
@@ -100,6 +115,11 @@ class Plan:
     def slice_count(self) -> int:
         return self._network.slice_count
 
+    @property
+    def predicted_seconds(self) -> float:
+        """A rough figure for one call."""
+        return self._network.predicted_seconds
+
     def explain(self) -> str:
         """The path, the slices, and each step's kernel and arithmetic. The wording may change."""
         return self._network.explain()
@@ -118,6 +138,8 @@ def plan(
     deterministic: bool | str | int | None = None,
     memory_limit: float | None = None,
     casting: str = "safe",
+    effort: float = 1.0,
+    progress: bool = False,
     emulation_strategy: str | int | None = None,
     mantissa_bits: int | None = None,
     algorithm: str | int | None = None,
@@ -146,6 +168,7 @@ def plan(
         casting,
         optimize,
         memory_limit,
+        effort,
         math=math,
         deterministic=deterministic,
         emulation_strategy=emulation_strategy,
@@ -168,16 +191,28 @@ def plan(
         extents = [tuple(layout[1]) for layout in layouts]
     runs_in_numpy = result not in KERNEL_TYPES
     output = ("float64" if runs_in_numpy else result, _core.analyze(parsed, extents)[2], None)
-    return Plan(parsed, layouts, output, device, options._replace(fuses=not runs_in_numpy))
+    options = options._replace(fuses=not runs_in_numpy, fits_device=not shapes)
+    with reporting(bool(progress)) as how:
+        return Plan(parsed, layouts, output, device, options, how.on_search)
 
 
-def find_path(subscripts: Any, *shapes: Any, optimize: str = "auto") -> list[tuple[int, ...]]:
+def find_path(
+    subscripts: Any,
+    *shapes: Any,
+    optimize: str = "auto",
+    effort: float = 1.0,
+    progress: bool = False,
+) -> list[tuple[int, ...]]:
     """The order of contraction for operands of these shapes, as opt_einsum writes it."""
     parsed, shapes = parse_arguments(subscripts, shapes)
     search = search_or_path(optimize) if not callable(optimize) else None
     if not isinstance(search, str):
         raise TypeError("find_path takes the name of a search, not a path")
-    return list(map(tuple, _core.find_path(parsed, _shapes(shapes), search)))
+    with reporting(bool(progress)) as how:
+        path = _core.find_path(
+            parsed, _shapes(shapes), search, checked_effort(effort), how.on_search
+        )
+    return list(map(tuple, path))
 
 
 def _shapes(given: tuple[Any, ...]) -> list[tuple[int, ...]]:

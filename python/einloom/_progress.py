@@ -2,26 +2,30 @@ import contextlib
 from collections.abc import Iterator
 from typing import Any
 
-from einloom._engine.call import ProgressCallback
+from einloom._engine.call import ProgressCallback, Run
 
 
 @contextlib.contextmanager
-def reporter(progress: bool | ProgressCallback) -> Iterator[ProgressCallback | None]:
-    """For True, a bar that appears at the first report, which a short run never makes."""
+def reporting(progress: bool | ProgressCallback) -> Iterator[Run]:
+    """For True, bars that appear at their first report, which short work never makes."""
     if not isinstance(progress, bool):
         if not callable(progress):
             raise TypeError(f"progress is a bool or a function of (done, slices), not {progress!r}")
-        yield progress
+        yield Run(progress)
         return
     with contextlib.ExitStack() as stack:
-        bar: Any = None
+        bars: dict[str, Any] = {}
 
-        def advance(done: int, slices: int) -> None:
-            nonlocal bar
-            if bar is None:
+        def advance(done: int, total: int, name: str = "einloom", unit: str = "slice") -> None:
+            if name not in bars:
                 from tqdm.auto import tqdm
 
-                bar = stack.enter_context(tqdm(total=slices, unit="slice", desc="einloom"))
-            bar.update(done - bar.n)
+                bars[name] = stack.enter_context(tqdm(total=total, unit=unit, desc=name))
+            bars[name].update(done - bars[name].n)
+            if done == total:
+                bars[name].close()
 
-        yield advance if progress else None
+        def search(done: float) -> None:
+            advance(int(100 * done), 100, "einloom search", "%")
+
+        yield Run(advance, on_search=search) if progress else Run()

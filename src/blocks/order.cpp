@@ -235,7 +235,7 @@ network::Pairs dense_order(const Statement& statement, const std::optional<Path>
     tensors.emplace_back(DataType::F16, extents, std::vector<int64_t>(extents.size()));
   }
   const network::Network dense(Expression(labels, statement.target.labels), tensors);
-  return pairs_of(dense, path ? *path : search_path(dense, PathSearch::Auto));
+  return pairs_of(dense, path ? *path : search_order(dense, {}).path);
 }
 
 }  // namespace

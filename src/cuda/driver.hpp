@@ -28,6 +28,7 @@ struct Driver {
   EINLOOM_IMPORT(synchronize, cuStreamSynchronize);
   EINLOOM_IMPORT(allocate, cuMemAlloc);
   EINLOOM_IMPORT(free, cuMemFree);
+  EINLOOM_IMPORT(total_memory, cuDeviceTotalMem);
   EINLOOM_IMPORT(memory_info, cuMemGetInfo);
   EINLOOM_IMPORT(copy, cuMemcpy);
   EINLOOM_IMPORT(copy_on, cuMemcpyAsync);

@@ -67,7 +67,9 @@ class DriverGpu final : public Gpu {
             attribute(device_, CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS_USES_HOST_PAGE_TABLES) !=
             0),
         kernels_(context_, model_.arch,
-                 attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)) {}
+                 attribute(device_, CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)) {
+    check(driver().total_memory(&total_bytes_, device_), "query the GPU");
+  }
 
   std::string name() const override {
     std::array<char, 256> text{};
@@ -76,6 +78,8 @@ class DriverGpu final : public Gpu {
   }
 
   const DeviceModel& model() const override { return model_; }
+
+  std::size_t total_bytes() const override { return total_bytes_; }
 
   // Only sm_90a code is tied to one architecture.
   bool runs(int arch) const override {
@@ -207,6 +211,7 @@ class DriverGpu final : public Gpu {
   DeviceModel model_;
   PrimaryContext context_;
   int ordinal_;
+  std::size_t total_bytes_ = 0;
   bool reaches_all_host_memory_;
   mutable LoadedKernels kernels_;
   mutable std::mutex mutex_;

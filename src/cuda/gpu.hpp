@@ -48,6 +48,7 @@ class Gpu {
 
   virtual std::string name() const = 0;
   virtual const DeviceModel& model() const = 0;
+  virtual std::size_t total_bytes() const = 0;
 
   // Whether this card runs a plan for `arch`.
   virtual bool runs(int arch) const = 0;

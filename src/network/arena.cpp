@@ -55,6 +55,7 @@ double place_in_order(const std::vector<Lifetime>& lifetimes, Schedule& schedule
 std::vector<Lifetime> lifetimes_of(const Schedule& schedule) {
   const std::size_t last = schedule.steps.size() - 1;
   std::vector<std::size_t> written(schedule.values.size());
+  const std::size_t first_repeated = std::ranges::count(schedule.steps, kOnce, &Step::follows);
   std::vector<Lifetime> lifetimes;
   for (std::size_t i = 0; i <= last; ++i) {
     const Step& step = schedule.steps[i];
@@ -68,10 +69,9 @@ std::vector<Lifetime> lifetimes_of(const Schedule& schedule) {
         continue;
       }
       // These two kinds carry over from one portion to the next.
-      const bool is_sum = value == schedule.sum && schedule.values[value].varies;
-      const bool is_hoisted =
-          written[value] < schedule.hoisted_steps && i >= schedule.hoisted_steps;
-      lifetimes.push_back({value, is_sum ? schedule.hoisted_steps : written[value],
+      const bool is_sum = value == schedule.sum && schedule.has_portions;
+      const bool is_hoisted = schedule.steps[written[value]].follows > step.follows;
+      lifetimes.push_back({value, is_sum ? first_repeated : written[value],
                            is_hoisted ? last : end_of_group, padded(schedule.bytes(value))});
     }
   }

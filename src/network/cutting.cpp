@@ -3,14 +3,15 @@
 #include <cmath>
 #include <limits>
 
+#include "network/annealing.hpp"
 #include "network/arena.hpp"
+#include "network/reuse.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
 
 namespace einloom::detail::network {
 namespace {
 
-constexpr double kMostPortions = 0x1p32;
 // In operations of a GPU.
 constexpr double kWorkPerByte = 20;
 constexpr double kWorkPerLaunch = 1e5;
@@ -32,25 +33,25 @@ double bytes_needed(Schedule schedule, double hopeless_above) {
   return least > hopeless_above ? least : place_intermediates(schedule);
 }
 
-// About half the present chunk. Equal chunks need fewer plans, and multiples of 16 keep portions of
-// the inputs aligned.
-int64_t smaller_chunk(const Schedule& schedule, int index) {
+// A chunk near that length. Equal chunks need fewer plans, and multiples of 16 keep portions of the
+// inputs aligned.
+int64_t chunk_near(const Schedule& schedule, int index, int64_t wanted) {
   const int64_t extent = schedule.network->indices[index].extent;
-  const int64_t half = ceil_div(schedule.chunks[index], 2);
   int64_t divisor = 1;
-  for (int64_t factor = 1; factor <= half && factor <= extent / factor; ++factor) {
+  for (int64_t factor = 1; factor <= wanted && factor <= extent / factor; ++factor) {
     if (extent % factor == 0) {
-      divisor = std::max({divisor, factor, extent / factor <= half ? extent / factor : 1});
+      divisor = std::max({divisor, factor, extent / factor <= wanted ? extent / factor : 1});
     }
   }
   std::size_t ragged = 0;
   for (const Cut& cut : schedule.cuts()) {
     ragged += cut.index != index && schedule.network->indices[cut.index].extent % cut.chunk != 0;
   }
-  if (ragged == kMostRaggedCuts || (10 * divisor >= 7 * half && (half < 64 || divisor % 8 == 0))) {
+  if (ragged == kMostRaggedCuts ||
+      (10 * divisor >= 7 * wanted && (wanted < 64 || divisor % 8 == 0))) {
     return divisor;
   }
-  return half < 64 ? half : round_up(half, 16);
+  return wanted < 64 ? wanted : round_up(wanted, 16);
 }
 
 // By index, the share of a portion's work that halving it would halve. The rest is done twice.
@@ -110,7 +111,7 @@ bool cut_once(Schedule& schedule, const std::vector<double>& gains) {
     }
   }
   if (best >= 0) {
-    schedule.chunks[best] = smaller_chunk(schedule, best);
+    schedule.chunks[best] = chunk_near(schedule, best, ceil_div(schedule.chunks[best], 2));
   }
   return best >= 0;
 }
@@ -137,7 +138,7 @@ double cut_to_fit(Schedule& schedule, double target, double limit) {
     }
     const std::string needed = least < 0x1p63 ? concat(static_cast<int64_t>(least)) : concat(least);
     fail(Status::InsufficientWorkspace, "the expression needs at least ", needed,
-         " bytes of temporary memory in up to 2^32 slices, but the memory limit is ",
+         " bytes of temporary memory in up to 2^256 slices, but the memory limit is ",
          static_cast<int64_t>(limit));
   }
   // Later cuts may have made an earlier one needless.
@@ -174,11 +175,42 @@ void cut_as_given(Schedule& schedule, const std::vector<SlicedMode>& modes) {
   });
   if (portion_count(schedule) > kMostPortions || ragged > static_cast<int>(kMostRaggedCuts)) {
     fail(Status::NotSupported, "the sliced modes make ", portion_count(schedule), " slices, and ",
-         ragged, " of them end in a shorter chunk; the limits are 2^32 and ", kMostRaggedCuts);
+         ragged, " of them end in a shorter chunk; the limits are 2^256 and ", kMostRaggedCuts);
   }
 }
 
-std::size_t cut_to_fit(Schedule& schedule, std::size_t memory_limit, std::uint64_t min_slices) {
+void cut_as_found(Schedule& schedule, const std::vector<double>& pieces) {
+  for (int index = 0; index < std::ssize(pieces); ++index) {
+    if (pieces[index] > 1 && !schedule.is_blocked[index]) {
+      const double wanted =
+          std::ceil(static_cast<double>(schedule.network->indices[index].extent) / pieces[index]);
+      schedule.chunks[index] = std::min(schedule.chunks[index],
+                                        chunk_near(schedule, index, static_cast<int64_t>(wanted)));
+    }
+  }
+}
+
+double beside_scratch(double limit) {
+  return limit - (limit >= 0x1p16 ? std::min(limit / 32, 0x1p24) : 0);
+}
+
+double work_of(const Schedule& schedule, const Step& step) {
+  const double bytes =
+      schedule.bytes(step.a) + (step.b ? schedule.bytes(*step.b) : 0) + schedule.bytes(step.d);
+  return kWorkPerLaunch + schedule.flops(step) + kWorkPerByte * bytes;
+}
+
+double work_of(const Schedule& schedule) {
+  const std::vector<Cut> cuts = schedule.cuts();
+  double total = 0;
+  for (const Step& step : schedule.steps) {
+    total += work_of(schedule, step) * schedule.runs(step, cuts);
+  }
+  return total;
+}
+
+std::size_t cut_to_fit(Schedule& schedule, std::size_t memory_limit, std::uint64_t min_slices,
+                       bool nests) {
   double limit = std::min(static_cast<double>(memory_limit), 0x1p52);
   const double whole = place_intermediates(schedule);
   if (whole <= limit && min_slices <= 1 && schedule.cuts().empty()) {
@@ -188,11 +220,10 @@ std::size_t cut_to_fit(Schedule& schedule, std::size_t memory_limit, std::uint64
     fail(Status::AllocFailed, "the expression needs ", whole,
          " bytes of temporary memory; set a memory limit to slice it");
   }
-  // A step with few outputs needs some scratch to spread its sum over a GPU.
-  const double spare = whole > limit && limit >= 0x1p16 ? std::min(limit / 32, 0x1p24) : 0;
-  limit = cut_to_fit(schedule, limit - spare, limit);
+  const bool is_forced = whole > limit || schedule.chunks != schedule.longest_chunks;
+  limit = cut_to_fit(schedule, is_forced ? beside_scratch(limit) : limit, limit);
   const std::vector<double> any_index(schedule.chunks.size(), 1);
-  while (portion_count(schedule) < std::min(static_cast<double>(min_slices), kMostPortions)) {
+  while (portion_count(schedule) < std::min(static_cast<double>(min_slices), 0x1p32)) {
     const std::vector<int64_t> before = schedule.chunks;
     if (!cut_once(schedule, any_index) || portion_count(schedule) > kMostPortions ||
         bytes_needed(schedule, limit) > limit) {
@@ -201,11 +232,8 @@ std::size_t cut_to_fit(Schedule& schedule, std::size_t memory_limit, std::uint64
     }
   }
   schedule.adopt_chunks();
-  Schedule hoisted = schedule;
-  hoisted.hoist_invariant_steps();
-  if (place_intermediates(hoisted) <= limit) {
-    schedule = std::move(hoisted);
-  }
+  order_cuts(schedule);
+  hoist_steps(schedule, limit, nests);
   return static_cast<std::size_t>(place_intermediates(schedule));
 }
 

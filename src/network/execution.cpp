@@ -2,7 +2,8 @@
 #include <chrono>
 
 #include "cuda/gpu.hpp"
-#include "network/network_state.hpp"
+#include "network/checkpoint.hpp"
+#include "network/exponents.hpp"
 #include "plan/plan_state.hpp"
 #include "plan/takeover.hpp"
 #include "support/access.hpp"
@@ -106,6 +107,11 @@ void check_arguments(const NetworkState& state, std::span<const void* const> inp
   if (share.count > 1 && state.options.min_slices <= 1) {
     reject("to share a plan's work, make it with min_slices above 1");
   }
+  constexpr double kSecondsPerYear = 3.156e7;
+  if (const double years = state.seconds / kSecondsPerYear / static_cast<double>(share.count);
+      years > 100 || state.portions == UINT64_MAX) {
+    fail(Status::NotSupported, "the run would take about ", years, " years");
+  }
   if (const std::size_t given = workspace.data == nullptr ? 0 : workspace.size;
       given < state.workspace_bytes) {
     fail(Status::InsufficientWorkspace, "the plan needs ", state.workspace_bytes,
@@ -115,6 +121,11 @@ void check_arguments(const NetworkState& state, std::span<const void* const> inp
     reject("the workspace is not aligned to 16 bytes");
   }
   check_terminals(state, inputs, output, workspace);
+}
+
+// Of a share. The count of shares is below 2^32.
+std::uint64_t first_portion(std::uint64_t portions, std::uint64_t share, std::uint64_t shares) {
+  return portions / shares * share + portions % shares * share / shares;
 }
 
 // One execution of a share of the portions.
@@ -130,13 +141,33 @@ class PortionRunner {
         arena_(gauge_table_ + state.gauges.bytes()),
         stream_(stream) {}
 
-  void start_portion(std::uint64_t portion, bool is_first) {
+  // Returns the first step that must run. The results of earlier ones still hold.
+  std::size_t start_portion(std::uint64_t portion, bool starts_sum) {
+    const bool is_fresh = std::exchange(is_fresh_, false);
     portion_ = portion;
-    is_first_ = is_first;
+    starts_sum_ = starts_sum;
     if (const cuda::Gpu* gpu = Access::gpu(state_.context);
         gpu != nullptr && state_.gauges.bytes() != 0) {
-      const std::size_t kept = is_first ? 0 : network::GaugeTable::kPortionOffset;
+      const std::size_t kept = is_fresh ? 0 : network::GaugeTable::kPortionOffset;
       gpu->clear_on(stream_, gauge_table_ + kept, state_.gauges.bytes() - kept);
+    }
+    if (is_fresh) {
+      return 0;
+    }
+    int slowest_moved = 0;
+    while (state_.digits[slowest_moved].of(portion) == 0) {
+      ++slowest_moved;
+    }
+    const auto holds = [&](const network::Step& step) { return step.follows > slowest_moved; };
+    return std::ranges::partition_point(schedule_.steps, holds) - schedule_.steps.begin();
+  }
+
+  void run_step_stripped(std::size_t i, network::Exponents& exponents) const {
+    const network::Step& step = schedule_.steps[i];
+    const bool is_output = step.d == schedule_.output();
+    run_step(i, is_output ? exponents.factor_for_output(step) : 1, 0);
+    if (!is_output) {
+      exponents.strip(step, address(step.d), portion_);
     }
   }
 
@@ -156,8 +187,7 @@ class PortionRunner {
     const Kernels chosen =
         planned.awaits_jit ? kernels_for_now(state_.context, first) : plan.own_kernels();
     const bool is_output = step.d == schedule_.output();
-    const bool adds =
-        step.d == schedule_.sum && !is_first_ && portion_ % state_.portions_per_sum != 0;
+    const bool adds = step.d == schedule_.sum && !starts_sum_;
     char* const d = address(step.d);
     Call call{is_output ? alpha : 1,
               0,
@@ -173,7 +203,7 @@ class PortionRunner {
     if (state_.gauges.measures(step.d)) {
       gauges = state_.gauges.of_value(gauge_table_, step.d,
                                       schedule_.volume(schedule_.values[step.d].indices),
-                                      i < schedule_.hoisted_steps);
+                                      step.follows == network::kOnce);
       call.gauges = gauges;
       if (!planned.repeaters.empty() && chosen.declines_slowly) {
         call.gauges = std::span(gauges).first(1);
@@ -189,17 +219,6 @@ class PortionRunner {
     plan.run(form, call, chosen);
   }
 
- private:
-  void run_group(const network::Indices& inputs, const PlanState& plan, Call call,
-                 const Kernels& kernels) const {
-    std::array<const void*, Group::kMostSteps + 1> pointers{};
-    std::ranges::transform(inputs, pointers.begin(), [&](int value) { return address(value); });
-    call.pointers[kA] = pointers[0];
-    call.pointers[kB] = pointers[1];
-    call.more_inputs = std::span(pointers).subspan(2, inputs.size() - 2);
-    plan.run(Form::Group, call, kernels);
-  }
-
   char* address(int value) const {
     if (schedule_.is_intermediate(value)) {
       return arena_ + schedule_.values[value].offset;
@@ -212,6 +231,17 @@ class PortionRunner {
     return pointer;
   }
 
+ private:
+  void run_group(const network::Indices& inputs, const PlanState& plan, Call call,
+                 const Kernels& kernels) const {
+    std::array<const void*, Group::kMostSteps + 1> pointers{};
+    std::ranges::transform(inputs, pointers.begin(), [&](int value) { return address(value); });
+    call.pointers[kA] = pointers[0];
+    call.pointers[kB] = pointers[1];
+    call.more_inputs = std::span(pointers).subspan(2, inputs.size() - 2);
+    plan.run(Form::Group, call, kernels);
+  }
+
   const NetworkState& state_;
   const network::Schedule& schedule_;
   std::span<const void* const> inputs_;
@@ -220,46 +250,75 @@ class PortionRunner {
   char* arena_;
   Stream stream_;
   std::uint64_t portion_ = 0;
-  bool is_first_ = true;
+  bool is_fresh_ = true;
+  bool starts_sum_ = true;
 };
 
 }  // namespace
 
-void NetworkState::execute(Scalar alpha, std::span<const void* const> inputs, Scalar beta,
-                           void* output, Workspace workspace, Stream stream,
-                           const Progress& progress, Share share) const {
+int64_t NetworkState::execute(Scalar alpha, std::span<const void* const> inputs, Scalar beta,
+                              void* output, Workspace workspace, Stream stream,
+                              const RunOptions& run) const {
   if (alpha == 0.0 && scale_output) {
     scale_output->permute(beta, output, output, stream);
-    return;
+    return 0;
   }
-  check_arguments(*this, inputs, output, workspace, share);
-  const std::uint64_t first = portions * share.index / share.count;
-  const std::uint64_t end = portions * (share.index + 1) / share.count;
-  if (is_zero || first == end || (share.count > 1 && portions_per_sum < portions)) {
+  check_arguments(*this, inputs, output, workspace, run.share);
+  const std::uint64_t first = first_portion(portions, run.share.index, run.share.count);
+  const std::uint64_t end = first_portion(portions, run.share.index + 1, run.share.count);
+  // A lone portion has nothing to go on from, and a checkpoint must not hold stale memory.
+  const bool saves = !run.checkpoint.empty() && portions > 1;
+  const bool writes_part = portions_per_sum < portions && run.share.count > 1;
+  if (is_zero || first == end || writes_part || saves) {
     scale_output->permute(beta, output, output, stream);
   }
   if (is_zero || first == end) {
-    return;
+    return 0;
   }
   const Progress none;
   const bool is_one_launch =
       steps.size() == 1 && portions == 1 && context.backend() == Backend::Cuda;
-  ProgressReporter reporter(*this, is_one_launch ? none : progress, stream, end - first);
+  ProgressReporter reporter(*this, is_one_launch ? none : run.progress, stream, end - first);
   const std::function<void()> poll = [&] { reporter.within_step(); };
-  const Watch watch(progress ? &poll : nullptr);
+  const Watch watch(run.progress ? &poll : nullptr);
   PortionRunner runner(*this, inputs, output, workspace, stream);
-  for (std::uint64_t portion = first; portion < end; ++portion) {
+
+  std::optional<network::Exponents> exponents;
+  if (options.strips_exponent) {
+    exponents.emplace(*this, output, stream);
+  }
+  std::optional<network::Checkpoint> checkpoint;
+  std::uint64_t portion = first;
+  if (saves) {
+    void* const sum =
+        schedule.is_intermediate(schedule.sum) ? runner.address(schedule.sum) : nullptr;
+    if (const auto position = checkpoint.emplace(*this, run, inputs, output, sum, stream).load()) {
+      portion = position->next_portion;
+      if (exponents) {
+        exponents->of_output() = position->exponent;
+      }
+    }
+  }
+
+  const double queued_seconds = is_for_gpu() ? seconds / static_cast<double>(portions) : 0;
+  for (; portion < end; ++portion) {
     const bool completes_sum = portion + 1 == end || (portion + 1) % portions_per_sum == 0;
     const std::size_t last =
         steps.size() - (schedule.sum == schedule.output() || completes_sum ? 0 : 1);
-    runner.start_portion(portion, portion == first);
-    for (std::size_t i = portion == first ? 0 : schedule.hoisted_steps; i < last; ++i) {
-      runner.run_step(i, alpha, beta);
-      reporter.after_step(portion - first + (i + 1 == last ? 1 : 0),
-                          i + 1 == last ? seconds_per_portion : 0);
+    const bool starts_sum = portion == first || portion % portions_per_sum == 0;
+    for (std::size_t i = runner.start_portion(portion, starts_sum); i < last; ++i) {
+      exponents ? runner.run_step_stripped(i, *exponents) : runner.run_step(i, alpha, beta);
+      if (i + 1 < last) {
+        reporter.after_step(portion - first, 0);
+      }
     }
+    if (checkpoint && (portion + 1 == end || checkpoint->is_due())) {
+      checkpoint->save({portion + 1, exponents ? exponents->of_output() : 0});
+    }
+    reporter.after_step(portion + 1 - first, queued_seconds);
   }
   reporter.finish();
+  return exponents ? exponents->finish() : 0;
 }
 
 }  // namespace einloom::detail

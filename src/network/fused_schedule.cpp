@@ -59,8 +59,8 @@ network::PassRules pass_rules(const std::optional<GpuRequest>& gpu, DataType typ
 bool NetworkState::may_fuse() const {
   const PlanPreference& preference = options.preference;
   const MathRequest math = MathRequest::of(preference);
-  return options.fuses && math.mode != MathMode::Pedantic && !math.eager &&
-         preference.kernel_rank() == 0 && !makes_copies(preference.algorithm()) &&
+  return options.fuses && !options.strips_exponent && math.mode != MathMode::Pedantic &&
+         !math.eager && preference.kernel_rank() == 0 && !makes_copies(preference.algorithm()) &&
          gauges.bytes() == 0 && has_large_intermediate(schedule);
 }
 
@@ -185,7 +185,7 @@ bool NetworkState::fuse(bool may_reorder) {
   const double bytes =
       best_trial ? place_intermediates(best) + static_cast<double>(best_trial->scratch_bytes) : 0;
   if (!best_trial || (best_order == orders.data() && !has_groups(best)) ||
-      bytes > std::min(static_cast<double>(options.memory_limit), 0x1p52)) {
+      bytes > std::min(static_cast<double>(room), 0x1p52)) {
     schedule = std::move(given);
     return false;
   }

@@ -97,10 +97,7 @@ class Fuser {
   std::vector<Indices> ways_to_take(int value, int reader) const {
     std::vector<Indices> ways = {{}};
     const int writer = schedule_.is_intermediate(value) ? writers_[value] : kNoStep;
-    const auto is_hoisted = [&](int step) {
-      return step < static_cast<int>(schedule_.hoisted_steps);
-    };
-    if (writer != kNoStep && is_hoisted(writer) == is_hoisted(reader) &&
+    if (writer != kNoStep && schedule_.steps[writer].follows == schedule_.steps[reader].follows &&
         may_join(schedule_, schedule_.steps[writer], schedule_.steps[reader])) {
       ways.push_back({writer});
       if (choices_[writer].members.size() > 1) {

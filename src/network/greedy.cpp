@@ -25,18 +25,19 @@ class GreedySearch {
     }
   }
 
-  void run() {
-    for (int node = 0; node < tree_.input_count(); ++node) {
+  // Joins the pairs that `is_wanted` takes.
+  template <class Predicate>
+  void join_neighbours(Predicate is_wanted) {
+    for (const int node : tree_.free_nodes()) {
       add(node);
     }
     while (!pairs_.empty()) {
       const Pair best = pairs_.top();
       pairs_.pop();
-      if (is_free(best.left) && is_free(best.right)) {
+      if (is_free(best.left) && is_free(best.right) && is_wanted(best.left, best.right)) {
         add(tree_.join(best.left, best.right));
       }
     }
-    join_smallest_first();
   }
 
  private:
@@ -82,23 +83,6 @@ class GreedySearch {
     }
   }
 
-  // What is left shares no mode.
-  void join_smallest_first() {
-    std::priority_queue<std::pair<double, int>> parts;
-    for (int node = 0; node < tree_.node_count(); ++node) {
-      if (is_free(node)) {
-        parts.emplace(-tree_[node].size, -node);
-      }
-    }
-    while (parts.size() > 1) {
-      const int left = -parts.top().second;
-      parts.pop();
-      const int joined = tree_.join(left, -parts.top().second);
-      parts.pop();
-      parts.emplace(-tree_[joined].size, -joined);
-    }
-  }
-
   Tree& tree_;
   std::minstd_rand* random_;
   double weight_of_inputs_ = 1;
@@ -108,8 +92,34 @@ class GreedySearch {
   std::priority_queue<Pair> pairs_;
 };
 
+void join_smallest_first(Tree& tree) {
+  std::priority_queue<std::pair<double, int>> parts;
+  for (const int node : tree.free_nodes()) {
+    parts.emplace(-tree[node].size, -node);
+  }
+  while (parts.size() > 1) {
+    const int left = -parts.top().second;
+    parts.pop();
+    const int joined = tree.join(left, -parts.top().second);
+    parts.pop();
+    parts.emplace(-tree[joined].size, -joined);
+  }
+}
+
 }  // namespace
 
-void join_greedily(Tree& tree, std::minstd_rand* random) { GreedySearch(tree, random).run(); }
+void join_greedily(Tree& tree, std::minstd_rand* random) {
+  GreedySearch(tree, random).join_neighbours([](int, int) { return true; });
+  // What is left shares no mode.
+  join_smallest_first(tree);
+}
+
+void absorb_small_tensors(Tree& tree) {
+  constexpr double kMostTerms = 1 << 12;
+  GreedySearch(tree, nullptr).join_neighbours([&](int left, int right) {
+    const auto [size, summed] = tree.measure(left, right);
+    return size <= std::max(tree[left].size, tree[right].size) && size * summed <= kMostTerms;
+  });
+}
 
 }  // namespace einloom::detail::network

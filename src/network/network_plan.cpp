@@ -3,6 +3,7 @@
 
 #include "network/fusion.hpp"
 #include "network/network_state.hpp"
+#include "support/fail.hpp"
 #include "support/text.hpp"
 
 namespace einloom {
@@ -35,6 +36,22 @@ std::string subscripts_of(const detail::NetworkState& state,
   return inputs + "->" + term(group.back().d);
 }
 
+const detail::NetworkState& without_exponent(const detail::NetworkState& state) {
+  if (state.options.strips_exponent) {
+    detail::reject("the plan strips an exponent, which only run() returns");
+  }
+  return state;
+}
+
+std::string how_often(const detail::NetworkState& state, const detail::network::Step& step) {
+  if (step.follows == detail::network::kOnce) {
+    return " (once)";
+  }
+  return step.follows == 0
+             ? ""
+             : detail::concat(" (every ", state.digits[step.follows].period, " slices)");
+}
+
 }  // namespace
 
 NetworkPlan::NetworkPlan(const Context& context, const Expression& expression,
@@ -45,18 +62,24 @@ NetworkPlan::NetworkPlan(const Context& context, const Expression& expression,
 
 void NetworkPlan::execute(std::span<const void* const> inputs, void* output, Workspace workspace,
                           Stream stream, const Progress& progress, Share share) const {
-  state_->execute(1, inputs, 0, output, workspace, stream, progress, share);
+  without_exponent(*state_).execute(1, inputs, 0, output, workspace, stream, {progress, share});
+}
+
+std::int64_t NetworkPlan::run(std::span<const void* const> inputs, void* output,
+                              Workspace workspace, Stream stream, const RunOptions& options) const {
+  return state_->execute(1, inputs, 0, output, workspace, stream, options);
 }
 
 void NetworkPlan::update(Scalar alpha, std::span<const void* const> inputs, Scalar beta,
                          void* output, Workspace workspace, Stream stream,
                          const Progress& progress) const {
-  state_->execute(alpha, inputs, beta, output, workspace, stream, progress, {});
+  without_exponent(*state_).execute(alpha, inputs, beta, output, workspace, stream, {progress});
 }
 
 std::size_t NetworkPlan::required_workspace() const { return state_->workspace_bytes; }
 std::size_t NetworkPlan::intermediate_bytes() const { return state_->intermediate_bytes; }
 const Path& NetworkPlan::path() const { return state_->path; }
+double NetworkPlan::predicted_seconds() const { return state_->seconds; }
 std::uint64_t NetworkPlan::slice_count() const { return state_->portions; }
 
 std::vector<SlicedMode> NetworkPlan::sliced_modes() const {
@@ -72,17 +95,7 @@ double NetworkPlan::flops() const {
   const std::vector<detail::network::Cut> cuts = schedule.cuts();
   double total = 0;
   for (std::size_t i = 0; i < state_->steps.size(); ++i) {
-    const detail::network::Indices used = schedule.indices_of(schedule.steps[i]);
-    double flops = schedule.flops(schedule.steps[i]);
-    for (const detail::network::Cut& cut : cuts) {
-      const auto extent = static_cast<double>(state_->network.indices[cut.index].extent);
-      if (i >= schedule.hoisted_steps) {
-        flops *= detail::network::contains(used, cut.index)
-                     ? extent / static_cast<double>(cut.chunk)
-                     : static_cast<double>(cut.count);
-      }
-    }
-    total += flops;
+    total += schedule.flops(schedule.steps[i]) * schedule.runs(schedule.steps[i], cuts);
   }
   return total;
 }
@@ -105,7 +118,12 @@ std::string NetworkPlan::explain() const {
   for (const std::vector<int>& entry : path()) {
     text << " (" << entry[0] << (entry.size() > 1 ? detail::concat(", ", entry[1]) : "") << ')';
   }
-  text << "\nflops: " << flops() << "\nslices: " << slice_count();
+  text << "\nflops: " << flops() << "\nslices: ";
+  if (slice_count() < UINT64_MAX) {
+    text << slice_count();
+  } else {
+    text << schedule.runs(schedule.steps.back(), schedule.cuts());
+  }
   for (const SlicedMode& mode : sliced_modes()) {
     text << ", " << state_->network.expression.label_name(mode.label) << " in chunks of "
          << mode.chunk;
@@ -116,13 +134,13 @@ std::string NetworkPlan::explain() const {
   }
   text << "required_workspace: " << required_workspace()
        << "\nintermediate_bytes: " << intermediate_bytes()
+       << "\npredicted_seconds: " << predicted_seconds()
        << "\n step      flops      bytes  subscripts; algorithm; arithmetic; kernel\n";
   for (std::size_t i = 0; i < planned.size(); ++i) {
     const detail::network::Step& step = schedule.steps[i];
     text << std::setw(5) << i + 1 << std::setw(11) << schedule.flops(step) << std::setw(11)
          << (step.is_inner ? 0 : schedule.bytes(step.d)) << "  "
-         << subscripts_of(*state_, std::span(&step, 1))
-         << (i < schedule.hoisted_steps ? " (once); " : "; ");
+         << subscripts_of(*state_, std::span(&step, 1)) << how_often(*state_, step) << "; ";
     if (step.is_inner) {
       text << "fused with the next\n";
       continue;

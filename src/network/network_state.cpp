@@ -1,14 +1,15 @@
 // From an expression to the plans of its steps.
 #include "network/network_state.hpp"
 
+#include "cpu/blockwise.hpp"
 #include "network/arena.hpp"
-#include "network/cutting.hpp"
 #include "network/fusion.hpp"
 #include "network/layout.hpp"
 #include "network/tree.hpp"
 #include "plan/math_settings.hpp"
 #include "plan/plan_state.hpp"
 #include "plan/takeover.hpp"
+#include "problem/types.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
 #include "support/parallel.hpp"
@@ -45,10 +46,6 @@ void check_output(const network::Network& network, const TensorDescriptor& outpu
   }
 }
 
-bool plans_for_gpu(const NetworkState& state) {
-  return state.context.backend() == Backend::Cuda || state.options.preference.gpu_arch() != 0;
-}
-
 std::vector<network::Terminal> terminals_of(const network::Network& network,
                                             const std::vector<TensorDescriptor>& inputs,
                                             const TensorDescriptor& output) {
@@ -79,35 +76,36 @@ NetworkState::NetworkState(const Context& on, const Expression& expression,
     : context(on),
       options(completed(std::move(given), on, inputs.size())),
       network(expression, inputs),
-      pairs(pairs_of(network, options.path ? *options.path : search_path(network, options.search))),
-      path(network::path_of(static_cast<int>(inputs.size()), pairs)),
       terminals(terminals_of(network, inputs, output)),
+      room(first_room()),
+      searched(options.path ? network::Order{*options.path} : search_order(network, goal())),
+      pairs(pairs_of(network, searched.path)),
+      path(network::path_of(static_cast<int>(inputs.size()), pairs)),
       schedule(first_schedule(pairs)),
       gauges(schedule) {
   is_zero = inputs.size() > 1 && std::count(schedule.chunks.begin(), schedule.chunks.end(), 0) > 0;
   // Groups need less memory, and so may need no cuts.
   bool is_fused = !is_zero && options.sliced_modes.empty() && options.min_slices <= 1 && fuse(true);
   if (!is_zero && !is_fused) {
-    cut_as_given(schedule, options.sliced_modes);
-    intermediate_bytes =
-        gauges.bytes() +
-        cut_to_fit(schedule, arena_limit(), output.element_count() == 0 ? 1 : options.min_slices);
+    cut_to_room(searched.pieces);
     is_fused = !schedule.cuts().empty() && fuse(false);
   }
-  std::vector<PortionDigit> digits;
+  // The caller's function need not live as long as the plan.
+  options.search_progress = nullptr;
   for (const network::Cut& cut : schedule.cuts()) {
     digits.push_back({cut, portions});
-    portions *= cut.count;
+    const auto count = static_cast<std::uint64_t>(cut.count);
+    portions = portions > UINT64_MAX / count ? UINT64_MAX : portions * count;
     portions_per_sum = network.indices[cut.index].in_output ? portions_per_sum : portions;
   }
-  describe_terminals(digits);
+  describe_terminals();
   if (is_zero || schedule.steps.size() > 1 || portions > 1 || options.min_slices > 1) {
-    const Operand whole{output, network.expression.output()};
-    scale_output.emplace(context, Permutation(whole, whole),
+    scale_output.emplace(context, Permutation(whole_output(), whole_output()),
                          PlanPreference().set_gpu_arch(options.preference.gpu_arch()));
   }
   if (!is_zero) {
-    plan_steps(digits, is_fused);
+    plan_steps(is_fused);
+    predict_seconds();
   }
 }
 
@@ -117,6 +115,11 @@ network::Schedule NetworkState::first_schedule(const network::Pairs& order) cons
   inputs.reserve(network.inputs.size());
   for (std::size_t i = 0; i < network.inputs.size(); ++i) {
     inputs.push_back(terminals[i].tensor);
+  }
+  if (options.strips_exponent &&
+      (is_integer(output.type()) || is_16_bit(output.type()) || output.block())) {
+    fail(Status::NotSupported,
+         "to strip the exponent, the output must be f32, f64, c64 or c128, with no channel block");
   }
   const bool is_pair = inputs.size() == 2;
   const bool is_pedantic = MathRequest::of(options.preference).mode == MathMode::Pedantic;
@@ -128,11 +131,14 @@ network::Schedule NetworkState::first_schedule(const network::Pairs& order) cons
   const auto schedule_with = [&](bool sums_early) {
     network::Schedule made(network, order, inputs, output,
                            {sums_early, needs_one_type && !is_pair, !is_pedantic});
+    if (options.strips_exponent) {
+      made.add_portions_separately();
+    }
     if (network::GaugeTable(made).bytes() == 0) {
       return made;
     }
     network::Schedule gauged = made;
-    widen_halves(gauged, plans_for_gpu(*this));
+    widen_halves(gauged, is_for_gpu());
     if (2 * network::GaugeTable(gauged).bytes() <= options.memory_limit) {
       return gauged;
     }
@@ -190,6 +196,16 @@ Operand NetworkState::operand(int value, std::span<const int64_t> extents) const
   return result;
 }
 
+std::vector<int64_t> NetworkState::extents_in(std::uint64_t portion) const {
+  std::vector<int64_t> extents = schedule.chunks;
+  for (const PortionDigit& digit : digits) {
+    const network::Cut& cut = digit.cut;
+    extents[cut.index] =
+        std::min(cut.chunk, network.indices[cut.index].extent - digit.of(portion) * cut.chunk);
+  }
+  return extents;
+}
+
 Operation NetworkState::operation(const network::Step& step,
                                   std::span<const int64_t> extents) const {
   std::vector<int64_t> narrowed;
@@ -205,7 +221,7 @@ Operation NetworkState::operation(const network::Step& step,
                               gauges.measures(step.d) || restores_scale(step));
 }
 
-void NetworkState::describe_terminals(const std::vector<PortionDigit>& digits) {
+void NetworkState::describe_terminals() {
   // A lone operation checks its own arguments.
   if (schedule.steps.size() == 1 && portions == 1 && !is_zero) {
     return;
@@ -231,9 +247,9 @@ void NetworkState::describe_terminals(const std::vector<PortionDigit>& digits) {
   }
 }
 
-void NetworkState::plan_steps(const std::vector<PortionDigit>& digits, bool is_fused) {
+void NetworkState::plan_steps(bool is_fused) {
   const bool alone = schedule.steps.size() == 1;
-  const bool for_gpu = plans_for_gpu(*this);
+  const bool for_gpu = is_for_gpu();
   const auto predict = [&](const network::Step& step) {
     return predicted_seconds(context, operation(step, schedule.chunks), preference_for(step),
                              arena_limit());
@@ -246,6 +262,7 @@ void NetworkState::plan_steps(const std::vector<PortionDigit>& digits, bool is_f
   }
 
   const std::vector<network::Lifetime> lifetimes = lifetimes_of(schedule);
+  const std::vector<network::Cut> cuts = schedule.cuts();
   std::vector<std::size_t> tops(schedule.steps.size());
   steps.resize(schedule.steps.size());
   // Starting threads takes longer than finding a few plans in the cache.
@@ -289,10 +306,9 @@ void NetworkState::plan_steps(const std::vector<PortionDigit>& digits, bool is_f
       scratch_limit = kNoWorkspaceLimit;
     }
     PlanPreference preference = preference_for(step);
-    const auto repays_compiling = [&](double seconds) {
-      const double runs = i < schedule.hoisted_steps ? 1 : static_cast<double>(portions);
+    const auto repays_compiling = [&](double of_one_run) {
       return schedule.bytes(step.d) >= kLeastBytesToCompile ||
-             runs * seconds >= kLeastSecondsToCompile;
+             schedule.runs(step, cuts) * of_one_run >= kLeastSecondsToCompile;
     };
     const bool may_compile = for_gpu && preference.jit_mode() == JitMode::Default;
     const bool later = may_compile && options.compiles_in_background && may_take_over(preference);
@@ -328,9 +344,25 @@ void NetworkState::plan_steps(const std::vector<PortionDigit>& digits, bool is_f
   });
   workspace_bytes =
       std::max(intermediate_bytes, gauges.bytes() + *std::max_element(tops.begin(), tops.end()));
-  for (std::size_t i = schedule.hoisted_steps; i < steps.size(); ++i) {
-    seconds_per_portion +=
-        steps[i].plans.empty() ? 0 : Access::state(steps[i].plans[0]).predicted_seconds;
+}
+
+void NetworkState::predict_seconds() {
+  constexpr double kSecondsOfCpuCall = 1e-6;
+  const std::vector<network::Cut> cuts = schedule.cuts();
+  const auto moved = [&](int value, bool is_inner) { return is_inner ? 0 : schedule.bytes(value); };
+  for (std::size_t i = 0; i < steps.size(); ++i) {
+    const network::Step& step = schedule.steps[i];
+    double once = 0;
+    if (!is_for_gpu()) {
+      const double read =
+          moved(step.a, step.is_inner) + (step.b ? moved(*step.b, step.is_inner) : 0);
+      once = kSecondsOfCpuCall + cpu::seconds_of_step(schedule.values[step.d].type,
+                                                      schedule.volume(schedule.indices_of(step)),
+                                                      read, moved(step.d, step.is_inner));
+    } else if (!steps[i].plans.empty()) {
+      once = Access::state(steps[i].plans[0]).predicted_seconds;
+    }
+    seconds += once * schedule.runs(step, cuts);
   }
 }
 

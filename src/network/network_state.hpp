@@ -44,9 +44,11 @@ struct NetworkState {
   Context context;
   NetworkOptions options;
   network::Network network;
+  std::vector<network::Terminal> terminals;
+  std::size_t room;  // the memory limit, or what the device has
+  network::Order searched;
   network::Pairs pairs;
   Path path;
-  std::vector<network::Terminal> terminals;
   network::Schedule schedule;
   network::GaugeTable gauges;  // at the start of the workspace, ahead of the arena
 
@@ -54,20 +56,30 @@ struct NetworkState {
   std::optional<Plan> scale_output;  // in place; a lone operation needs none
   bool is_zero = false;              // an extent is 0, so no step is run
 
-  std::uint64_t portions = 1;
+  std::vector<network::PortionDigit> digits;
+  std::uint64_t portions = 1;  // UINT64_MAX stands for any more
   std::uint64_t portions_per_sum = 1;
   std::size_t intermediate_bytes = 0;
   std::size_t workspace_bytes = 0;
-  double seconds_per_portion = 0;  // as predicted for a GPU
+  double seconds = 0;  // as predicted for all portions
 
   NetworkState(const Context& on, const Expression& expression,
                const std::vector<TensorDescriptor>& inputs, const TensorDescriptor& output,
                NetworkOptions given);
   NetworkState(const NetworkState&) = delete;  // the schedule points to the network
 
-  // Only a whole run has factors other than 1 and 0.
-  void execute(Scalar alpha, std::span<const void* const> inputs, Scalar beta, void* output,
-               Workspace workspace, Stream stream, const Progress& progress, Share share) const;
+  // Only a whole, plain run has factors other than 1 and 0. Returns the exponent that it stripped.
+  int64_t execute(Scalar alpha, std::span<const void* const> inputs, Scalar beta, void* output,
+                  Workspace workspace, Stream stream, const RunOptions& run) const;
+
+  bool is_for_gpu() const {
+    return context.backend() == Backend::Cuda || options.preference.gpu_arch() != 0;
+  }
+
+  // `extents` are by index.
+  Operand operand(int value, std::span<const std::int64_t> extents) const;
+  std::vector<int64_t> extents_in(std::uint64_t portion) const;
+  Operand whole_output() const { return {terminals.back().tensor, network.expression.output()}; }
 
   bool restores_scale(const network::Step& step) const {
     return step.d == schedule.sum && gauges.bytes() != 0;
@@ -81,6 +93,12 @@ struct NetworkState {
 
   network::Schedule first_schedule(const network::Pairs& order) const;
 
+  std::size_t first_room() const;
+  network::Goal goal() const;
+  void cut_to_room(const std::vector<double>& pieces);
+  void cut(const std::vector<double>& pieces);
+  void try_order(const network::Order& order);
+
   // False, with nothing changed, if neither a group nor another order gains, or they do not fit in
   // the memory limit.
   bool fuse(bool may_reorder);
@@ -90,11 +108,11 @@ struct NetworkState {
   Group group_of(std::span<const network::Step> members) const;
 
   PlanPreference preference_for(const network::Step& step) const;
-  Operand operand(int value, std::span<const std::int64_t> extents) const;
   Operation operation(const network::Step& step, std::span<const std::int64_t> extents) const;
   std::size_t arena_limit() const;
-  void describe_terminals(const std::vector<network::PortionDigit>& digits);
-  void plan_steps(const std::vector<network::PortionDigit>& digits, bool is_fused);
+  void describe_terminals();
+  void plan_steps(bool is_fused);
+  void predict_seconds();
 };
 
 }  // namespace einloom::detail

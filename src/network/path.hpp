@@ -1,14 +1,16 @@
 #pragma once
 
 #include "einloom/network.hpp"
-#include "network/network.hpp"
+#include "network/search.hpp"
 
 namespace einloom::detail::network {
 
 // Operands are numbered as they come into being: the inputs, and then each pair's result.
 using Pairs = std::vector<std::pair<int, int>>;
 
-Path search_path(const Network& network, PathSearch search);
+// Only a random search heeds the goal's limit on memory.
+bool searches_randomly(const Network& network, PathSearch search);
+Order search_order(const Network& network, const Goal& goal);
 
 // The best order if the intermediates stay on the chip. Nothing for more inputs than an exact
 // search takes in about a millisecond.

@@ -176,8 +176,21 @@ void Schedule::sum_in(DataType type) {
   steps.push_back({sum, std::nullopt, output()});
 }
 
+void Schedule::add_portions_separately() {
+  if (sum == output()) {
+    sum_in(values[output()].type);
+  }
+  sum = output();
+}
+
 std::vector<Cut> Schedule::cuts() const {
   std::vector<Cut> all;
+  for (const int i : order_of_cuts) {
+    all.push_back({i, chunks[i], ceil_div(network->indices[i].extent, chunks[i])});
+  }
+  if (!all.empty()) {
+    return all;
+  }
   for (const bool in_output : {false, true}) {
     for (int i = 0; i < std::ssize(chunks); ++i) {
       const Index& index = network->indices[i];
@@ -233,20 +246,19 @@ void Schedule::adopt_chunks() {
   if (!all.empty() && !network->indices[all[0].index].in_output && is_16_bit(values[sum].type)) {
     sum_in(DataType::F32);
   }
-  for (int input = 0; input < output(); ++input) {
-    values[input].varies = std::any_of(all.begin(), all.end(), [&](const Cut& cut) {
-      return contains(values[input].indices, cut.index);
-    });
-  }
-  for (const Step& step : steps) {
-    values[step.d].varies = values[step.a].varies || (step.b && values[*step.b].varies);
-  }
+  has_portions = !all.empty();
 }
 
-void Schedule::hoist_invariant_steps() {
-  const auto first_varying = std::stable_partition(
-      steps.begin(), steps.end(), [&](const Step& step) { return !values[step.d].varies; });
-  hoisted_steps = first_varying == steps.end() ? 0 : first_varying - steps.begin();
+double Schedule::runs(const Step& step, const std::vector<Cut>& all_cuts) const {
+  double count = 1;
+  const Indices used = all_cuts.empty() ? Indices() : indices_of(step);
+  for (std::size_t i = step.follows; i < all_cuts.size(); ++i) {
+    const Cut& cut = all_cuts[i];
+    count *= contains(used, cut.index) ? static_cast<double>(network->indices[cut.index].extent) /
+                                             static_cast<double>(cut.chunk)
+                                       : static_cast<double>(cut.count);
+  }
+  return count;
 }
 
 }  // namespace einloom::detail::network

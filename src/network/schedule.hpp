@@ -12,7 +12,6 @@ struct Value {
   // Each once, and only those that matter: none of extent 1. In memory, the first is outermost.
   Indices indices;
   DataType type;
-  bool varies = false;     // from portion to portion
   std::size_t offset = 0;  // of an intermediate, in the workspace
 
   // An intermediate that is an integer input in a floating type. It has no memory along the indices
@@ -26,7 +25,12 @@ struct Step {
   std::optional<int> b;  // without it, the step converts or sums `a`
   int d;
   bool is_inner = false;  // it is fused with the next step, and `d` takes no memory
+  // It runs again when this cut, or a later one, moves to another chunk.
+  int follows = 0;
 };
+
+// Of a step that follows no cut.
+constexpr int kOnce = std::numeric_limits<int>::max();
 
 // An index that is cut into chunks. A *portion*, which users call a slice, has one chunk of each
 // cut.
@@ -55,8 +59,9 @@ struct Schedule {
   // The portions of a sum are added up in this value. Unless that is the output, one more step
   // converts it when they are all in.
   int sum;
-  // So many steps are the same for all portions, and run once.
-  std::size_t hoisted_steps = 0;
+  bool has_portions = false;
+  // The cut indices in their order. While it is empty, that is ascending.
+  Indices order_of_cuts;
   // By index, the longest chunk that the caller allows.
   std::vector<int64_t> longest_chunks;
 
@@ -77,9 +82,14 @@ struct Schedule {
   double bytes(int value) const;
   double flops(const Step& step) const;
 
-  // Sets `varies`, and gives a 16-bit output a wider sum if portions are to be added to it.
+  // Over all portions, in units of a step on whole chunks.
+  double runs(const Step& step, const std::vector<Cut>& all_cuts) const;
+
+  // Sets `has_portions`, and gives a 16-bit output a wider sum if portions are to be added to it.
   void adopt_chunks();
-  void hoist_invariant_steps();
+
+  // Makes each portion's result an intermediate, which one more step adds to the output.
+  void add_portions_separately();
 
  private:
   int add_value(Indices indices, DataType type);

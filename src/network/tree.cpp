@@ -78,46 +78,63 @@ int Tree::join(int left, int right, int node) {
   return node;
 }
 
-Path Tree::path() const {
-  const auto root =
-      std::find_if(nodes_.begin(), nodes_.end(), [](const Node& node) { return node.parent < 0; });
-  // Every node before its children, and the child that `goes_first` last.
-  const auto descend = [&](const auto& goes_first) {
-    Indices order;
-    order.reserve(input_count());
-    for (Indices waiting = {static_cast<int>(root - nodes_.begin())}; !waiting.empty();) {
-      const int node = waiting.back();
-      waiting.pop_back();
-      if (node >= input_count()) {
-        order.push_back(node);
-        const auto [left, right] = std::pair(nodes_[node].left, nodes_[node].right);
-        const bool swapped = goes_first(right, left);
-        waiting.insert(waiting.end(), {swapped ? right : left, swapped ? left : right});
+Indices Tree::free_nodes() const {
+  Indices found;
+  for (int node = 0; node < node_count(); ++node) {
+    if (nodes_[node].parent < 0) {
+      found.push_back(node);
+    }
+  }
+  return found;
+}
+
+Indices Tree::bottom_up() const {
+  Indices order = free_nodes();
+  for (std::size_t i = 0; i < order.size(); ++i) {
+    for (const int child : {nodes_[order[i]].left, nodes_[order[i]].right}) {
+      if (child >= input_count()) {
+        order.push_back(child);
       }
     }
-    std::reverse(order.begin(), order.end());
-    return order;
+  }
+  std::ranges::reverse(order);
+  return order;
+}
+
+std::vector<double> Tree::peaks() const {
+  std::vector<double> found(nodes_.size());
+  const auto peak_in_order = [&](int first, int second) {
+    return std::max(found[first], kept(first) + found[second]);
   };
-  const auto kept = [&](int node) { return node < input_count() ? 0 : nodes_[node].size; };
-  std::vector<double> peaks(nodes_.size());
-  const auto needs_more = [&](int first, int second) {
-    return peaks[first] - kept(first) > peaks[second] - kept(second);
-  };
-  for (const int node : descend(needs_more)) {
-    auto [first, second] = std::pair(nodes_[node].left, nodes_[node].right);
-    if (needs_more(second, first)) {
-      std::swap(first, second);
+  for (const int node : bottom_up()) {
+    const auto [left, right] = std::pair(nodes_[node].left, nodes_[node].right);
+    found[node] = std::max(std::min(peak_in_order(left, right), peak_in_order(right, left)),
+                           kept(left) + kept(right) + kept(node));
+  }
+  return found;
+}
+
+Path Tree::path() const {
+  const std::vector<double> most = peaks();
+  Indices backward;
+  backward.reserve(input_count());
+  for (Indices waiting = free_nodes(); !waiting.empty();) {
+    const int node = waiting.back();
+    waiting.pop_back();
+    if (node >= input_count()) {
+      backward.push_back(node);
+      const auto [left, right] = std::pair(nodes_[node].left, nodes_[node].right);
+      const bool swapped = most[right] - kept(right) > most[left] - kept(left);
+      waiting.insert(waiting.end(), {swapped ? right : left, swapped ? left : right});
     }
-    peaks[node] = std::max(
-        {peaks[first], kept(first) + peaks[second], kept(first) + kept(second) + kept(node)});
   }
   Indices numbers(nodes_.size());
   std::iota(numbers.begin(), numbers.end(), 0);
   std::vector<std::pair<int, int>> pairs;
   pairs.reserve(input_count());
-  for (const int node : descend(needs_more)) {
-    numbers[node] = input_count() + static_cast<int>(pairs.size());
-    pairs.emplace_back(numbers[nodes_[node].left], numbers[nodes_[node].right]);
+  for (auto node = backward.rbegin(); node != backward.rend(); ++node) {
+    numbers[*node] = input_count() + static_cast<int>(pairs.size());
+    pairs.emplace_back(numbers[nodes_[*node].left], numbers[nodes_[*node].right]);
   }
   return path_of(input_count(), pairs);
 }

@@ -62,10 +62,24 @@ class Tree {
   // Makes `node`, or a new node, the parent of two others, and returns it.
   int join(int left, int right, int node = -1);
 
+  // Those that have no parent.
+  Indices free_nodes() const;
+
+  // Of a whole tree: the nodes that are no inputs, each after its children.
+  Indices bottom_up() const;
+
+  // Of a whole tree: the most elements of intermediates that exist at once.
+  double peak() const { return peaks()[free_nodes()[0]]; }
+
   // Of a whole tree, in an order that keeps few large results at a time.
   Path path() const;
 
  private:
+  double kept(int node) const {
+    return node < input_count() || nodes_[node].parent < 0 ? 0 : nodes_[node].size;
+  }
+  std::vector<double> peaks() const;  // by node
+
   template <class Visit>
   void for_each_leg(int left, int right, Visit visit) const;
 

@@ -9,6 +9,7 @@
 #include "plan/plan_cache.hpp"
 #include "support/access.hpp"
 #include "support/fail.hpp"
+#include "support/host_memory.hpp"
 
 namespace einloom {
 namespace {
@@ -82,6 +83,10 @@ Backend Context::backend() const { return gpu_ != nullptr ? Backend::Cuda : Back
 
 std::string Context::device_name() const {
   return gpu_ != nullptr ? gpu_->name() : detail::cpu::describe_processor();
+}
+
+std::size_t Context::available_bytes() const {
+  return gpu_ != nullptr ? gpu_->total_bytes() : detail::available_host_bytes();
 }
 
 int Context::gpu_arch() const { return gpu_ != nullptr ? gpu_->model().arch : 0; }

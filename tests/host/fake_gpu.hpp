@@ -35,6 +35,7 @@ class FakeGpu : public detail::cuda::Gpu {
 
   std::string name() const override { return card; }
   const detail::DeviceModel& model() const override { return device; }
+  std::size_t total_bytes() const override { return std::size_t{1} << 34; }
   bool runs(int arch) const override { return arch <= device.arch; }
   void synchronize(Stream) const override {}
   void* allocate(std::size_t bytes) const override { return std::malloc(bytes); }

@@ -221,6 +221,7 @@ def _repeated(*shape, dtype="float64"):
     ],
     ids=["product", "dot", "pedantic", "sum", "integers", "batch of SVDs"],
 )
+@pytest.mark.filterwarnings("ignore:this einsum is predicted")
 def test_one_long_operation_can_be_interrupted(interrupts, work):
     """But for the last, each would run for hours."""
     threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()

@@ -28,9 +28,11 @@ def may_run_in_pairs(count: int, options: Options) -> bool:
     return count > 2 and options.memory_limit is None and not options.sliced
 
 
-def order_of_pairs(labelled: Labelled, shapes: Shapes, optimize: Any) -> list[list[int]]:
+def order_of_pairs(
+    labelled: Labelled, shapes: Shapes, optimize: Any, effort: float
+) -> list[list[int]]:
     if isinstance(optimize, str):
-        return _core.find_path(labelled, shapes, optimize)
+        return _core.find_path(labelled, shapes, optimize, effort)
     return _model(labelled, shapes, optimize).path
 
 
@@ -45,7 +47,7 @@ def order_for_gradients(
         or (options.dtype == "float16" and len(shapes) <= _MOST_HALF_OPERANDS)
     ):
         return None
-    path, fuses_well = _weigh_pairs(labelled, shapes, wanted, options.optimize)
+    path, fuses_well = _weigh_pairs(labelled, shapes, wanted, options.optimize, options.effort)
     is_fused = (
         fuses_well and options.dtype not in ("float16", "bfloat16") and not options.preference
     )
@@ -55,20 +57,24 @@ def order_for_gradients(
 def _model(labelled: Labelled, shapes: Shapes, optimize: Any) -> _core.Network:
     layouts = [("float64", shape, None) for shape in (*shapes, _core.analyze(labelled, shapes)[2])]
     return _core.plan_network(
-        labelled, layouts[:-1], layouts[-1], _core.CPU, Options(optimize=optimize)
+        labelled,
+        layouts[:-1],
+        layouts[-1],
+        _core.CPU,
+        Options(optimize=optimize, effort=0.0, fits_device=False),
     )
 
 
 @functools.lru_cache(maxsize=1024)
 def _weigh_pairs(
-    labelled: Labelled, shapes: Shapes, wanted: tuple[bool, ...], optimize: Any
+    labelled: Labelled, shapes: Shapes, wanted: tuple[bool, ...], optimize: Any, effort: float
 ) -> tuple[list[list[int]], bool]:
     """With the pairs' results kept, the backward pass costs two forward ones. The flag says that
     the steps fuse so well that a network for each wanted gradient takes less time."""
+    path = order_of_pairs(labelled, shapes, optimize, effort)
     plan = _model(labelled, shapes, optimize)
     if not plan.has_groups:
-        return plan.path, False
-    path = order_of_pairs(labelled, shapes, optimize)
+        return path, False
     sizes = [math.prod(shape) for shape in shapes]
     extents = extents_by_label(labelled[0], shapes)
     made = [math.prod(extents[x] for x in labels) for *_, labels in pairwise(*labelled, path)]
@@ -134,7 +140,7 @@ def gradient_network(
     }
     extents = dict(zip(labels, shapes[position], strict=True))
     kept = tuple(x for x, extent in extents.items() if not is_one(extent) and x in shared)
-    sliced = tuple(label for label in options.sliced if label in shared)
+    sliced = tuple(cut for cut in options.sliced if cut[0] in shared)
     # Slices bound the memory only along the tree that they were chosen for.
     path = options.optimize if sliced else "auto"
     order = "auto" if isinstance(path, str) else path_towards(position, len(inputs), path)

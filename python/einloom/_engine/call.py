@@ -4,10 +4,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
 from einloom import _core
-from einloom._parse.options import Options
+from einloom._parse.options import Cuts, Options
 from einloom._parse.subscripts import Subscripts
 
 ProgressCallback: TypeAlias = Callable[[int, int], object]
+SearchCallback: TypeAlias = Callable[[float], object]
 
 SHARED_RUNNERS = _core.Runners()
 
@@ -18,8 +19,10 @@ class Run(NamedTuple):
     progress: ProgressCallback | None = None
     share: int = 0
     shares: int = 1
-    # Gets the extent of a chunk by label, for those who must slice alike.
-    on_slicing: Callable[[dict[int, int]], object] | None = None
+    on_slicing: Callable[[Cuts], object] | None = None  # for those who must slice alike
+    on_search: SearchCallback | None = None
+    checkpoint: bytes = b""
+    on_exponent: Callable[[int], object] | None = None
 
 
 WHOLE = Run()

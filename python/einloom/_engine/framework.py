@@ -23,6 +23,7 @@ class Framework(abc.ABC):
     # An array that adopt() makes of a number promotes as the number would.
     keeps_types_of_numbers = False
     widens_lone_sums = False  # of integers, over a mode that only one operand has
+    is_immutable = False
     sums_ellipses = False  # that the output leaves out
     # This, allocators and stream getters run in every call, so they avoid Python frames.
     address: Callable[[Any], int]

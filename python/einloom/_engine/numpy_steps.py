@@ -23,6 +23,8 @@ _MOST_FLOPS_PER_SLICE = 2**28
 def einsum(
     subscripts: Subscripts, arrays: list[np.ndarray], dtype: str, options: Options, run: Run
 ) -> np.ndarray:
+    if run.checkpoint or options.strips_exponent:
+        raise TypeError(f"checkpoint and strip_exponent take no result of {dtype}")
     shapes = [array.shape for array in arrays]
     inputs, output, shape = _core.analyze(subscripts, shapes)
     if any(array.size == 0 for array in arrays):
@@ -41,9 +43,9 @@ def einsum(
         for label, extent in zip(labels, array.shape, strict=True)
         if extent != 1
     }
-    chunks = model.sliced_modes
+    chunks = dict(model.sliced_modes)
     if run.on_slicing is not None:
-        run.on_slicing(chunks)
+        run.on_slicing(model.sliced_modes)
     steps = list(_in_operand_order(pairwise(inputs, output, model.path), len(arrays)))
     result = np.zeros(shape, dtype)
     count = model.slice_count

@@ -18,9 +18,11 @@ def run(problem: Problem, runner: _core.Runner) -> Any:
             raise
         raise MemoryError(
             f"there is no room for the result and {runner.network.intermediate_bytes} bytes of "
-            f"intermediate results, which a memory_limit would slice: {error}"
+            f"intermediate results: {error}"
         ) from None
-    progress, share, shares, on_slicing = problem.call.run
-    if on_slicing is not None:
-        on_slicing(runner.network.sliced_modes)
-    return runner.run(problem.views, memory, progress, share, shares)
+    how = problem.call.run
+    if how.on_slicing is not None:
+        how.on_slicing(runner.network.sliced_modes)
+    return runner.run(
+        problem.views, memory, how.progress, how.share, how.shares, how.checkpoint, how.on_exponent
+    )

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import numbers
 import operator
 import re
 from collections.abc import Callable, Sequence
@@ -10,9 +11,11 @@ from typing import Any, NamedTuple, TypeAlias
 from einloom import _core
 from einloom._parse.dtypes import CASTINGS, dtype_name
 from einloom._parse.paths import extents_by_label
-from einloom._parse.subscripts import Labels, Subscripts
+from einloom._parse.subscripts import Subscripts
 
 Path: TypeAlias = tuple[tuple[int, ...], ...]
+# Labels of the expanded expression, each with its extent in one slice.
+Cuts: TypeAlias = tuple[tuple[int, int], ...]
 Preference: TypeAlias = tuple[tuple[str, str | int], ...]
 
 # What NumPy and opt_einsum call their searches.
@@ -21,6 +24,8 @@ _SEARCHES = {
     **dict.fromkeys(("branch-all", "branch-2", "branch-1"), "auto"),
     **dict.fromkeys(("eager", "opportunistic"), "greedy"),
 }
+
+_MOST_EFFORT = 10**6
 
 _PRECISIONS = {
     **dict.fromkeys(("highest", "float32"), "default"),
@@ -40,8 +45,11 @@ class Options(NamedTuple):
     preference: Preference = ()
     conjugate: tuple[bool, ...] = ()
     min_slices: int = 1
-    sliced: tuple[int, ...] = ()  # labels of the expanded expression, cut into single indices
+    sliced: Cuts = ()
     fuses: bool = True
+    effort: float = 1.0
+    fits_device: bool = True
+    strips_exponent: bool = False
 
 
 DEFAULTS = Options()
@@ -65,6 +73,7 @@ def make_options(
     casting: str,
     optimize: Any,
     memory_limit: Any,
+    effort: Any,
     **preference: Any,
 ) -> Options:
     """The operands' `shapes` are asked for only to find or check a path."""
@@ -88,6 +97,7 @@ def make_options(
         sliced=_sliced_labels(optimize, subscripts, shapes())
         if getattr(optimize, "sliced_inds", None)
         else (),
+        effort=checked_effort(effort),
     )
 
 
@@ -112,7 +122,7 @@ def _found_by(optimizer: Any, subscripts: Subscripts, shapes: Sequence[Sequence[
     return optimizer([frozenset(term) for term in terms], frozenset(kept), extents, None)
 
 
-def _sliced_labels(tree: Any, subscripts: Subscripts, shapes: Sequence[Sequence[int]]) -> Labels:
+def _sliced_labels(tree: Any, subscripts: Subscripts, shapes: Sequence[Sequence[int]]) -> Cuts:
     """cotengra's tree has labels of its own, which correspond to ours by their places."""
     inputs = _core.analyze(subscripts, shapes)[0]
     if [len(term) for term in tree.inputs] != [len(term) for term in inputs]:
@@ -124,7 +134,7 @@ def _sliced_labels(tree: Any, subscripts: Subscripts, shapes: Sequence[Sequence[
                 if tree.sliced_inds[index].project is not None:
                     raise ValueError(f"the tree fixes index {index!r}; index the operands instead")
                 labels.add(label)
-    return tuple(sorted(labels))
+    return tuple((label, 1) for label in sorted(labels))
 
 
 def search_or_path(optimize: Any) -> str | Path:
@@ -163,6 +173,14 @@ def math_for_precision(precision: Any) -> str:
             f"precision is one of JAX's, such as {', '.join(_PRECISIONS)}, not {name!r}"
         )
     return _PRECISIONS.get(name, "default")
+
+
+def checked_effort(effort: Any) -> float:
+    if not isinstance(effort, numbers.Real):
+        raise TypeError(f"effort is a number, not {effort!r}")
+    if not 0 <= float(effort) <= _MOST_EFFORT:
+        raise ValueError(f"effort is from 0 to {_MOST_EFFORT}, not {effort}")
+    return float(effort)
 
 
 def _byte_count(limit: Any) -> int | None:

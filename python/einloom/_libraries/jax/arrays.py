@@ -16,15 +16,16 @@ from einloom import _core
 from einloom._engine.framework import Framework
 from einloom._parse.dtypes import dtype_name
 
+_ON_BUFFERS = "block tensors, progress, comm, checkpoint and strip_exponent"
+
 
 def _concrete(array: Any) -> Any:
     if isinstance(array, jax.core.Tracer):
         raise TypeError(
-            "block tensors, progress and comm take JAX's concrete arrays, and cannot be traced by "
-            "jax.jit, jax.grad or jax.vmap"
+            f"{_ON_BUFFERS} take concrete arrays, and cannot be traced by jit, grad or vmap"
         )
     if len(array.devices()) != 1:
-        raise ValueError("block tensors, progress and comm take no array on several devices")
+        raise ValueError(f"{_ON_BUFFERS} take no array on several devices")
     return array
 
 
@@ -80,7 +81,7 @@ class Jax(Framework):
     name = "JAX"
     namespace = jax.numpy
     array_type = jax.Array
-    takes_numpy_arrays = keeps_types_of_numbers = sums_ellipses = True
+    takes_numpy_arrays = keeps_types_of_numbers = sums_ellipses = is_immutable = True
     address = operator.methodcaller("unsafe_buffer_pointer")
 
     def export_plain(self, arrays: tuple[Any, ...]) -> tuple[Any, ...] | None:

@@ -173,7 +173,9 @@ def _lower(
         if not backward.may_run_in_pairs(len(operands), options):
             return on_all_devices(labelled, operands, options)
         # Each pair can give the mesh to other labels, so no operand need be gathered.
-        path = backward.order_of_pairs(labelled, tuple(x.shape for x in operands), options.optimize)
+        path = backward.order_of_pairs(
+            labelled, tuple(x.shape for x in operands), options.optimize, options.effort
+        )
         return _in_pairs(labelled, path, operands, operands, options, on_all_devices)
 
     return mlir.lower_fun(contract, multiple_results=False)(context, *values)

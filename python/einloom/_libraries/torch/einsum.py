@@ -40,6 +40,10 @@ def route(call: Call) -> Any:
         return _compute(call)
     if differentiated and (call.out is not None or call.run.shares > 1):
         raise ValueError("out and comm do not support automatic differentiation")
+    if call.options.strips_exponent or (call.run.checkpoint and is_intercepted(tensors)):
+        raise ValueError(
+            "strip_exponent takes no gradients, and neither it nor checkpoint can be traced"
+        )
     result = _tracked(call)
     return result if call.out is None else call.out.copy_(result)
 
@@ -72,7 +76,7 @@ def _tracked(call: Call) -> torch.Tensor:
     tensors = [with_readable_type(FRAMEWORK, operand, result) for operand in operands]
     labelled, shapes = extents.with_example_shapes(subscripts, tensors)
     if sharding.are_distributed(tensors) and may_run_in_pairs(len(tensors), options):
-        path: Any = order_of_pairs(labelled, shapes, options.optimize)
+        path: Any = order_of_pairs(labelled, shapes, options.optimize, options.effort)
     else:
         wanted = tuple(is_differentiated((tensor,)) for tensor in tensors)
         path = order_for_gradients(labelled, shapes, wanted, options)
