@@ -7,7 +7,7 @@ CONFIGURE_TESTS = cmake -S . -B build -G Ninja -DEINLOOM_BUILD_TESTS=ON -DEINLOO
 FIXED_ADDRESSES = $(shell setarch -R true 2>/dev/null && echo setarch -R)
 
 .PHONY: run build test bench lint format test-build test-kernels test-without-cuda test-cpp test-python \
-	test-install test-packages test-cuda12 sanitize-gpu sweep refit
+	test-install test-packages test-cuda12 wheel docs sanitize-gpu sweep refit
 
 run: build
 	build/bin/contract
@@ -21,6 +21,13 @@ build:
 
 test: lint
 	$(MAKE) -j2 --output-sync test-cpp test-python test-install test-without-cuda
+
+wheel:
+	scripts/setup.sh test
+	scripts/make_wheel.sh
+
+docs: $(TOOLS)/ruff
+	$(TOOLS)/mkdocs build --strict
 
 bench: test-build
 	$(TOOLS)/pip install -q -r bench/requirements.txt
@@ -80,6 +87,7 @@ $(TOOLS)/ruff: requirements-dev.txt
 	touch $@
 
 lint: test-build
+	$(MAKE) docs
 	@clang-format-14 --dry-run --Werror $(SOURCES)
 	$(TOOLS)/ruff check .
 	$(TOOLS)/ruff format --check .

@@ -15,11 +15,12 @@ endif()
 
 add_executable(einloom_cli
   bench_command.cpp info_command.cpp main.cpp npy.cpp npz.cpp options.cpp
-  plan_command.cpp progress.cpp run_command.cpp tune_command.cpp)
+  peer.cpp plan_command.cpp progress.cpp run_command.cpp tune_command.cpp)
 # For support/output_file.hpp alone.
 target_include_directories(einloom_cli PRIVATE "${PROJECT_SOURCE_DIR}/src")
+target_include_directories(einloom_cli PRIVATE "${PROJECT_SOURCE_DIR}/compat/cutensor/include")
 target_link_libraries(einloom_cli PRIVATE
-  einloom einloom_bench_support CLI11::CLI11 nlohmann_json::nlohmann_json
+  einloom ${CMAKE_DL_LIBS} einloom_bench_support CLI11::CLI11 nlohmann_json::nlohmann_json
   "${EINLOOM_MINIZIP}" ZLIB::ZLIB)
 file(RELATIVE_PATH library_from_program "${CMAKE_INSTALL_FULL_BINDIR}" "${CMAKE_INSTALL_FULL_LIBDIR}")
 set_target_properties(einloom_cli PROPERTIES

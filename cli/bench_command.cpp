@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "commands.hpp"
+#include "peer.hpp"
 #include "progress.hpp"
-#include "test_bed.hpp"
 
 namespace einloom::cli {
 namespace {
@@ -16,6 +16,7 @@ struct Timing {
   double floor_seconds;
   std::string algorithm;
   std::string kernel;
+  double peer_seconds = std::nan("");  // if there is a peer, and it takes the case
 };
 
 struct Report {
@@ -30,10 +31,26 @@ struct Report {
     }
     return std::exp(sum / static_cast<double>(timings.size()));
   }
+
+  double mean_speedup() const {
+    double sum = 0;
+    double count = 0;
+    for (const Timing& timing : timings) {
+      if (!std::isnan(timing.peer_seconds)) {
+        sum += std::log(timing.peer_seconds / timing.seconds);
+        ++count;
+      }
+    }
+    return std::exp(sum / count);
+  }
 };
 
 Report measure(const Options& options, const std::vector<Case>& cases) {
   const Context context = options.context();
+  const std::optional<Peer> peer =
+      options.against.empty()
+          ? std::nullopt
+          : std::optional(Peer(options.against, context, options.type(), options.jit));
   const std::vector<Plan> plans = plan_with_progress(context, options, cases);
   show_progress("measuring the ceilings");
   const TestBed bed(context, options.type(), cases);
@@ -47,6 +64,10 @@ Report measure(const Options& options, const std::vector<Case>& cases) {
         {bed.seconds(entry, plans[i]),
          report.ceilings.floor_seconds(entry.flops(options.type()), entry.bytes(options.type())),
          to_string(plans[i].algorithm()), plans[i].kernel()});
+    if (const std::optional<Work> work = peer ? peer->plan(entry) : std::nullopt) {
+      bed.check(entry, *work, options.against);
+      report.timings.back().peer_seconds = bed.seconds(*work);
+    }
   }
   show_progress("");
   return report;
@@ -67,6 +88,17 @@ void print_table(const Options& options, const std::vector<Case>& cases, const R
                 timing.kernel.c_str());
   }
   std::printf("geometric mean of time / floor: %.3f\n", report.mean_ratio());
+  if (options.against.empty()) {
+    return;
+  }
+  std::printf("\n%s\n%-*s %11s %15s\n", options.against.c_str(), width, "case", "time us",
+              "over einloom's");
+  for (std::size_t i = 0; i < cases.size(); ++i) {
+    const Timing& timing = report.timings[i];
+    std::printf("%-*s %11.1f %15.2f\n", width, cases[i].name.c_str(), timing.peer_seconds * 1e6,
+                timing.peer_seconds / timing.seconds);
+  }
+  std::printf("geometric mean of its time / einloom's: %.3f\n", report.mean_speedup());
 }
 
 void print_json(const Options& options, const std::vector<Case>& cases, const Report& report) {
@@ -84,14 +116,20 @@ void print_json(const Options& options, const std::vector<Case>& cases, const Re
                     {"floor_seconds", report.timings[i].floor_seconds},
                     {"algorithm", report.timings[i].algorithm},
                     {"kernel", report.timings[i].kernel}});
+    if (!options.against.empty()) {
+      rows.back()["against_seconds"] = report.timings[i].peer_seconds;
+    }
   }
-  const Json document = {{"device", report.device},
-                         {"dtype", options.dtype},
-                         {"copy_bytes_per_second", report.ceilings.copy_bytes_per_second},
-                         {"gemm_flops_per_second", report.ceilings.gemm_flops_per_second},
-                         {"gemm_source", report.ceilings.gemm_source},
-                         {"cases", rows},
-                         {"mean_ratio", report.mean_ratio()}};
+  Json document = {{"device", report.device},
+                   {"dtype", options.dtype},
+                   {"copy_bytes_per_second", report.ceilings.copy_bytes_per_second},
+                   {"gemm_flops_per_second", report.ceilings.gemm_flops_per_second},
+                   {"gemm_source", report.ceilings.gemm_source},
+                   {"cases", rows},
+                   {"mean_ratio", report.mean_ratio()}};
+  if (!options.against.empty()) {
+    document["mean_speedup"] = report.mean_speedup();
+  }
   std::cout << document.dump(2, ' ', false, Json::error_handler_t::replace) << '\n';
 }
 

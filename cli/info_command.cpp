@@ -19,6 +19,10 @@ void info_command() {
       std::cout << "cuda " << gpus << ": unavailable: " << error.what() << '\n';
     }
   }
+  for (const OptionalLibrary& library : optional_libraries()) {
+    std::cout << library.name << ": " << (library.path.empty() ? library.problem : library.path)
+              << '\n';
+  }
   std::cout << "default device: " << Context().backend() << '\n';
 }
 

@@ -104,7 +104,8 @@ void add_plan(CLI::App& app, Options& options) {
   add_dtype(plan, options);
   add_plan_options(plan, options);
   add_tuned_plans(plan, options);
-  plan.add_flag("--json", options.json, "Print JSON");
+  CLI::Option* json = plan.add_flag("--json", options.json, "Print JSON");
+  plan.add_flag("--svg", options.svg, "Print a picture of the steps")->excludes(json);
   plan.callback([&] { plan_command(options); });
 }
 
@@ -114,6 +115,8 @@ void add_bench(CLI::App& app, Options& options) {
   add_dtype(bench, options);
   add_plan_options(bench, options);
   add_tuned_plans(bench, options);
+  bench.add_option("--against", options.against,
+                   "Also time this library with cuTENSOR's interface");
   bench.add_flag("--json", options.json, "Print JSON");
   bench.callback([&] { bench_command(options); });
 }

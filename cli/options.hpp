@@ -17,7 +17,9 @@ struct Options {
   std::string shapes;
   std::string optimize = "auto";
   double effort = 1;
+  bool svg = false;
   std::string checkpoint;
+  std::string against;
   std::string dtype = "f64";
   std::string device;  // empty: a GPU if there is one
   std::string math = "default";

@@ -94,6 +94,10 @@ void plan_command(const Options& options) {
                              : parse_shapes(options.shapes, options.type());
   const TensorDescriptor output = expression.result(inputs);
   const NetworkOptions network = options.network();
+  if (options.svg) {
+    std::cout << NetworkPlan(options.context(), expression, inputs, output, network).picture();
+    return;
+  }
   if (inputs.size() > 2) {
     std::vector<std::size_t> ranks(inputs.size());
     std::transform(inputs.begin(), inputs.end(), ranks.begin(),

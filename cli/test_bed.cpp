@@ -167,11 +167,18 @@ void TestBed::run(const Case& entry, const Plan& plan, const Buffer& workspace) 
 }
 
 void TestBed::check(const Case& tested, const Plan& plan, const PlanPreference& preference) const {
+  const Buffer workspace(context_, plan.required_workspace());
+  check(
+      tested, [&](const void*, const void*, void*) { run(tested, plan, workspace); }, plan.kernel(),
+      preference);
+}
+
+void TestBed::check(const Case& tested, const Work& work, const std::string& name,
+                    const PlanPreference& preference) const {
   const TensorDescriptor output = tested.output(type_);
   const std::int64_t count = output.element_count();
-  const Buffer workspace(context_, plan.required_workspace());
   poison(context_, d_, packed_bytes(output));
-  run(tested, plan, workspace);
+  work(a_.data(), b_.data(), d_.data());
   d_.copy_to_host(host_d_.memory.data(), packed_bytes(output));
 
   std::int64_t wrong = count;
@@ -199,8 +206,8 @@ void TestBed::check(const Case& tested, const Plan& plan, const PlanPreference& 
   }
   if (wrong < count) {
     std::ostringstream message;
-    message << "wrong result in case " << tested.name << " (" << plan.kernel() << "): element "
-            << wrong << " is " << host_d_.get(wrong) << ", not " << reference.at(wrong).value;
+    message << "wrong result in case " << tested.name << " (" << name << "): element " << wrong
+            << " is " << host_d_.get(wrong) << ", not " << reference.at(wrong).value;
     throw Error(Status::InternalError, message.str());
   }
 }
@@ -222,6 +229,10 @@ double TestBed::seconds(const Case& timed, const Plan& plan, double budget_secon
   const Buffer workspace(context_, plan.required_workspace());
   return measure_seconds(
       context_, [&] { run(timed, plan, workspace); }, budget_seconds);
+}
+
+double TestBed::seconds(const Work& work) const {
+  return measure_seconds(context_, [&] { work(a_.data(), b_.data(), d_.data()); });
 }
 
 double TestBed::cublas_seconds(std::int64_t size, bool tf32, double budget_seconds) const {

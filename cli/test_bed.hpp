@@ -8,6 +8,9 @@
 
 namespace einloom::cli {
 
+// Queues one call of a case.
+using Work = std::function<void(const void* a, const void* b, void* d)>;
+
 class TestBed {
  public:
   TestBed(const Context& context, DataType type, const std::vector<Case>& cases);
@@ -17,11 +20,14 @@ class TestBed {
   // Throws unless the plan writes every output and a sample of them matches a long double sum,
   // as closely as its math mode promises.
   void check(const Case& tested, const Plan& plan, const PlanPreference& preference = {}) const;
+  void check(const Case& tested, const Work& work, const std::string& name,
+             const PlanPreference& preference = {}) const;
 
   // Runs the plan until its autotuning has ended.
   void tune(const Case& tuned, const Plan& plan) const;
 
   double seconds(const Case& timed, const Plan& plan, double budget_seconds = 0.05) const;
+  double seconds(const Work& work) const;
 
   // Of a square product; NaN if cuBLAS does not load.
   double cublas_seconds(std::int64_t size, bool tf32, double budget_seconds) const;

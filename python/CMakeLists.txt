@@ -1,9 +1,10 @@
-find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy
+  ${SKBUILD_SABI_COMPONENT})
 execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS
   bindings/blocks.cpp bindings/conversions.cpp bindings/interpreter.cpp bindings/linalg.cpp
   bindings/module.cpp bindings/network.cpp bindings/numpy_arrays.cpp bindings/runner.cpp
   bindings/runner_cache.cpp bindings/short_way.cpp bindings/views.cpp bindings/xla.cpp)
@@ -32,7 +33,5 @@ file(CREATE_LINK "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/einloom-cutensor" "${package
   SYMBOLIC)
 
 if(SKBUILD)
-  # A wheel holds no links, so the library is one file under its soname.
-  set_target_properties(einloom PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
-  install(TARGETS _core einloom LIBRARY DESTINATION einloom COMPONENT wheel NAMELINK_SKIP)
+  install(TARGETS _core LIBRARY DESTINATION einloom)
 endif()

@@ -21,13 +21,4 @@ environment/bin/pip wheel -q --no-deps "git+file://$work/source" -C "cmake.args=
 environment/bin/pip install -q einloom-*.whl
 rm -rf source
 
-environment/bin/python "$root/examples/ccsd_term.py"
-environment/bin/python - <<'PROGRAM'
-from importlib import resources
-import einloom
-assert einloom.linalg.svd([[3, 0], [0, 4]]).S.tolist() == [4, 3]
-assert resources.files(einloom).joinpath("py.typed").is_file()
-PROGRAM
-folder=$(environment/bin/python -m einloom.cutensor)
-gcc "$root/examples/contract.c" -I"$folder/include" -L"$folder" -lcutensor
-CUDA_VISIBLE_DEVICES='' environment/bin/python -m einloom.cutensor ./a.out | grep -x '23 34 31 46'
+"$root/scripts/check_package.sh" environment

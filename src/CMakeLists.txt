@@ -121,6 +121,7 @@ add_library(einloom_network OBJECT
   network/packed_tree.cpp
   network/passes.cpp
   network/path.cpp
+  network/picture.cpp
   network/refining.cpp
   network/reuse.cpp
   network/schedule.cpp
@@ -177,7 +178,7 @@ if(EINLOOM_HAS_CUDA)
   include(cuda/kernels.cmake)
   list(APPEND parts einloom_compiler einloom_gpu)
 else()
-  target_sources(einloom_runtime PRIVATE cuda/no_toolkit.cpp linalg/no_toolkit.cpp)
+  target_sources(einloom_runtime PRIVATE cuda/no_toolkit.cpp linalg/libraries.cpp linalg/no_toolkit.cpp)
 endif()
 
 add_library(einloom SHARED)
@@ -187,7 +188,13 @@ target_compile_features(einloom PUBLIC cxx_std_20)
 target_include_directories(einloom PUBLIC
   "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
 set_target_properties(einloom PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-install(TARGETS einloom EXPORT einloom-targets)
+if(SKBUILD)
+  # A wheel holds no links, so the library is one file under its soname.
+  set_target_properties(einloom PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+  install(TARGETS einloom EXPORT einloom-targets LIBRARY NAMELINK_SKIP)
+else()
+  install(TARGETS einloom EXPORT einloom-targets)
+endif()
 
 # The same code with its internals in reach, for tests and tuning tools.
 add_library(einloom_static STATIC EXCLUDE_FROM_ALL)

@@ -23,8 +23,8 @@ stand_in(einloom_cutensor_mg cutensorMg multi_gpu.map)
 
 if(SKBUILD)
   install(TARGETS einloom_cutensor einloom_cutensor_mg
-          LIBRARY DESTINATION einloom/einloom-cutensor COMPONENT wheel)
-  install(DIRECTORY include DESTINATION einloom/einloom-cutensor COMPONENT wheel)
+          LIBRARY DESTINATION einloom/einloom-cutensor)
+  install(DIRECTORY include DESTINATION einloom/einloom-cutensor)
 else()
   install(TARGETS einloom_cutensor einloom_cutensor_mg
           LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/einloom-cutensor")

@@ -13,6 +13,7 @@
 #include "einloom/expression.hpp"
 #include "einloom/float16.hpp"
 #include "einloom/kernel_cache.hpp"
+#include "einloom/libraries.hpp"
 #include "einloom/linalg.hpp"
 #include "einloom/log.hpp"
 #include "einloom/network.hpp"

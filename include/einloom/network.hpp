@@ -147,6 +147,9 @@ class EINLOOM_API NetworkPlan {
   std::vector<NetworkStep> steps() const;
   std::string explain() const;
 
+  /// The tree as an SVG picture, with the time, the memory and the kernel of its 48 longest steps.
+  std::string picture() const;
+
  private:
   std::shared_ptr<const detail::NetworkState> state_;
 };

@@ -62,6 +62,7 @@ void bind_network(nb::module_& module) {
       UnlockedGuard());
   nb::class_<NetworkPlan>(module, "Network")
       .def("explain", &NetworkPlan::explain, UnlockedGuard())
+      .def("picture", &NetworkPlan::picture, UnlockedGuard())
       .def_prop_ro("required_workspace", &NetworkPlan::required_workspace)
       .def_prop_ro("intermediate_bytes", &NetworkPlan::intermediate_bytes)
       .def_prop_ro("path", &NetworkPlan::path)

@@ -42,7 +42,7 @@ class PlansOfPrograms {
         return found->second;
       }
     }
-    const NetworkPlan plan = [&] {
+    NetworkPlan plan = [&] {
       const nb::gil_scoped_acquire locked;
       return nb::cast<NetworkPlan>(planner(text, device, workspace_bytes));
     }();

@@ -124,6 +124,12 @@ class Plan:
         """The path, the slices, and each step's kernel and arithmetic. The wording may change."""
         return self._network.explain()
 
+    def picture(self) -> str:
+        """The tree as SVG, with each step's time, memory and kernel. A notebook shows it."""
+        return self._network.picture()
+
+    _repr_svg_ = picture
+
     def __str__(self) -> str:
         return self.explain()
 

@@ -76,7 +76,7 @@ void read_strip(const char* origin, int64_t shift, const Strip& strip, Sum* __re
     if constexpr (How == Reading::AsTruth) {
       values[i] = elements[offset] != 0 ? 1 : 0;
     } else if constexpr (std::is_integral_v<Sum>) {
-      values[i] = static_cast<Sum>(elements[offset]);
+      values[i] = static_cast<Sum>(+elements[offset]);
     } else if constexpr (std::is_integral_v<T>) {
       values[i] = static_cast<double>(elements[offset]);
     } else {

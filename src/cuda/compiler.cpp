@@ -14,8 +14,7 @@ namespace einloom::detail::cuda {
 namespace {
 
 struct Nvrtc {
-  SharedLibrary library{places_of(concat("libnvrtc.so.", CUDA_VERSION / 1000), "cuda_nvrtc"),
-                        "NVRTC, which JIT compilation needs"};
+  SharedLibrary library = open_nvrtc();
   EINLOOM_IMPORT(version, nvrtcVersion);
   EINLOOM_IMPORT(create, nvrtcCreateProgram);
   EINLOOM_IMPORT(destroy, nvrtcDestroyProgram);

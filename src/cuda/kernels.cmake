@@ -60,6 +60,7 @@ add_custom_command(
 add_library(einloom_gpu OBJECT
   cuda/driver.cpp cuda/event_timer.cpp cuda/gpu.cpp cuda/jit.cpp cuda/launcher.cpp
   cuda/loaded_kernels.cpp cuda/profiler_range.cpp cuda/tensor_map.cpp linalg/cuda_device.cpp
+  linalg/libraries.cpp
   "${images}.cpp")
 set_source_files_properties("${embedded}" "${images}.cpp" PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(einloom_gpu PUBLIC einloom_internal_headers einloom_cuda_headers)

@@ -15,8 +15,7 @@ namespace einloom::detail::linalg {
 namespace {
 
 struct Cusolver {
-  SharedLibrary library{cuda::places_of(concat("libcusolver.so.", CUSOLVER_VER_MAJOR), "cusolver"),
-                        "cuSOLVER, which factorizations of this size need"};
+  SharedLibrary library = cuda::open_cusolver();
   EINLOOM_IMPORT(create, cusolverDnCreate);
   EINLOOM_IMPORT(create_parameters, cusolverDnCreateParams);
   EINLOOM_IMPORT(set_stream, cusolverDnSetStream);

@@ -5,7 +5,6 @@
 #include <cstring>
 
 #include "problem/types.hpp"
-#include "support/shared_library.hpp"
 
 namespace einloom::detail::linalg {
 namespace {
@@ -55,6 +54,13 @@ double most_workspace(FactorMethod method, DataType type, double rows, double co
 
 }  // namespace
 
+SharedLibrary open_lapack() {
+  return {{beside_our_wheel() / "scipy_openblas32/lib/libscipy_openblas.so", "libopenblas.so.0",
+           "liblapack.so.3", "libflexiblas.so.3"},
+          "LAPACK, which factorizations on the CPU need (pip install scipy-openblas32, or install "
+          "the system's OpenBLAS)"};
+}
+
 void Lapack::check_size(FactorMethod method, DataType type, std::int64_t rows, std::int64_t columns,
                         bool vectors) {
   const double count = most_workspace(method, type, static_cast<double>(rows),
@@ -79,12 +85,11 @@ struct Lapack::Routines {
   void* syevd;
 
   explicit Routines(const std::string& prefix) {
-    static const SharedLibrary library(
-        {"libopenblas.so.0", "liblapack.so.3", "libflexiblas.so.3"},
-        "LAPACK, which factorizations on the CPU need (install OpenBLAS)");
+    static const SharedLibrary library = open_lapack();
+    const std::string vendor = library.has("scipy_dgeqrf_") ? "scipy_" : "";
     const bool is_real = prefix == "s" || prefix == "d";
     const auto find = [&](const char* name) {
-      return library.find<void*>((prefix + name + '_').c_str());
+      return library.find<void*>((vendor + prefix + name + '_').c_str());
     };
     geqrf = find("geqrf");
     orgqr = find(is_real ? "orgqr" : "ungqr");

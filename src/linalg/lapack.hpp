@@ -4,8 +4,11 @@
 #include <vector>
 
 #include "einloom/enums.hpp"
+#include "support/shared_library.hpp"
 
 namespace einloom::detail::linalg {
+
+SharedLibrary open_lapack();
 
 // The functions return LAPACK's `info`. One thread uses an object, which keeps its workspace.
 class Lapack {

@@ -9,33 +9,6 @@
 namespace einloom {
 namespace {
 
-std::string subscripts_of(const detail::NetworkState& state,
-                          std::span<const detail::network::Step> group) {
-  const auto term = [&](int value) {
-    const detail::network::Schedule& schedule = state.schedule;
-    const detail::network::Indices& modes =
-        schedule.is_intermediate(value)
-            ? schedule.values[value].indices
-            : (value == schedule.output() ? state.network.output : state.network.inputs[value]);
-    std::string text;
-    for (const int index : modes) {
-      if (index != detail::network::kNoIndex) {
-        const std::string name =
-            state.network.expression.label_name(state.network.indices[index].label);
-        const bool is_number = name.back() >= '0' && name.back() <= '9';
-        text += is_number && !text.empty() ? ' ' + name : name;
-      }
-    }
-    return text;
-  };
-  std::string inputs;
-  for (const int value : inputs_of(group)) {
-    inputs += term(value) + ',';
-  }
-  inputs.pop_back();
-  return inputs + "->" + term(group.back().d);
-}
-
 const detail::NetworkState& without_exponent(const detail::NetworkState& state) {
   if (state.options.strips_exponent) {
     detail::reject("the plan strips an exponent, which only run() returns");
@@ -53,6 +26,30 @@ std::string how_often(const detail::NetworkState& state, const detail::network::
 }
 
 }  // namespace
+
+std::string detail::NetworkState::subscripts_of(std::span<const network::Step> group) const {
+  const auto term = [&](int value) {
+    const network::Indices& modes =
+        schedule.is_intermediate(value)
+            ? schedule.values[value].indices
+            : (value == schedule.output() ? network.output : network.inputs[value]);
+    std::string text;
+    for (const int index : modes) {
+      if (index != network::kNoIndex) {
+        const std::string name = network.expression.label_name(network.indices[index].label);
+        const bool is_number = name.back() >= '0' && name.back() <= '9';
+        text += is_number && !text.empty() ? ' ' + name : name;
+      }
+    }
+    return text;
+  };
+  std::string inputs;
+  for (const int value : inputs_of(group)) {
+    inputs += term(value) + ',';
+  }
+  inputs.pop_back();
+  return inputs + "->" + term(group.back().d);
+}
 
 NetworkPlan::NetworkPlan(const Context& context, const Expression& expression,
                          const std::vector<TensorDescriptor>& inputs,
@@ -104,7 +101,7 @@ std::vector<NetworkStep> NetworkPlan::steps() const {
   std::vector<NetworkStep> all;
   for (std::size_t i = 0; i < state_->steps.size(); ++i) {
     if (const auto group = state_->schedule.group_ending_at(i); !group.empty()) {
-      all.push_back({subscripts_of(*state_, group), state_->steps[i].plans[0], group.size() > 1});
+      all.push_back({state_->subscripts_of(group), state_->steps[i].plans[0], group.size() > 1});
     }
   }
   return all;
@@ -140,7 +137,7 @@ std::string NetworkPlan::explain() const {
     const detail::network::Step& step = schedule.steps[i];
     text << std::setw(5) << i + 1 << std::setw(11) << schedule.flops(step) << std::setw(11)
          << (step.is_inner ? 0 : schedule.bytes(step.d)) << "  "
-         << subscripts_of(*state_, std::span(&step, 1)) << how_often(*state_, step) << "; ";
+         << state_->subscripts_of(std::span(&step, 1)) << how_often(*state_, step) << "; ";
     if (step.is_inner) {
       text << "fused with the next\n";
       continue;

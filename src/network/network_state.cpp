@@ -362,7 +362,8 @@ void NetworkState::predict_seconds() {
     } else if (!steps[i].plans.empty()) {
       once = Access::state(steps[i].plans[0]).predicted_seconds;
     }
-    seconds += once * schedule.runs(step, cuts);
+    steps[i].seconds = once * schedule.runs(step, cuts);
+    seconds += steps[i].seconds;
   }
 }
 

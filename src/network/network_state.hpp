@@ -26,6 +26,7 @@ struct PlannedStep {
   std::vector<PortionDigit> ragged;
   Indices group_inputs;
   std::size_t scratch_offset = 0;
+  double seconds = 0;       // as predicted for all portions
   bool awaits_jit = false;  // in the background
 };
 
@@ -71,6 +72,8 @@ struct NetworkState {
   // Only a whole, plain run has factors other than 1 and 0. Returns the exponent that it stripped.
   int64_t execute(Scalar alpha, std::span<const void* const> inputs, Scalar beta, void* output,
                   Workspace workspace, Stream stream, const RunOptions& run) const;
+
+  std::string subscripts_of(std::span<const network::Step> group) const;
 
   bool is_for_gpu() const {
     return context.backend() == Backend::Cuda || options.preference.gpu_arch() != 0;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <link.h>
 
 #include <filesystem>
 #include <string>
@@ -16,11 +17,16 @@ inline std::filesystem::path folder_of_code(void* function) {
   return dladdr(function, &found) != 0 ? std::filesystem::path(found.dli_fname).parent_path() : "";
 }
 
+// Where pip has put other packages, if this is the library of a wheel.
+inline std::filesystem::path beside_our_wheel() {
+  return folder_of_code(reinterpret_cast<void*>(&folder_of_code)) / "..";
+}
+
 // A library opened at run time. It is never closed: plans may be destroyed at any point of exit.
 class SharedLibrary {
  public:
   // Opens the first of `names` that loads.
-  SharedLibrary(const std::vector<std::string>& names, const char* purpose) {
+  SharedLibrary(const std::vector<std::string>& names, std::string_view purpose) {
     std::string reason;
     for (const std::string& name : names) {
       handle_ = dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL);
@@ -32,6 +38,13 @@ class SharedLibrary {
     }
     fail(Status::NotSupported, "cannot load ", purpose, ": ", reason);
   }
+
+  std::filesystem::path path() const {
+    const link_map* map = nullptr;
+    return dlinfo(handle_, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+  }
+
+  bool has(const char* name) const { return dlsym(handle_, name) != nullptr; }
 
   template <class Function>
   Function find(const char* name) const {

@@ -87,3 +87,27 @@ def test_bench_names_the_bad_line(einloom, tmp_path):
 def test_output_that_is_lost_is_an_error(einloom, arguments):
     with open("/dev/full", "w") as full:
         assert "cannot write the standard output" in einloom(*arguments, code=2, stdout=full).stderr
+
+
+def test_plan_draws_a_picture(einloom):
+    picture = einloom(*PLAN, "--svg").stdout
+    assert picture.startswith("<svg")
+    assert picture.count("<circle") == 1
+
+
+def test_info_says_where_lapack_is(einloom):
+    assert "\nLAPACK: /" in einloom("info").stdout
+
+
+@pytest.mark.parametrize("dtype", ["f32", "c128"])
+def test_bench_times_another_library_beside_einloom(einloom, program, tmp_path, dtype):
+    (tmp_path / "cases.tsv").write_text(
+        "product\tab,bc->ca\ta=40,b=30,c=20\nsum\tabc->ca\ta=9,b=8,c=7\nturn\tab->ba\ta=9,b=8\n"
+    )
+    stand_in = program.parents[1] / "lib/einloom-cutensor/libcutensor.so.2"
+    report = json.loads(
+        einloom("bench", "cases.tsv", "--dtype", dtype, "--against", stand_in, "--json").stdout
+    )
+    ratios = [case["against_seconds"] / case["seconds"] for case in report["cases"]]
+    assert report["mean_speedup"] == pytest.approx(math.prod(ratios) ** (1 / 3))
+    assert "as cuTENSOR" in einloom("bench", "cases.tsv", "--against", "libm.so.6", code=2).stderr

@@ -10,6 +10,7 @@ import sys
 import threading
 import warnings
 from pathlib import Path
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -118,3 +119,13 @@ def test_a_checkpoint_serves_only_its_own_operands(library, tmp_path):
         assert_matches(library.numpy(found), "ab,bc,cd->da", a, a, a)
     with pytest.raises(ValueError, match="other inputs"):
         einloom.einsum("ab,bc,cd->da", *[library.array(2 * a)] * 3, **options)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "rows"),
+    [(("\u03b1b,bc,cd", *np.ones((3, 2, 2))), 2), (lattice(8, 2), 48)],
+    ids=["chain", "lattice"],
+)
+def test_a_plan_draws_its_tree(arguments, rows):
+    picture = ElementTree.fromstring(einloom.plan(*arguments)._repr_svg_())
+    assert [len(picture.findall("{*}" + shape)) for shape in ("circle", "path")] == [rows, rows - 1]
