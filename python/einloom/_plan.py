@@ -5,7 +5,7 @@ import operator
 from typing import Any, cast
 
 from einloom import _core
-from einloom._einsum import run, shape_of
+from einloom._einsum import shape_of
 from einloom._engine.call import WHOLE, Call, ProgressCallback, SearchCallback
 from einloom._engine.promotion import result_type
 from einloom._libraries.adoption import adopt_call
@@ -13,6 +13,7 @@ from einloom._parse.dtypes import KERNEL_TYPES
 from einloom._parse.options import Options, Path, checked_effort, make_options, search_or_path
 from einloom._parse.subscripts import Subscripts, parse_arguments
 from einloom._progress import reporting
+from einloom._run import run
 
 
 class Plan:
