@@ -20,8 +20,6 @@ from einloom._run import run
 # A program may put einloom's functions in their place later.
 _numpy_tensordot, _numpy_transpose = np.tensordot, np.transpose
 
-_USUAL_EFFORT = DEFAULTS.effort
-
 
 def einsum(
     subscripts: Any = None,
@@ -38,7 +36,7 @@ def einsum(
     casting: str = "safe",
     progress: bool | ProgressCallback = False,
     comm: Any = None,
-    effort: float = _USUAL_EFFORT,
+    effort: float = 1,
     checkpoint: Any = None,
     strip_exponent: bool = False,
     precision: Any = None,
@@ -78,7 +76,7 @@ def einsum(
         and (len(operands) > 1 or (operands and not isinstance(operands[0], list | tuple)))
         and dtype is math is deterministic is memory_limit is comm is None
         and precision is preferred_element_type is out_sharding is checkpoint is None
-        and effort is _USUAL_EFFORT
+        and effort == 1
         and strip_exponent is False
         and type(optimize) is str
         and optimize == "auto"

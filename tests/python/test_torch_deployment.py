@@ -81,6 +81,17 @@ def test_one_compilation_serves_all_extents(torch_device):
         torch.testing.assert_close(*(torch.autograd.grad(x.sum(), a) for x in (found, a @ b @ a.T)))
 
 
+def test_keywords_break_no_graph():
+    def function(a):
+        return einloom.einsum(
+            "ij,jk,kl->li", a, a, a, effort=0.5, optimize="greedy", math="default"
+        )
+
+    a = torch.randn(3, 3)
+    compiled = torch.compile(function, fullgraph=True, dynamic=True, backend="eager")
+    torch.testing.assert_close(compiled(a), (a @ a @ a).T)
+
+
 def test_extents_may_depend_on_the_data(torch_device):
     class Model(torch.nn.Module):
         def forward(self, a, b):

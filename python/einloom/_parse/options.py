@@ -47,7 +47,7 @@ class Options(NamedTuple):
     min_slices: int = 1
     sliced: Cuts = ()
     fuses: bool = True
-    effort: float = 1.0
+    effort: float = 1  # torch.compile would take a stored float for a symbol
     fits_device: bool = True
     strips_exponent: bool = False
 
