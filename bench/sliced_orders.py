@@ -4,6 +4,8 @@ python bench/sliced_orders.py [--cotengra SECONDS] [NAME ...]
 """
 
 import argparse
+import collections
+import itertools
 import math
 import time
 from typing import Any
@@ -38,11 +40,27 @@ def by_einloom(network: Network, limit: int, optimize: str) -> str:
     return f"{optimize} {math.log10(plan.flops / 2):.2f} in {time.perf_counter() - start:.1f} s"
 
 
+def simplified(network: Network) -> list[set[int]]:
+    """Joins neighbours whose result is no larger, as cotengra's users do first."""
+    terms = [set(term) for term in network.inputs]
+    holders = collections.Counter(label for term in terms for label in term)
+    while True:
+        for left, right in itertools.combinations(terms, 2):
+            shared = left & right
+            result = (left | right) - {label for label in shared if holders[label] == 2}
+            if shared and len(result) <= max(len(left), len(right)):
+                holders.subtract(shared)
+                terms = [*(x for x in terms if x is not left and x is not right), result]
+                break
+        else:
+            return terms
+
+
 def by_cotengra(network: Network, limit: int, seconds: float) -> str:
     """Its target bounds one tensor, so its tree is sliced further until its peak fits too."""
     import cotengra
 
-    inputs = [[cotengra.get_symbol(label) for label in term] for term in network.inputs]
+    inputs = [[cotengra.get_symbol(label) for label in term] for term in simplified(network)]
     extents = {label: network.extent for term in inputs for label in term}
     tree: Any = cotengra.HyperOptimizer(
         methods=["kahypar"],
