@@ -39,6 +39,17 @@ class ModeWriter {
     return axis;
   }
 
+  // The first mode is the run of a kernel's innermost loop, and the others number the runs.
+  void append_runs(const Modes& modes, kernels::LayoutMode& run, kernels::Axis& runs) {
+    runs = append(modes);
+    run.extent = make_divisor(1);
+    if (!modes.empty()) {
+      run = modes_[runs.first_mode++];
+      runs.extent /= run.extent.value;
+      --runs.mode_count;
+    }
+  }
+
   kernels::Side append(const Tiling& tiling) {
     wide_ = wide_ || tiling.tiles() >= kNarrowLimit;
     return {

@@ -74,13 +74,7 @@ Launch launch_for(const Problem& problem, const Sharing& sharing, int64_t parts,
   layout.output = writer.append(sharing.outputs);
   layout.outputs = make_divisor(problem.output_count());
   layout.parts = parts;
-  layout.runs = writer.append(sharing.terms);
-  layout.run.extent = make_divisor(1);
-  if (!sharing.terms.empty()) {
-    layout.run = layout.modes[layout.runs.first_mode++];
-    layout.runs.extent /= layout.run.extent.value;
-    --layout.runs.mode_count;
-  }
+  writer.append_runs(sharing.terms, layout.run, layout.runs);
   layout.chunks_per_run = make_divisor(sharing.chunks_per_run);
   layout.chunks_per_part = ceil_div(sharing.chunks(), parts);
   for (const Tensor tensor : kTensors) {

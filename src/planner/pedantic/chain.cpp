@@ -13,13 +13,7 @@ Launch chain_launch(const Problem& problem, const DeviceModel& device) {
   kernels::ChainLayout layout{};
   ModeWriter writer(problem, kA, layout.modes);
   layout.output = writer.append(problem.output_modes());
-  layout.runs = writer.append(problem.k);
-  layout.run.extent = make_divisor(1);
-  if (!problem.k.empty()) {
-    layout.run = layout.modes[layout.runs.first_mode++];
-    layout.runs.extent /= layout.run.extent.value;
-    --layout.runs.mode_count;
-  }
+  writer.append_runs(problem.k, layout.run, layout.runs);
   layout.wide = writer.wide();
   for (const Tensor tensor : kTensors) {
     layout.types[tensor] = element_type(problem.type(tensor));
