@@ -62,16 +62,19 @@ def einsum(
         own_file = checkpoint and checkpoint + b".%d" % rank
         how = how._replace(share=rank, shares=size, on_slicing=slicing.extend, checkpoint=own_file)
         part = framework.namespace.asarray(dispatch(subscripts, operands, options, None, how))
+        flat = part.reshape(-1)
+        stripe = min(_ELEMENTS_PER_MESSAGE, -(-len(flat) // size))
+        buffers = np.zeros((2, size, stripe), framework.to_numpy(flat[:1]).dtype)
 
-    total = _sum_over_ranks(comm, framework, part.reshape(-1)).reshape(part.shape)
+    total = _sum_over_ranks(comm, framework, flat, buffers).reshape(part.shape)
     return framework.deliver(framework.cast(total, result), out)
 
 
-def _sum_over_ranks(comm: Any, framework: Framework, flat: Any) -> Any:
+def _sum_over_ranks(comm: Any, framework: Framework, flat: Any, buffers: np.ndarray) -> Any:
     """In place where the library allows it. Only one message at a time is on the host."""
-    step, pieces = _ELEMENTS_PER_MESSAGE * comm.Get_size(), []
+    step, pieces = max(buffers[0].size, 1), []
     for start in range(0, len(flat), step):
-        summed = _add_pairwise(comm, framework.to_numpy(flat[start : start + step]))
+        summed = _add_pairwise(comm, framework.to_numpy(flat[start : start + step]), *buffers)
         piece = framework.from_numpy(summed, flat)
         if framework.is_immutable:
             pieces.append(piece)
@@ -80,10 +83,11 @@ def _sum_over_ranks(comm: Any, framework: Framework, flat: Any) -> Any:
     return framework.namespace.concatenate(pieces) if pieces else flat
 
 
-def _add_pairwise(comm: Any, values: np.ndarray) -> np.ndarray:
+def _add_pairwise(
+    comm: Any, values: np.ndarray, sent: np.ndarray, received: np.ndarray
+) -> np.ndarray:
     """MPI's own sums have no fixed order. Each rank adds up one stripe of everyone's values."""
     count = comm.Get_size()
-    sent, received = np.zeros((2, count, -(-values.size // count)), values.dtype)
     sent.reshape(-1)[: values.size] = values
     comm.Alltoall(sent.view(np.uint8), received.view(np.uint8))
     with np.errstate(all="ignore"):
@@ -92,7 +96,7 @@ def _add_pairwise(comm: Any, values: np.ndarray) -> np.ndarray:
             count -= half
             received[:half] += received[count : count + half]
     comm.Allgather(received[0].view(np.uint8), sent.view(np.uint8))
-    total: np.ndarray = sent.reshape(-1)[: values.size]
+    total: np.ndarray = sent.reshape(-1)[: values.size].copy()
     return total
 
 
