@@ -5,6 +5,7 @@
 
 #include <cfenv>
 #include <map>
+#include <memory>
 #include <mutex>
 
 #include "bindings.hpp"
@@ -177,7 +178,12 @@ ffi::Error factorize_on_gpu(Stream stream, std::int32_t device, ffi::ScratchAllo
                             ffi::AnyBuffer matrices, ffi::RemainingRets results,
                             ffi::Dictionary request) {
   const Allocator allocate = [&](std::size_t bytes) {
-    return std::shared_ptr<void>(scratch.Allocate(bytes, 256).value_or(nullptr), [](void*) {});
+    // XLA refuses to promise an alignment above 16.
+    constexpr std::size_t kAlignment = 256;
+    std::size_t room = bytes + kAlignment;
+    void* start = scratch.Allocate(room, 16).value_or(nullptr);
+    return std::shared_ptr<void>(
+        start == nullptr ? nullptr : std::align(kAlignment, bytes, start, room), [](void*) {});
   };
   return factorize_with({.stream = stream, .allocate = allocate}, device, matrices, results,
                         request);
