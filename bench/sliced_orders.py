@@ -56,8 +56,9 @@ def simplified(network: Network) -> list[set[int]]:
             return terms
 
 
-def by_cotengra(network: Network, limit: int, seconds: float) -> str:
-    """Its target bounds one tensor, so its tree is sliced further until its peak fits too."""
+def cotengra_tree(network: Network, limit: int, seconds: float) -> tuple[Any, float]:
+    """Its target bounds one tensor, so its tree is sliced further until its peak fits too. Also
+    returns the work before that."""
     import cotengra
 
     inputs = [[cotengra.get_symbol(label) for label in term] for term in simplified(network)]
@@ -73,6 +74,11 @@ def by_cotengra(network: Network, limit: int, seconds: float) -> str:
     first = math.log10(tree.contraction_cost())
     while tree.peak_size() > limit:
         tree = tree.slice_and_reconfigure(target_size=tree.max_size() // 2)
+    return tree, first
+
+
+def by_cotengra(network: Network, limit: int, seconds: float) -> str:
+    tree, first = cotengra_tree(network, limit, seconds)
     return f"cotengra {math.log10(tree.contraction_cost()):.2f}, {first:.2f} at its own target"
 
 

@@ -98,7 +98,7 @@ class Memory {
       patch.set(i, {normal(random), normal(random)});
     }
     for (std::size_t offset = 0; offset < input_bytes; offset += kPatchBytes) {
-      Access::gpu(context)->copy(static_cast<char*>(inputs_.data()) + offset, patch.memory.data(),
+      Access::gpu(context)->copy(static_cast<char*>(inputs_.data()) + offset, patch.data(),
                                  kPatchBytes);
     }
   }

@@ -8,7 +8,7 @@ namespace einloom::cli {
 namespace {
 
 // Linux may grant more than it has, and kill the process once the pages are touched.
-Buffer allocate(const TensorDescriptor& tensor) {
+std::shared_ptr<void> allocate(const TensorDescriptor& tensor) {
   const auto physical = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   const std::size_t bytes = packed_bytes(tensor);
   if (bytes > physical) {
@@ -17,12 +17,13 @@ Buffer allocate(const TensorDescriptor& tensor) {
                                          " bytes, and this machine has " +
                                          std::to_string(physical));
   }
-  return {Context(Backend::Cpu), bytes};
+  const auto buffer = std::make_shared<Buffer>(Context(Backend::Cpu), bytes);
+  return {buffer, buffer->data()};
 }
 
 template <class Function>
 auto with_elements(const HostArray& array, Function function) {
-  void* data = array.memory.data();
+  void* data = array.data();
   switch (array.tensor.type()) {
     case DataType::F16:
       return function(static_cast<Float16*>(data), float{});
@@ -49,6 +50,9 @@ std::size_t packed_bytes(const TensorDescriptor& tensor) {
 
 HostArray::HostArray(TensorDescriptor descriptor)
     : tensor(std::move(descriptor)), memory(allocate(tensor)) {}
+
+HostArray::HostArray(TensorDescriptor descriptor, std::shared_ptr<void> elements)
+    : tensor(std::move(descriptor)), memory(std::move(elements)) {}
 
 std::complex<double> HostArray::get(std::int64_t offset) const {
   return with_elements(*this, [&]<class Number>(const auto* data, Number) {
@@ -77,8 +81,8 @@ HostArray HostArray::widened(DataType type) const {
 }
 
 Buffer upload(const Context& context, const HostArray& array) {
-  Buffer buffer(context, array.memory.size());
-  buffer.copy_from_host(array.memory.data(), array.memory.size());
+  Buffer buffer(context, array.bytes());
+  buffer.copy_from_host(array.data(), array.bytes());
   return buffer;
 }
 

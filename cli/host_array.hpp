@@ -17,10 +17,14 @@ std::size_t packed_bytes(const TensorDescriptor& tensor);
 // Packed, in any order of modes.
 struct HostArray {
   TensorDescriptor tensor;
-  Buffer memory;
+  std::shared_ptr<void> memory;
 
   // Throws if the machine has too little memory.
   explicit HostArray(TensorDescriptor descriptor);
+  HostArray(TensorDescriptor descriptor, std::shared_ptr<void> elements);
+
+  void* data() const { return memory.get(); }
+  std::size_t bytes() const { return packed_bytes(tensor); }
 
   std::complex<double> get(std::int64_t offset) const;
   void set(std::int64_t offset, std::complex<double> value) const;

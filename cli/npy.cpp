@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr char kNativeOrder = std::endian::native == std::endian::little ? '<' : '>';
+constexpr std::size_t kLeastBytesToMap = std::size_t{1} << 24;
 constexpr std::size_t kMaxHeaderBytes = std::size_t{1} << 20;
 
 // As in "f8". BF16 has none.
@@ -194,10 +195,16 @@ StoredArray read_npy(const std::string& name, const ByteSource& source) {
   if (source.size) {
     check_length(*source.size - header.end);
   }
+  const bool is_swapped = header.descr[0] == (kNativeOrder == '<' ? '>' : '<');
+  if (source.map && bytes >= kLeastBytesToMap && !is_swapped && header.end % element_bytes == 0) {
+    if (const std::shared_ptr<char> file = source.map()) {
+      return {name, {tensor, {file, file.get() + header.end}}};
+    }
+  }
   HostArray array(tensor);
-  auto* data = static_cast<char*>(array.memory.data());
+  auto* data = static_cast<char*>(array.data());
   check_length(source.read(data, bytes));
-  if (header.descr[0] == (kNativeOrder == '<' ? '>' : '<')) {
+  if (is_swapped) {
     const std::size_t real_bytes = element_bytes / (traits_of(tensor.type()).is_complex ? 2 : 1);
     for (char* real = data; real != data + bytes; real += real_bytes) {
       std::reverse(real, real + real_bytes);
@@ -219,8 +226,7 @@ void write_npy(const OutputFile& file, const HostArray& array) {
   const std::string prefix = std::string(kMagic) + '\x01' + '\0' +
                              static_cast<char>(header.size() % 256) +
                              static_cast<char>(header.size() / 256);
-  replace_cleanly(
-      file, {prefix, header, {static_cast<const char*>(array.memory.data()), array.memory.size()}});
+  replace_cleanly(file, {prefix, header, {static_cast<const char*>(array.data()), array.bytes()}});
 }
 
 }  // namespace einloom::cli

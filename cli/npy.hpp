@@ -17,6 +17,8 @@ struct ByteSource {
   // Returns how many bytes it has read, which is fewer only at the end.
   std::function<std::size_t(char* bytes, std::size_t count)> read;
   std::optional<std::size_t> size;  // a pipe has none
+  // The whole file in memory, to be read on demand; null if that fails. Only a plain file has it.
+  std::function<std::shared_ptr<char>()> map = {};
 };
 
 // A Fortran-ordered array keeps its layout, as strides. The result has this machine's byte order.

@@ -1,6 +1,9 @@
 #include "npz.hpp"
 
+#include <fcntl.h>
 #include <minizip/unzip.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <cerrno>
@@ -68,6 +71,16 @@ std::vector<StoredArray> read_archive(const std::string& path,
   return arrays;
 }
 
+std::shared_ptr<char> map_file(const std::string& path, std::size_t size) {
+  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+  void* start = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file, 0);
+  close(file);
+  if (start == MAP_FAILED) {
+    return nullptr;
+  }
+  return {static_cast<char*>(start), [size](char* mapped) { munmap(mapped, size); }};
+}
+
 std::vector<StoredArray> read_file(const std::string& argument) {
   std::error_code error;
   // The name of a file or of an array may have colons too.
@@ -89,9 +102,10 @@ std::vector<StoredArray> read_file(const std::string& argument) {
   const auto read = [&](char* bytes, std::size_t count) {
     return static_cast<std::size_t>(file.read(bytes, static_cast<std::streamsize>(count)).gcount());
   };
-  std::vector<StoredArray> one;
-  one.push_back(read_npy(argument, {read, error ? std::nullopt : std::optional(size)}));
-  return one;
+  if (error) {
+    return {read_npy(argument, {read, std::nullopt})};
+  }
+  return {read_npy(argument, {read, size, [&] { return map_file(argument, size); }})};
 }
 
 }  // namespace

@@ -46,6 +46,9 @@ void show_progress(std::size_t index, std::size_t count, const std::string& text
 
 Progress slice_bar() {
   return [bar = Bar()](std::uint64_t done, std::uint64_t slices) mutable {
+    if (slices == 1) {
+      return;
+    }
     bar.show(static_cast<double>(done) / static_cast<double>(slices),
              std::to_string(done) + '/' + std::to_string(slices) + " slices");
   };

@@ -49,27 +49,33 @@ TensorDescriptor result_of(const Expression& expression, const std::vector<Store
   return expression.result(tensors);
 }
 
+void warn_of_long_run(double seconds) {
+  if (const double hours = seconds / 3600; hours >= 1) {
+    std::cerr << "this run is predicted to take " << std::setprecision(2) << hours << " hours\n";
+  }
+}
+
 void evaluate(const Context& context, const Expression& expression, const NetworkOptions& network,
               const std::vector<HostArray>& arrays, const HostArray& result,
               const std::string& checkpoint) {
-  const bool on_cpu = context.backend() == Backend::Cpu;
-  std::vector<Buffer> uploads;
-  std::vector<const void*> inputs;
+  std::vector<InputView> inputs;
+  std::vector<const void*> pointers;
   std::vector<TensorDescriptor> tensors;
   for (const HostArray& array : arrays) {
-    inputs.push_back((on_cpu ? array.memory : uploads.emplace_back(upload(context, array))).data());
+    inputs.push_back({array.data(), array.tensor});
+    pointers.push_back(array.data());
     tensors.push_back(array.tensor);
   }
-  const Buffer output(context, on_cpu ? 0 : result.memory.size());
+  const RunOptions run{.progress = slice_bar(), .checkpoint = checkpoint};
+  if (context.backend() == Backend::Cuda) {
+    einsum_from_host(context, expression, inputs, {result.data(), result.tensor}, network, run,
+                     warn_of_long_run);
+    return;
+  }
   const auto [plan, scratch] =
       plan_with_workspace(context, expression, tensors, result.tensor, network);
-  if (const double hours = plan.predicted_seconds() / 3600; hours >= 1) {
-    std::cerr << "this run is predicted to take " << std::setprecision(2) << hours << " hours\n";
-  }
-  plan.run(
-      inputs, (on_cpu ? result.memory : output).data(), {scratch.data(), scratch.size()}, nullptr,
-      {.progress = plan.slice_count() > 1 ? slice_bar() : Progress(), .checkpoint = checkpoint});
-  output.copy_to_host(result.memory.data(), output.size());
+  warn_of_long_run(plan.predicted_seconds());
+  plan.run(pointers, result.data(), {scratch.data(), scratch.size()}, nullptr, run);
 }
 
 }  // namespace

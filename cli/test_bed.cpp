@@ -155,7 +155,7 @@ TestBed::TestBed(const Context& context, DataType type, const std::vector<Case>&
       host_d_(largest(context, cases, 2, type)),
       a_(upload(context, host_a_)),
       b_(upload(context, host_b_)),
-      d_(context, host_d_.memory.size()) {}
+      d_(context, host_d_.bytes()) {}
 
 void TestBed::run(const Case& entry, const Plan& plan, const Buffer& workspace) const {
   if (entry.is_unary()) {
@@ -179,7 +179,7 @@ void TestBed::check(const Case& tested, const Work& work, const std::string& nam
   const std::int64_t count = output.element_count();
   poison(context_, d_, packed_bytes(output));
   work(a_.data(), b_.data(), d_.data());
-  d_.copy_to_host(host_d_.memory.data(), packed_bytes(output));
+  d_.copy_to_host(host_d_.data(), packed_bytes(output));
 
   std::int64_t wrong = count;
 #pragma omp parallel for reduction(min : wrong)

@@ -135,6 +135,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(einloom_network PRIVATE -mpopcnt)
 endif()
 
+add_library(einloom_streaming OBJECT
+  streaming/chunking.cpp streaming/host_link.cpp streaming/streamed_run.cpp)
+target_link_libraries(einloom_streaming PUBLIC einloom_internal_headers)
+target_compile_options(einloom_streaming PRIVATE -ffp-contract=off)
+
 add_library(einloom_linalg OBJECT
   linalg/batch_layout.cpp
   linalg/cpu_solver.cpp
@@ -167,13 +172,13 @@ target_compile_options(einloom_blocks PRIVATE -ffp-contract=off)
 
 # Bounds checks cost these parts little, and a bad index there may show only on a GPU.
 if(EINLOOM_STRICT)
-  foreach(part IN ITEMS einloom_runtime einloom_network einloom_linalg einloom_blocks)
+  foreach(part IN ITEMS einloom_runtime einloom_network einloom_streaming einloom_linalg einloom_blocks)
     target_compile_definitions(${part} PRIVATE _GLIBCXX_ASSERTIONS)
   endforeach()
 endif()
 
 set(parts ${planning} einloom_cpu einloom_cpu_blocks einloom_runtime einloom_network einloom_linalg
-  einloom_blocks)
+  einloom_blocks einloom_streaming)
 if(EINLOOM_HAS_CUDA)
   include(cuda/kernels.cmake)
   list(APPEND parts einloom_compiler einloom_gpu)

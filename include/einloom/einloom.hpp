@@ -20,5 +20,6 @@
 #include "einloom/plan.hpp"
 #include "einloom/plan_preference.hpp"
 #include "einloom/reduction.hpp"
+#include "einloom/streaming.hpp"
 #include "einloom/tensor.hpp"
 #include "einloom/tensor_map.hpp"

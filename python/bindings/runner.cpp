@@ -1,5 +1,6 @@
 #include "runner.hpp"
 
+#include "conversions.hpp"
 #include "numpy_arrays.hpp"
 
 namespace einloom::python {
@@ -11,12 +12,44 @@ constexpr double kMostBriefFlops = 2e4;
 void warn_of_long_run(double seconds) {
   constexpr double kSecondsPerHour = 3600;
   if (seconds >= kSecondsPerHour) {
+    const nb::gil_scoped_acquire locked;
     const nb::str text =
         nb::str("this einsum is predicted to take {:.3g} hours").format(seconds / kSecondsPerHour);
     if (PyErr_WarnEx(PyExc_RuntimeWarning, text.c_str(), 1) != 0) {
       throw nb::python_error();
     }
   }
+}
+
+Progress progress_to(nb::handle progress) {
+  return [progress](std::uint64_t done, std::uint64_t slices) {
+    const nb::gil_scoped_acquire locked;
+    check_for_stop();
+    if (!progress.is_none()) {
+      call_user(progress, nb::make_tuple(done, slices));
+    }
+  };
+}
+
+// The last of the views is the output. `how` is a Run.
+std::int64_t run_from_host(nb::handle subscripts, const Views& views, int device, nb::handle given,
+                           nb::handle how) {
+  const Expression expression = expression_of(subscripts);
+  const nb::object on_search = how.attr("on_search");
+  const nb::object progress = how.attr("progress");
+  NetworkOptions options = options_of(given);
+  options.search_progress = search_progress(on_search);
+  const RunOptions run{.progress = progress_to(progress),
+                       .checkpoint = nb::cast<nb::bytes>(how.attr("checkpoint")).c_str()};
+  std::vector<InputView> inputs;
+  for (TensorDescriptor& tensor : views.descriptors()) {
+    inputs.push_back({views.pointers()[inputs.size()], std::move(tensor)});
+  }
+  const OutputView output{const_cast<void*>(inputs.back().data), inputs.back().tensor};
+  inputs.pop_back();
+  const nb::gil_scoped_release unlocked;
+  return einsum_from_host(context_of(device), expression, inputs, output, std::move(options), run,
+                          warn_of_long_run);
 }
 
 }  // namespace
@@ -52,37 +85,29 @@ void* Runner::address_of(nb::handle array) const {
   return known ? *known : reinterpret_cast<void*>(nb::cast<std::uintptr_t>(address_of_(array)));
 }
 
-nb::object Runner::run(const Views& views, const Memory& memory, const Extras& extras,
+nb::object Runner::run(const Views& views, const Memory& memory, Extras extras,
                        const std::optional<Factors>& factors) const {
   const auto inputs = std::span(views.pointers()).first(views.size() - (new_result_ ? 0 : 1));
   void* output = address_of(memory.result);
   const Workspace workspace{address_of(memory.workspace), plan_.required_workspace()};
   auto* stream =
       reinterpret_cast<Stream>(current_stream_ ? nb::cast<std::uintptr_t>(current_stream_()) : 0);
-  const nb::handle progress = extras.progress;
   warn_of_long_run(plan_.predicted_seconds() / static_cast<double>(extras.run.share.count));
   std::int64_t exponent = 0;
-  const auto execute = [&](const Progress& report) {
+  const auto execute = [&] {
     if (factors) {
-      plan_.update(factors->alpha, inputs, factors->beta, output, workspace, stream, report);
+      plan_.update(factors->alpha, inputs, factors->beta, output, workspace, stream,
+                   extras.run.progress);
     } else {
-      RunOptions options = extras.run;
-      options.progress = report;
-      exponent = plan_.run(inputs, output, workspace, stream, options);
+      exponent = plan_.run(inputs, output, workspace, stream, extras.run);
     }
   };
-  if (is_brief_ && progress.is_none()) {
-    execute({});
+  if (is_brief_ && extras.progress.is_none()) {
+    execute();
   } else {
-    const Progress report = [progress](std::uint64_t done, std::uint64_t slices) {
-      const nb::gil_scoped_acquire locked;
-      check_for_stop();
-      if (!progress.is_none()) {
-        call_user(progress, nb::make_tuple(done, slices));
-      }
-    };
+    extras.run.progress = progress_to(extras.progress);
     const nb::gil_scoped_release unlocked;
-    execute(report);
+    execute();
   }
   if (!extras.on_exponent.is_none()) {
     extras.on_exponent(exponent);
@@ -93,6 +118,7 @@ nb::object Runner::run(const Views& views, const Memory& memory, const Extras& e
 void bind_runner(nb::module_& module) {
   const auto any = nb::arg();
   const auto optional = nb::arg().none();
+  module.def("run_from_host", run_from_host, InCallGuard());
   nb::class_<Runner>(module, "Runner")
       .def(nb::init<NetworkPlan, nb::handle, nb::handle, int, nb::handle, nb::handle>(), any, any,
            any, any, optional, any, InCallGuard())

@@ -29,7 +29,7 @@ class Runner {
 
   const NetworkPlan& plan() const { return plan_; }
   Memory allocate(nb::handle out) const;
-  nb::object run(const Views& views, const Memory& memory, const Extras& extras,
+  nb::object run(const Views& views, const Memory& memory, Extras extras,
                  const std::optional<Factors>& factors = std::nullopt) const;
 
  private:

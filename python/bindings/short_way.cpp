@@ -13,7 +13,7 @@ nb::object plan_alike(nb::handle subscripts, nb::handle options, nb::handle fram
                       nb::handle like, const Views& views, bool has_out) {
   const std::optional<DataType> type = views.common_type();
   // The libraries differ in the type of a sum of integers.
-  if (!type || traits_of(*type).is_integer) {
+  if (!type || traits_of(*type).is_integer || !options.attr("device").is_none()) {
     return {};
   }
   const std::string_view name = traits_of(*type).long_name;

@@ -191,6 +191,9 @@ def find_path(
     /,
     report: Callable[[float], object] | None = None,
 ) -> list[list[int]]: ...
+def run_from_host(
+    subscripts: Subscripts, views: Views, device: int, options: Options, how: object, /
+) -> int: ...
 def plan_network(
     subscripts: Subscripts,
     inputs: Sequence[_Layout],

@@ -11,9 +11,9 @@ from einloom import _core
 from einloom._block_dispatch import has_blocks
 from einloom._dispatch import dispatch
 from einloom._engine.call import Call, ProgressCallback
-from einloom._libraries.adoption import adopt_call
+from einloom._libraries.adoption import adopt_call, library_of
 from einloom._libraries.overriding import are_overriding
-from einloom._parse.options import DEFAULTS, make_options, math_for_precision
+from einloom._parse.options import DEFAULTS, checked_device, make_options, math_for_precision
 from einloom._parse.subscripts import parse_arguments
 from einloom._run import run
 
@@ -32,6 +32,7 @@ def einsum(
     math: str | int | None = None,
     deterministic: bool | str | int | None = None,
     memory_limit: float | None = None,
+    device: Any = None,
     order: str = "K",
     casting: str = "safe",
     progress: bool | ProgressCallback = False,
@@ -58,6 +59,8 @@ def einsum(
         math: A `MathMode` or its name.
         deterministic: False allows atomics and any order of summation.
         memory_limit: The most bytes of temporary memory. The work is sliced to meet it.
+        device: "cuda" or "cuda:1" computes on that GPU for operands on the host, which may be
+            larger than it. They pass through it in chunks, and the result is on the host.
         order: "F" makes a new result column-major, and so does "A" if all operands are. Otherwise
             it is row-major.
         casting: Which conversions to `dtype` and to `out` are allowed, as in NumPy.
@@ -74,7 +77,7 @@ def einsum(
     if (
         type(subscripts) is str
         and (len(operands) > 1 or (operands and not isinstance(operands[0], list | tuple)))
-        and dtype is math is deterministic is memory_limit is comm is None
+        and dtype is math is deterministic is memory_limit is comm is device is None
         and precision is preferred_element_type is out_sharding is checkpoint is None
         and effort == 1
         and strip_exponent is False
@@ -99,6 +102,10 @@ def einsum(
     parse = functools.partial(
         _parse, subscripts, operands, out, keywords, preference, order, is_reversed
     )
+    if device is not None:
+        if comm is not None:
+            raise ValueError("device does not go with comm")
+        parse = functools.partial(_on_device, parse(), checked_device(device))
     if out_sharding is None:
         result = run(parse, alpha, beta, progress, comm, checkpoint, strip_exponent)
     elif checkpoint is comm is None and not strip_exponent:
@@ -108,6 +115,14 @@ def einsum(
     if strip_exponent:
         return _reversed_if(is_reversed, result[0]), result[1]
     return _reversed_if(is_reversed, result)
+
+
+def _on_device(call: Call, device: str) -> Call:
+    arrays = (*call.operands, call.out)
+    is_jax = any(found.framework.is_immutable for found in map(library_of, arrays) if found)
+    if is_jax or has_blocks(arrays) or are_overriding(arrays):
+        raise TypeError("device takes plain, dense arrays of NumPy, PyTorch or CuPy")
+    return call._replace(options=call.options._replace(device=device))
 
 
 def _reversed_if(is_reversed: bool, result: Any) -> Any:

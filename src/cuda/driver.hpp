@@ -27,6 +27,7 @@ struct Driver {
   EINLOOM_IMPORT(create_stream, cuStreamCreate);
   EINLOOM_IMPORT(synchronize, cuStreamSynchronize);
   EINLOOM_IMPORT(allocate, cuMemAlloc);
+  EINLOOM_IMPORT(allocate_pinned, cuMemHostAlloc);
   EINLOOM_IMPORT(free, cuMemFree);
   EINLOOM_IMPORT(total_memory, cuDeviceTotalMem);
   EINLOOM_IMPORT(memory_info, cuMemGetInfo);

@@ -107,6 +107,14 @@ class DriverGpu final : public Gpu {
     return reinterpret_cast<void*>(memory);
   }
 
+  void* pin_for_good(std::size_t bytes) const override {
+    const ScopedContext scope(context_);
+    const BesideCaptures permit;
+    void* memory = nullptr;
+    check(driver().allocate_pinned(&memory, bytes, 0), "allocate pinned host memory");
+    return memory;
+  }
+
   std::uint64_t epoch() const override { return context_.epoch(); }
 
   void release(void* memory, std::uint64_t epoch) const noexcept override {

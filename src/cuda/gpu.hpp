@@ -59,6 +59,8 @@ class Gpu {
   virtual std::uint64_t epoch() const = 0;
   virtual void* allocate(std::size_t bytes) const = 0;
   virtual void release(void* memory, std::uint64_t epoch) const noexcept = 0;
+  // Host memory that copies reach at full speed. It lasts as long as the epoch.
+  virtual void* pin_for_good(std::size_t bytes) const = 0;
   virtual void copy(void* destination, const void* source, std::size_t bytes) const = 0;
   virtual void copy_on(Stream stream, void* destination, const void* source,
                        std::size_t bytes) const = 0;

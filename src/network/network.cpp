@@ -71,6 +71,20 @@ Network::Network(const Expression& given, const std::vector<TensorDescriptor>& t
   }
 }
 
+void Network::check_output(const TensorDescriptor& tensor) const {
+  const std::vector<int64_t> extents = output_extents();
+  if (tensor.rank() != extents.size()) {
+    reject("the output has ", tensor.rank(), " modes, but the expression gives it ",
+           extents.size());
+  }
+  for (std::size_t i = 0; i < extents.size(); ++i) {
+    if (tensor.extents()[i] != extents[i]) {
+      reject("mode '", expression.label_name(expression.output()[i]), "' has extent ", extents[i],
+             " in the inputs but ", tensor.extents()[i], " in the output");
+    }
+  }
+}
+
 std::vector<int64_t> Network::output_extents() const {
   std::vector<int64_t> extents(output.size());
   std::transform(output.begin(), output.end(), extents.begin(),

@@ -31,6 +31,7 @@ struct Network {
   Network(const Expression& given, const std::vector<TensorDescriptor>& tensors);
 
   std::vector<int64_t> output_extents() const;
+  void check_output(const TensorDescriptor& tensor) const;
 
   // Without the modes that have no index. `extents`, by index, narrows it to a portion.
   Operand operand(const TensorDescriptor& tensor, const Indices& modes,

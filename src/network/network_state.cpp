@@ -31,25 +31,10 @@ double predicted_seconds(const Context& context, const Operation& operation,
   return gpu ? predicted_seconds_of(choose_strategies(*request.task, *gpu)) : 0;
 }
 
-void check_output(const network::Network& network, const TensorDescriptor& output) {
-  const std::vector<int64_t> extents = network.output_extents();
-  if (output.rank() != extents.size()) {
-    reject("the output has ", output.rank(), " modes, but the expression gives it ",
-           extents.size());
-  }
-  for (std::size_t i = 0; i < extents.size(); ++i) {
-    if (output.extents()[i] != extents[i]) {
-      reject("mode '", network.expression.label_name(network.expression.output()[i]),
-             "' has extent ", extents[i], " in the inputs but ", output.extents()[i],
-             " in the output");
-    }
-  }
-}
-
 std::vector<network::Terminal> terminals_of(const network::Network& network,
                                             const std::vector<TensorDescriptor>& inputs,
                                             const TensorDescriptor& output) {
-  check_output(network, output);
+  network.check_output(output);
   std::vector<network::Terminal> terminals;
   terminals.reserve(inputs.size() + 1);
   for (const TensorDescriptor& input : inputs) {

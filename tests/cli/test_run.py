@@ -209,3 +209,10 @@ def test_output_to_a_descriptor_or_a_dangling_link(einloom, tmp_path):
     einloom("run", "ab", "a.npy", "-o", "link")
     assert (tmp_path / "link").is_symlink()
     assert (tmp_path / "target").read_bytes() == GOOD
+
+
+def test_a_large_file_is_read_in_place(einloom, tmp_path, device):
+    a = np.asfortranarray(random_array((3000, 1000), "f8"))
+    np.save(tmp_path / "a.npy", a)
+    einloom("run", "ab->ba", "a.npy", "-o", "a.npy", "--device", device, "--memory-limit", "0")
+    np.testing.assert_array_equal(np.load(tmp_path / "a.npy"), a.T)

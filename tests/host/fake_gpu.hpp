@@ -39,6 +39,7 @@ class FakeGpu : public detail::cuda::Gpu {
   bool runs(int arch) const override { return arch <= device.arch; }
   void synchronize(Stream) const override {}
   void* allocate(std::size_t bytes) const override { return std::malloc(bytes); }
+  void* pin_for_good(std::size_t bytes) const override { return allocate(bytes); }
   void release(void* memory, std::uint64_t) const noexcept override { std::free(memory); }
   std::uint64_t epoch() const override { return 1; }
   TensorMap encode(const TensorMapBuilder&, const void*) const override { return {}; }

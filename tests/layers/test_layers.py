@@ -28,6 +28,7 @@ MAY_INCLUDE = {
     "plan": RECORDS | {"planner", "planner/common", "cpu", "cuda"},
     "tensor_map": {"support", "cuda"},
     "network": RECORDS | {"plan", "planner", "planner/common", "cpu", "cuda"},
+    "streaming": RECORDS | {"network", "cuda"},
     "linalg": RECORDS | {"kernels/matrix", "cuda", "cpu"},
     "blocks": RECORDS | {"sparse", "cpu", "cuda", "planner/ragged", "network", "linalg"},
     "tools": RECORDS | {"planner", "cuda", "linalg"},

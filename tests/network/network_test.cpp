@@ -1,5 +1,6 @@
 #include <numeric>
 
+#include "streaming/streamed_run.hpp"
 #include "support/every_backend.hpp"
 #include "support/seeds.hpp"
 #include "support/test_case.hpp"
@@ -172,6 +173,38 @@ class Networks : public EveryBackend {
           << plan.explain();
     }
   }
+
+  // Returns whether the operands had to be cut.
+  bool check_from_host(std::uint64_t seed, const std::vector<DataType>& types,
+                       long double rounding) const {
+    Random random(seed);
+    const RandomNetwork network(random, types);
+    const Expression expression(network.terms, network.output);
+    const TensorDescriptor packed = expression.result(network.tensors());
+    const TestTensor blank({RandomNetwork::shuffled(packed.type(), packed.extents(), random), {}},
+                           0, 32);
+    std::vector<InputView> inputs;
+    std::size_t bytes = packed.element_count() * size_of(packed.type());
+    for (const TestTensor& input : network.inputs) {
+      inputs.push_back({input.storage.data() + input.origin, input.operand.tensor});
+      bytes += input.operand.tensor.element_count() * size_of(input.type());
+    }
+    NetworkOptions options = network.options;
+    options.memory_limit = 1100 * (inputs.size() + 1) + random() % 1000;
+    TestTensor result = blank;
+    detail::streaming::run_streamed(context, expression, inputs,
+                                    {result.storage.data() + result.origin, blank.operand.tensor},
+                                    options, {}, {}, 0);
+    const std::vector<Exact> values = result.values();
+    const auto sums = network.reference(values.size());
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      EXPECT_LE(std::abs(values[i] - sums[i].first), rounding * sums[i].second) << "element " << i;
+    }
+    TestTensor expected = blank;
+    expected.assign(values);
+    EXPECT_EQ(result.storage, expected.storage) << "a gap in the output was written";
+    return bytes > options.memory_limit / 2;
+  }
 };
 
 TEST_P(Networks, MatchAPlainLoopUnderEveryLimit) {
@@ -186,6 +219,33 @@ TEST_P(Networks, MixTypes) {
 
 TEST_P(Networks, RoundEachHalfStepOnce) {
   on_all_cores(200, [&](std::uint64_t seed) { check(seed + 2000, {DataType::BF16}, 0x1p-5L); });
+}
+
+TEST_P(Networks, TakeOperandsFromTheHostInChunks) {
+  std::atomic<int> cut = 0;
+  on_all_cores(600, [&](std::uint64_t seed) {
+    cut += seed % 2 == 0 ? check_from_host(seed, {DataType::F32, DataType::C128}, 0x1p-18L)
+                         : check_from_host(seed, {DataType::BF16}, 0x1p-5L);
+  });
+  EXPECT_GT(cut, 0);
+}
+
+TEST_P(Networks, MoveLargeStridedOperandsOnSeveralLanes) {
+  constexpr std::int64_t kRows = 3001;
+  constexpr std::int64_t kColumns = 2003;
+  std::vector<std::int32_t> from(kRows * (kColumns + 5));
+  std::ranges::generate(from, std::mt19937(1));
+  for (const std::size_t limit : {std::size_t{0}, kNoWorkspaceLimit}) {
+    std::vector<std::int32_t> to(kColumns * (kRows + 1), -1);
+    einsum_from_host(context, Expression("ab->ba"),
+                     {{from.data(), {DataType::I32, {kRows, kColumns}, {kColumns + 5, 1}}}},
+                     {to.data(), {DataType::I32, {kColumns, kRows}, {kRows + 1, 1}}},
+                     {.memory_limit = limit});
+    for (std::int64_t i = 0; i < std::ssize(to); ++i) {
+      const std::int64_t row = i % (kRows + 1);
+      ASSERT_EQ(to[i], row == kRows ? -1 : from[row * (kColumns + 5) + i / (kRows + 1)]) << i;
+    }
+  }
 }
 
 TEST_P(Networks, GiveZerosForAnEmptySumWhateverTheOtherInputsHold) {

@@ -25,7 +25,7 @@ _MOST_HALF_OPERANDS = 6
 
 
 def may_run_in_pairs(count: int, options: Options) -> bool:
-    return count > 2 and options.memory_limit is None and not options.sliced
+    return count > 2 and options.memory_limit is options.device is None and not options.sliced
 
 
 def order_of_pairs(

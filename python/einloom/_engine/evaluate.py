@@ -11,6 +11,7 @@ from einloom._engine.framework import Framework
 from einloom._engine.plan import runner_for
 from einloom._engine.promotion import is_cast_by_value, result_type
 from einloom._engine.run import run
+from einloom._engine.streaming import gpu_to_stream_through, run_from_host
 from einloom._parse.dtypes import KERNEL_TYPES, check_cast
 
 
@@ -31,8 +32,12 @@ def evaluate(framework: Framework, call: Call) -> Any:
 
 def _on_kernels(framework: Framework, call: Call, shape: tuple[int, ...], dtype: str) -> Any:
     problem = adapt(framework, call, shape, dtype)
+    gpu = gpu_to_stream_through(problem)
     try:
-        values = run(problem, runner_for(problem, problem.call.options))
+        if gpu is None:
+            values = run(problem, runner_for(problem, problem.call.options))
+        else:
+            values = run_from_host(problem, gpu)
     except MemoryError as error:
         if not problem.copied_bytes:
             raise

@@ -50,6 +50,7 @@ class Options(NamedTuple):
     effort: float = 1  # torch.compile would take a stored float for a symbol
     fits_device: bool = True
     strips_exponent: bool = False
+    device: str | None = None
 
 
 DEFAULTS = Options()
@@ -173,6 +174,13 @@ def math_for_precision(precision: Any) -> str:
             f"precision is one of JAX's, such as {', '.join(_PRECISIONS)}, not {name!r}"
         )
     return _PRECISIONS.get(name, "default")
+
+
+def checked_device(device: Any) -> str:
+    name = str(device)
+    if not re.fullmatch(r"cpu|cuda(:[0-9]{1,4})?", name):
+        raise ValueError(f'device is "cpu", "cuda", or a GPU such as "cuda:1", not {device!r}')
+    return name
 
 
 def checked_effort(effort: Any) -> float:
