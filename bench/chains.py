@@ -85,6 +85,28 @@ def with_gradients(cases: list[Case], dtype: Any) -> Rows:
         yield case.name, figures
 
 
+def with_constants(cases: list[Case], dtype: Any) -> Rows:
+    """The operand with the most modes among the small ones keeps a twentieth of its elements."""
+    _, bandwidth = ceilings(dtype)
+    print(f"{'time / memory floor':24}     dense    no JIT  with JIT")
+    for case in cases:
+        operands = operands_of(case, dtype, "cuda")
+        position = max(
+            range(len(operands)), key=lambda i: (operands[i].numel() < 1e5, operands[i].ndim)
+        )
+        operands[position] *= torch.rand_like(operands[position].real) < 0.05
+        others = operands[:position] + operands[position + 1 :]
+        calls = [
+            functools.partial(einloom.plan(case.subscripts, *operands, jit_mode=True), *operands)
+        ]
+        for jit in (False, True):
+            plan = einloom.plan(case.subscripts, *operands, constants=[position], jit_mode=jit)
+            calls.append(functools.partial(plan, *others))
+            check(case, calls[-1](), calls[0]())
+        floor = sum(x.nbytes for x in (*operands, calls[0]())) / bandwidth
+        yield case.name, [device_seconds(call) / floor for call in calls]
+
+
 def at_a_tenth(case: Case) -> Case:
     """Shortens the longest mode. A state of qubits loses three that no gate touches."""
     label = max(case.extents, key=lambda x: case.extents[x])
@@ -116,10 +138,12 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+")
     parser.add_argument("--cpu", action="store_true")
     parser.add_argument("--gradients", action="store_true", help="time forward and backward")
+    parser.add_argument("--constants", action="store_true", help="with a sparse constant")
     arguments = parser.parse_args()
     listed = read_cases(arguments.list)
     cases = [case for case in listed if not arguments.cases or case.name in arguments.cases]
     measure = on_cpu if arguments.cpu else with_gradients if arguments.gradients else on_gpu
+    measure = with_constants if arguments.constants else measure
     for dtype in arguments.dtype:
         rows = []
         for name, figures in measure(cases, getattr(torch, dtype)):

@@ -9,7 +9,7 @@ target_include_directories(einloom_test_support PUBLIC .)
 target_link_libraries(einloom_test_support PUBLIC einloom_static GTest::gtest_main)
 
 add_library(einloom_test_suite OBJECT
-  suite/accuracy_test.cpp suite/fused_kernels_test.cpp
+  suite/accuracy_test.cpp suite/coupling_test.cpp suite/fused_kernels_test.cpp
   suite/half_range_test.cpp suite/integers_test.cpp suite/known_faults_test.cpp
   suite/math_modes_test.cpp suite/operation_faults_test.cpp suite/random_test.cpp)
 target_link_libraries(einloom_test_suite PUBLIC einloom_test_support)
@@ -86,7 +86,7 @@ target_link_libraries(einloom_emulator PUBLIC einloom_internal_headers Boost::co
 # Apart from the tests, so that this long compilation need not wait for the built-in kernels.
 add_library(einloom_host_kernels OBJECT
   emulation/host_box_kernels.cpp emulation/host_fused_kernels.cpp emulation/host_integer_kernels.cpp
-  emulation/host_memory.cpp emulation/host_pedantic_kernels.cpp
+  emulation/host_coupling_kernels.cpp emulation/host_memory.cpp emulation/host_pedantic_kernels.cpp
   emulation/host_ragged_kernels.cpp emulation/host_sliced_kernels.cpp
   emulation/host_small_kernels.cpp emulation/host_tile_kernels.cpp)
 set(sanitizers -fsanitize=address,alignment -fno-sanitize-recover=all)

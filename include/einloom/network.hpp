@@ -34,6 +34,12 @@ struct SlicedMode {
   std::int64_t chunk;  // its extent in one slice; the last may have less
 };
 
+/// An input that is 0 in every call, except at these positions in row-major order.
+struct SparseConstant {
+  std::size_t input;
+  std::vector<std::int64_t> nonzeros;
+};
+
 struct NetworkOptions {
   /// For every step. With several steps, only those that take long are compiled.
   PlanPreference preference = {};
@@ -70,6 +76,9 @@ struct NetworkOptions {
   /// For a result beyond its type's range. It is the output times 2 to the power that run()
   /// returns.
   bool strips_exponent = false;
+
+  /// On a GPU, such an input may cost only its non-zeros, and the rest of it is then not read.
+  std::vector<SparseConstant> constants = {};
 };
 
 /// One of `count` parts of the slices. The outputs of all parts add up to the result.

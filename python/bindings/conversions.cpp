@@ -93,6 +93,13 @@ NetworkOptions options_of(nb::handle given) {
     options.sliced_modes.push_back(
         {nb::cast<std::int32_t>(cut[0]), nb::cast<std::int64_t>(cut[1])});
   }
+  for (const nb::handle constant : given.attr("constants")) {
+    const nb::bytes bytes = nb::cast<nb::bytes>(constant[1]);
+    std::vector<std::int64_t> nonzeros(bytes.size() / sizeof(std::int64_t));
+    std::copy_n(bytes.c_str(), nonzeros.size() * sizeof(std::int64_t),
+                reinterpret_cast<char*>(nonzeros.data()));
+    options.constants.push_back({nb::cast<std::size_t>(constant[0]), std::move(nonzeros)});
+  }
   options.effort = nb::cast<double>(given.attr("effort"));
   options.fits_device = nb::cast<bool>(given.attr("fits_device"));
   options.strips_exponent = nb::cast<bool>(given.attr("strips_exponent"));

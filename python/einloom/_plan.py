@@ -1,19 +1,26 @@
 """Planning ahead of the call."""
 
+import copy
 import functools
 import operator
+from collections.abc import Iterable
+from math import prod
 from typing import Any, cast
+
+import numpy as np
 
 from einloom import _core
 from einloom._einsum import shape_of
 from einloom._engine.call import WHOLE, Call, ProgressCallback, SearchCallback
 from einloom._engine.promotion import result_type
-from einloom._libraries.adoption import adopt_call
+from einloom._libraries.adoption import adopt, adopt_call
 from einloom._parse.dtypes import KERNEL_TYPES
 from einloom._parse.options import Options, Path, checked_effort, make_options, search_or_path
 from einloom._parse.subscripts import Subscripts, parse_arguments
 from einloom._progress import reporting
 from einloom._run import run
+
+_MOST_ELEMENTS_OF_SPARSE = 1 << 22
 
 
 class Plan:
@@ -31,7 +38,9 @@ class Plan:
         device: int,
         options: Options,
         on_search: SearchCallback | None = None,
+        constants: dict[int, Any] | None = None,
     ) -> None:
+        self._constants = constants or {}
         self._subscripts = subscripts
         self._tensors = (layouts, output, device)
         self._shapes = [tuple(layout[1]) for layout in layouts]
@@ -53,6 +62,7 @@ class Plan:
             "subscripts": self._subscripts,
             "tensors": self._tensors,
             "options": tuple(self._options),
+            "constants": self._constants,
         }
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -63,6 +73,7 @@ class Plan:
         self._subscripts, self._tensors = state["subscripts"], state["tensors"]
         self._shapes = [tuple(layout[1]) for layout in self._tensors[0]]
         self._options = Options(*state["options"])
+        self._constants = state["constants"]
         self._runners = _core.Runners()
 
     def __call__(
@@ -76,7 +87,7 @@ class Plan:
         checkpoint: Any = None,
         strip_exponent: bool = False,
     ) -> Any:
-        """Takes its keywords as `einsum` does."""
+        """Takes the operands that are not constants, and its keywords as `einsum` does."""
         runners = self._runners if comm is None else None
         return run(
             lambda: self._checked(operands, out, runners),
@@ -92,6 +103,13 @@ class Plan:
         return self
 
     def _checked(self, operands: tuple[Any, ...], out: Any, runners: _core.Runners | None) -> Call:
+        if self._constants and len(operands) + len(self._constants) != len(self._shapes):
+            raise ValueError(
+                f"the plan has {len(self._constants)} of its {len(self._shapes)} operands as "
+                f"constants; pass only the others, not {len(operands)}"
+            )
+        for position, constant in self._constants.items():
+            operands = (*operands[:position], constant, *operands[position:])
         shapes = [shape_of(operand) for operand in operands]
         if shapes != self._shapes:
             raise ValueError(f"the plan is for shapes {self._shapes}, not {shapes}")
@@ -139,6 +157,7 @@ def plan(
     subscripts: Any,
     *operands: Any,
     shapes: bool = False,
+    constants: Iterable[int] = (),
     dtype: Any = None,
     optimize: Any = "auto",
     math: str | int | None = None,
@@ -157,13 +176,16 @@ def plan(
     cache_mode: str | int | None = None,
     gpu_arch: int | None = None,
 ) -> Plan:
-    """Plans `einsum(subscripts, *operands)` for reuse. The operands' values are not read.
+    """Plans `einsum(subscripts, *operands)` for reuse. Only the constants' values are read.
 
     Beside `einsum`'s keywords it takes each preference of the C++ library, by enum, name or number.
 
     Args:
         shapes: The operands are shapes. The plan then describes row-major arrays of `dtype`, or of
             float64, on the CPU, or on a typical GPU if `gpu_arch` is given.
+        constants: The positions of operands that never change. The plan keeps a copy of them, and
+            calls leave them out. On a GPU, a small one that is mostly zeros may cost only its
+            non-zeros.
         jit_mode: True compiles kernels now, and False never. By default they are compiled in the
             background once that pays, as in `einsum`.
     """
@@ -199,8 +221,31 @@ def plan(
     runs_in_numpy = result not in KERNEL_TYPES
     output = ("float64" if runs_in_numpy else result, _core.analyze(parsed, extents)[2], None)
     options = options._replace(fuses=not runs_in_numpy, fits_device=not shapes)
+    kept: dict[int, Any] = {}
+    if positions := sorted(set(map(operator.index, constants))):
+        if shapes or not 0 <= positions[0] <= positions[-1] < len(operands):
+            raise ValueError(f"constants are positions among {len(operands)} arrays: {positions}")
+        kept, options = _with_constants(operands, positions, options)
     with reporting(bool(progress)) as how:
-        return Plan(parsed, layouts, output, device, options, how.on_search)
+        return Plan(parsed, layouts, output, device, options, how.on_search, kept)
+
+
+def _with_constants(
+    operands: tuple[Any, ...], positions: list[int], options: Options
+) -> tuple[dict[int, Any], Options]:
+    library, arrays = adopt(operands)
+    framework = library.framework
+    kept, sparse = {}, []
+    for position in positions:
+        array = arrays[position]
+        if getattr(array, "requires_grad", False):
+            raise ValueError(f"operand {position + 1} requires a gradient, so it is no constant")
+        kept[position] = copy.deepcopy(operands[position])
+        if prod(array.shape) <= _MOST_ELEMENTS_OF_SPARSE:
+            nonzeros = np.flatnonzero(framework.to_numpy(array != 0)).astype(np.int64)
+            if 2 * len(nonzeros) <= prod(array.shape):
+                sparse.append((position, nonzeros.tobytes()))
+    return kept, options._replace(constants=tuple(sparse))
 
 
 def find_path(

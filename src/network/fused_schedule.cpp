@@ -40,7 +40,7 @@ bool could_run(const network::Schedule& schedule) {
 }
 
 bool has_groups(const network::Schedule& schedule) {
-  return std::ranges::any_of(schedule.steps, &network::Step::is_inner);
+  return std::ranges::any_of(schedule.steps, &network::Step::ends_group);
 }
 
 // A pass needs three copies of its box in shared memory. Tensor cores apply an operand of 16 real
@@ -61,7 +61,7 @@ bool NetworkState::may_fuse() const {
   const MathRequest math = MathRequest::of(preference);
   return options.fuses && !options.strips_exponent && math.mode != MathMode::Pedantic &&
          !math.eager && preference.kernel_rank() == 0 && !makes_copies(preference.algorithm()) &&
-         gauges.bytes() == 0 && has_large_intermediate(schedule);
+         gauges.bytes() == 0 && (has_large_intermediate(schedule) || has_sparse_constant(schedule));
 }
 
 Group NetworkState::group_of(std::span<const network::Step> members) const {
@@ -79,7 +79,13 @@ Group NetworkState::group_of(std::span<const network::Step> members) const {
     steps_of_group.push_back({number_of(step.a), number_of(*step.b)});
     values.push_back(step.d);
   }
-  return {inputs, std::move(steps_of_group), operand(values.back(), schedule.chunks)};
+  Group group(inputs, std::move(steps_of_group), operand(values.back(), schedule.chunks));
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    if (is_sparse_constant(schedule, values[i])) {
+      group.values[i].nonzeros = schedule.values[values[i]].nonzeros;
+    }
+  }
+  return group;
 }
 
 // The choice does not depend on the memory limit, so a limit that it fits in changes nothing.
@@ -108,8 +114,9 @@ std::optional<NetworkState::FusedTrial> NetworkState::try_fusion(
   choose_layouts(schedule);
   FusedTrial trial{fuse_steps(schedule, {alone, together}), 0};
   for (std::size_t i = 0; gpu && i < schedule.steps.size(); ++i) {
-    if (const auto members = schedule.group_ending_at(i); members.size() > 1) {
-      const std::optional<Strategy> strategy = offer_for_group(group_of(members), *gpu);
+    if (schedule.steps[i].ends_group) {
+      const std::optional<Strategy> strategy =
+          offer_for_group(group_of(schedule.group_ending_at(i)), *gpu);
       if (!strategy) {
         return std::nullopt;
       }
@@ -165,7 +172,7 @@ bool NetworkState::fuse(bool may_reorder) {
       gpu_request_for(Access::gpu(context), {nullptr, options.preference, kNoWorkspaceLimit});
   std::vector<network::Pairs> orders =
       may_reorder ? orders_for_fusion(gpu) : std::vector<network::Pairs>();
-  if (orders.empty() && !has_steps_to_join(schedule)) {
+  if (orders.empty() && !has_steps_to_join(schedule) && !has_sparse_constant(schedule)) {
     return false;
   }
   orders.insert(orders.begin(), pairs);

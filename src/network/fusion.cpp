@@ -21,6 +21,8 @@ constexpr double kLeastGain = 1.05;
 // A reader with a longer sum is a matrix product, which needs the layout that was chosen for it.
 constexpr double kMostTermsOfFusedReader = 64;
 
+constexpr std::size_t kMostStepsWithConstant = 5;
+
 constexpr int kNoStep = -1;
 
 bool is_fusable(const Schedule& schedule, const Step& step) {
@@ -54,6 +56,7 @@ class Fuser {
   Fuser(Schedule& schedule, const FusionModel& model)
       : schedule_(schedule),
         model_(model),
+        has_constant_(has_sparse_constant(schedule)),
         writers_(schedule.values.size(), kNoStep),
         readers_(schedule.values.size(), kNoStep) {
     for (int i = 0; i < std::ssize(schedule.steps); ++i) {
@@ -74,6 +77,7 @@ class Fuser {
   struct Choice {
     Indices members;  // steps, the last of them the step itself
     double seconds;   // with all the steps that they depend on
+    bool is_group = false;
   };
 
   std::vector<Step> steps_of(const Indices& members) const {
@@ -105,6 +109,56 @@ class Fuser {
       }
     }
     return ways;
+  }
+
+  // All groups that end with this step and have at most so many.
+  std::vector<Indices> subtrees(int number, std::size_t most) const {
+    const Step& step = schedule_.steps[number];
+    std::vector<Indices> found = {{}};
+    for (const int value : {step.a, *step.b}) {
+      const int writer = schedule_.is_intermediate(value) ? writers_[value] : kNoStep;
+      if (most > 1 && writer != kNoStep && schedule_.steps[writer].follows == step.follows &&
+          is_fusable(schedule_, schedule_.steps[writer])) {
+        for (Indices before : std::vector(found)) {
+          const std::size_t taken = before.size();
+          for (const Indices& more :
+               taken + 1 < most ? subtrees(writer, most - 1 - taken) : std::vector<Indices>()) {
+            before.resize(taken);
+            before.insert(before.end(), more.begin(), more.end());
+            found.push_back(before);
+          }
+        }
+      }
+    }
+    for (Indices& members : found) {
+      members.push_back(number);
+    }
+    return found;
+  }
+
+  // A sparse constant saves arithmetic, so its groups are weighed whatever their intermediates are.
+  std::vector<Indices> groups_ending_with(int number) const {
+    const Step& step = schedule_.steps[number];
+    std::vector<Indices> groups;
+    if (has_constant_) {
+      groups = subtrees(number, kMostStepsWithConstant);
+      std::erase_if(groups, [&](const Indices& members) {
+        return std::ranges::none_of(inputs_of(steps_of(members)), [&](int value) {
+          return is_sparse_constant(schedule_, value);
+        });
+      });
+    }
+    for (const Indices& with_a : ways_to_take(step.a, number)) {
+      for (const Indices& with_b : ways_to_take(*step.b, number)) {
+        Indices members = with_a;
+        members.insert(members.end(), with_b.begin(), with_b.end());
+        members.push_back(number);
+        if (members.size() > 1 && members.size() <= Group::kMostSteps) {
+          groups.push_back(std::move(members));
+        }
+      }
+    }
+    return groups;
   }
 
   // The steps from this value on that keep the index.
@@ -161,23 +215,18 @@ class Fuser {
     Indices& layout = schedule_.values[step.d].indices;
     const Indices given = layout;
     Indices best_layout = given;
-    for (const Indices& with_a : ways_to_take(step.a, number)) {
-      for (const Indices& with_b : ways_to_take(*step.b, number)) {
-        Indices members = with_a;
-        members.insert(members.end(), with_b.begin(), with_b.end());
-        members.push_back(number);
-        const std::vector<Step> group = steps_of(members);
-        if (members.size() == 1 || members.size() > Group::kMostSteps || !has_few_modes(group)) {
-          continue;
-        }
-        layout = schedule_.is_intermediate(step.d) && !feeds_a_product(step.d) ? own_layout(group)
-                                                                               : given;
-        const std::optional<double> own = model_.together(group);
-        if (const double seconds = kLeastGain * own.value_or(0) + seconds_before(group);
-            own && seconds < best.seconds) {
-          best = {std::move(members), seconds};
-          best_layout = layout;
-        }
+    for (Indices& members : groups_ending_with(number)) {
+      const std::vector<Step> group = steps_of(members);
+      if (!has_few_modes(group)) {
+        continue;
+      }
+      layout =
+          schedule_.is_intermediate(step.d) && !feeds_a_product(step.d) ? own_layout(group) : given;
+      const std::optional<double> own = model_.together(group);
+      if (const double seconds = kLeastGain * own.value_or(0) + seconds_before(group);
+          own && seconds < best.seconds) {
+        best = {std::move(members), seconds, true};
+        best_layout = layout;
       }
     }
     layout = best_layout;
@@ -196,6 +245,7 @@ class Fuser {
         is_inner[*member] = *member != static_cast<int>(i);
         reversed.push_back(schedule_.steps[*member]);
         reversed.back().is_inner = is_inner[*member];
+        reversed.back().ends_group = !is_inner[*member] && choices_[i].is_group;
       }
     }
     schedule_.steps.assign(reversed.rbegin(), reversed.rend());
@@ -203,6 +253,7 @@ class Fuser {
 
   Schedule& schedule_;
   const FusionModel& model_;
+  bool has_constant_;
   Indices writers_;  // by value
   Indices readers_;
   std::vector<Choice> choices_;
@@ -223,6 +274,19 @@ bool has_steps_to_join(const Schedule& schedule) {
       return writers[value] != nullptr && may_join(schedule, *writers[value], reader);
     });
   });
+}
+
+bool is_sparse_constant(const Schedule& schedule, int value) {
+  return schedule.values[value].nonzeros &&
+         std::ranges::all_of(schedule.network->inputs[value], [&](int index) {
+           return index == kNoIndex ||
+                  schedule.chunks[index] == schedule.network->indices[index].extent;
+         });
+}
+
+bool has_sparse_constant(const Schedule& schedule) {
+  return std::ranges::any_of(schedule.values,
+                             [](const Value& value) { return value.nonzeros != nullptr; });
 }
 
 double fuse_steps(Schedule& schedule, const FusionModel& model) {

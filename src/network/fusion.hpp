@@ -21,6 +21,10 @@ bool has_large_intermediate(const Schedule& schedule);
 // Whether such an intermediate also lies between two steps of little arithmetic.
 bool has_steps_to_join(const Schedule& schedule);
 
+// It must be whole in every portion.
+bool is_sparse_constant(const Schedule& schedule, int value);
+bool has_sparse_constant(const Schedule& schedule);
+
 // Puts each group's steps next to each other, and marks all but the last as inner. The result of a
 // group may get another layout. Returns the predicted time of all steps.
 double fuse_steps(Schedule& schedule, const FusionModel& model);

@@ -101,7 +101,8 @@ std::vector<NetworkStep> NetworkPlan::steps() const {
   std::vector<NetworkStep> all;
   for (std::size_t i = 0; i < state_->steps.size(); ++i) {
     if (const auto group = state_->schedule.group_ending_at(i); !group.empty()) {
-      all.push_back({state_->subscripts_of(group), state_->steps[i].plans[0], group.size() > 1});
+      all.push_back(
+          {state_->subscripts_of(group), state_->steps[i].plans[0], group.back().ends_group});
     }
   }
   return all;

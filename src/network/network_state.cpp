@@ -31,9 +31,29 @@ double predicted_seconds(const Context& context, const Operation& operation,
   return gpu ? predicted_seconds_of(choose_strategies(*request.task, *gpu)) : 0;
 }
 
+// Null if too few of its values are 0.
+std::shared_ptr<const Nonzeros> offsets_of(const TensorDescriptor& tensor,
+                                           const std::vector<int64_t>& positions) {
+  constexpr int64_t kMostNonzeros = 1 << 13;
+  if (tensor.block() ||
+      std::ssize(positions) > std::min(kMostNonzeros, tensor.element_count() / 2)) {
+    return nullptr;
+  }
+  auto offsets = std::make_shared<Nonzeros>();
+  for (int64_t rest : positions) {
+    int64_t offset = 0;
+    for (std::size_t mode = tensor.rank(); mode-- > 0; rest /= tensor.extents()[mode]) {
+      offset += rest % tensor.extents()[mode] * tensor.strides()[mode];
+    }
+    offsets->insert(offset);
+  }
+  return offsets;
+}
+
 std::vector<network::Terminal> terminals_of(const network::Network& network,
                                             const std::vector<TensorDescriptor>& inputs,
-                                            const TensorDescriptor& output) {
+                                            const TensorDescriptor& output,
+                                            const std::vector<SparseConstant>& constants) {
   network.check_output(output);
   std::vector<network::Terminal> terminals;
   terminals.reserve(inputs.size() + 1);
@@ -41,6 +61,17 @@ std::vector<network::Terminal> terminals_of(const network::Network& network,
     terminals.push_back({input});
   }
   terminals.push_back({output});
+  for (const auto& [input, nonzeros] : constants) {
+    if (input >= inputs.size()) {
+      reject("there is no input ", input + 1, " to be a constant");
+    }
+    for (const int64_t position : nonzeros) {
+      if (position < 0 || position >= inputs[input].element_count()) {
+        reject("input ", input + 1, " has no element ", position);
+      }
+    }
+    terminals[input].nonzeros = offsets_of(inputs[input], nonzeros);
+  }
   return terminals;
 }
 
@@ -61,7 +92,7 @@ NetworkState::NetworkState(const Context& on, const Expression& expression,
     : context(on),
       options(completed(std::move(given), on, inputs.size())),
       network(expression, inputs),
-      terminals(terminals_of(network, inputs, output)),
+      terminals(terminals_of(network, inputs, output, std::exchange(options.constants, {}))),
       room(first_room()),
       searched(options.path ? network::Order{*options.path} : search_order(network, goal())),
       pairs(pairs_of(network, searched.path)),
@@ -84,7 +115,7 @@ NetworkState::NetworkState(const Context& on, const Expression& expression,
     portions_per_sum = network.indices[cut.index].in_output ? portions_per_sum : portions;
   }
   describe_terminals();
-  if (is_zero || schedule.steps.size() > 1 || portions > 1 || options.min_slices > 1) {
+  if (!is_one_operation() || options.min_slices > 1) {
     scale_output.emplace(context, Permutation(whole_output(), whole_output()),
                          PlanPreference().set_gpu_arch(options.preference.gpu_arch()));
   }
@@ -116,6 +147,9 @@ network::Schedule NetworkState::first_schedule(const network::Pairs& order) cons
   const auto schedule_with = [&](bool sums_early) {
     network::Schedule made(network, order, inputs, output,
                            {sums_early, needs_one_type && !is_pair, !is_pedantic});
+    for (std::size_t i = 0; i < inputs.size() && is_for_gpu(); ++i) {
+      made.values[i].nonzeros = terminals[i].nonzeros;
+    }
     if (options.strips_exponent) {
       made.add_portions_separately();
     }
@@ -208,7 +242,7 @@ Operation NetworkState::operation(const network::Step& step,
 
 void NetworkState::describe_terminals() {
   // A lone operation checks its own arguments.
-  if (schedule.steps.size() == 1 && portions == 1 && !is_zero) {
+  if (is_one_operation()) {
     return;
   }
   for (int value = 0; value <= schedule.output(); ++value) {
@@ -260,7 +294,7 @@ void NetworkState::plan_steps(bool is_fused) {
     if (members.empty()) {
       return;
     }
-    const bool is_group = members.size() > 1;
+    const bool is_group = step.ends_group;
     PlannedStep& planned = steps[i];
     planned.group_inputs = is_group ? inputs_of(members) : network::Indices();
     const network::Indices used = schedule.indices_of(step);

@@ -33,6 +33,7 @@ struct PlannedStep {
 // An input or the output.
 struct Terminal {
   TensorDescriptor tensor;
+  std::shared_ptr<const Nonzeros> nonzeros = nullptr;
   Footprint footprint = {};
   std::vector<std::pair<PortionDigit, int64_t>> moves = {};  // bytes from one chunk to the next
 };
@@ -74,6 +75,10 @@ struct NetworkState {
                   Workspace workspace, Stream stream, const RunOptions& run) const;
 
   std::string subscripts_of(std::span<const network::Step> group) const;
+
+  bool is_one_operation() const {
+    return schedule.steps.size() == 1 && !schedule.steps[0].ends_group && portions == 1 && !is_zero;
+  }
 
   bool is_for_gpu() const {
     return context.backend() == Backend::Cuda || options.preference.gpu_arch() != 0;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "network/path.hpp"
+#include "problem/group.hpp"
 
 namespace einloom::detail::network {
 
@@ -18,6 +19,8 @@ struct Value {
   // that the input is broadcast along.
   bool is_converted = false;
   Indices broadcast = {};
+
+  std::shared_ptr<const Nonzeros> nonzeros = nullptr;  // of an input that is a sparse constant
 };
 
 struct Step {
@@ -27,6 +30,7 @@ struct Step {
   bool is_inner = false;  // it is fused with the next step, and `d` takes no memory
   // It runs again when this cut, or a later one, moves to another chunk.
   int follows = 0;
+  bool ends_group = false;  // which may be this step alone, if it has a sparse constant
 };
 
 // Of a step that follows no cut.

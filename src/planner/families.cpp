@@ -11,6 +11,7 @@
   FAMILY(pedantic)               \
   FAMILY(box)                    \
   FAMILY(fused)                  \
+  FAMILY(coupling)               \
   FAMILY(sliced)                 \
   FAMILY(integer)                \
   FAMILY(ragged)

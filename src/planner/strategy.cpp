@@ -46,16 +46,17 @@ void add_fallback(const Inquiry& inquiry, Strategy& strategy) {
                                       strategy.verdict_bytes + strategy.fallback->workspace_bytes);
 }
 
-template <class Answer>
-Answer first_answer(Answer (*Family::*question)(const Group&, const GpuRequest&),
-                    const Group& group, const GpuRequest& request) {
+template <class Answer, class Seconds>
+Answer fastest_answer(Answer (*Family::*question)(const Group&, const GpuRequest&),
+                      const Group& group, const GpuRequest& request, Seconds seconds) {
+  Answer best;
   for (const Family* family : families()) {
-    if (Answer answer =
-            family->*question != nullptr ? (family->*question)(group, request) : Answer()) {
-      return answer;
+    Answer answer = family->*question != nullptr ? (family->*question)(group, request) : Answer();
+    if (answer && (!best || std::invoke(seconds, *answer) < std::invoke(seconds, *best))) {
+      best = std::move(answer);
     }
   }
-  return {};
+  return best;
 }
 
 }  // namespace
@@ -76,11 +77,11 @@ Strategy choose_strategy(const Problem& problem, const GpuRequest& request) {
 }
 
 std::optional<Strategy> offer_for_group(const Group& group, const GpuRequest& request) {
-  return first_answer(&Family::offer_for_group, group, request);
+  return fastest_answer(&Family::offer_for_group, group, request, &Strategy::predicted_seconds);
 }
 
 std::optional<double> forecast(const Group& group, const GpuRequest& request) {
-  return first_answer(&Family::forecast, group, request);
+  return fastest_answer(&Family::forecast, group, request, std::identity());
 }
 
 std::vector<Strategy> choose_strategies(const Task& task, const GpuRequest& request) {

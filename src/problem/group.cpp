@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "support/files.hpp"
 #include "support/text.hpp"
 
 namespace einloom::detail {
@@ -48,6 +49,13 @@ std::string signature_of(const Group& group) {
                    stride);
       }
       text += ']';
+    }
+    if (value.nonzeros) {
+      std::string offsets;
+      for (const int64_t offset : *value.nonzeros) {
+        append_all(offsets, offset, ',');
+      }
+      append_all(text, '=', digest(offsets));
     }
   }
   return text;

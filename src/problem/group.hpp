@@ -2,11 +2,15 @@
 #pragma once
 
 #include <bitset>
+#include <set>
 #include <span>
 
 #include "problem/task.hpp"
 
 namespace einloom::detail {
+
+// The offsets of a constant's elements that are not 0.
+using Nonzeros = std::set<int64_t>;
 
 // In normal form: no mode has an extent of 1, none continues another in all tensors, and the
 // result's strides are positive.
@@ -27,6 +31,7 @@ struct Group {
     ModeSet modes = {};
     int64_t origin = 0;
     bool conjugate = false;
+    std::shared_ptr<const Nonzeros> nonzeros = nullptr;  // of a constant input
 
     int64_t stride(int mode) const;
   };

@@ -234,6 +234,10 @@ std::int64_t run_streamed(const Context& context, const Expression& expression,
             std::max(chunking.device_bytes(), free_chunk_bytes) - free_chunk_bytes;
       }
     }
+    // A chunk is not the constant that was declared.
+    std::erase_if(options.constants, [&](const SparseConstant& constant) {
+      return constant.input < inputs.size() && chunking.slots(constant.input) > 1;
+    });
     Rounds rounds(context, expression, chunking, terminals.size(), options);
     std::optional<Buffer> memory;
     try {

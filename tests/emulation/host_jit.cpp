@@ -3,6 +3,7 @@
 #include <cstdlib>
 #include <future>
 
+#include "kernels/coupling/layout.hpp"
 #include "kernels/fused/layout.hpp"
 #include "kernels/tile/layout.hpp"
 #include "support/files.hpp"
@@ -16,6 +17,14 @@ using namespace detail;
 
 std::mutex mutex;
 std::map<KernelSpec, std::shared_future<Runnable>> started;
+
+template <class Inputs>
+Runnable with_more_inputs(const SharedLibrary& loaded) {
+  return [entry = loaded.find<void (*)(kernels::Arguments, Inputs)>("einloom_kernel")](
+             const void*, const auto& arguments, const auto& maps) {
+    entry(arguments, reinterpret_cast<const Inputs&>(maps));
+  };
+}
 
 Runnable compiled(const KernelSpec& spec) {
   const test::ScratchFolder folder;
@@ -36,11 +45,10 @@ Runnable compiled(const KernelSpec& spec) {
     };
   }
   if (spec.entry == "FUSED") {
-    using Entry = void (*)(kernels::Arguments, kernels::MoreInputs);
-    return [entry = loaded.find<Entry>("einloom_kernel")](const void*, const auto& arguments,
-                                                          const auto& maps) {
-      entry(arguments, reinterpret_cast<const kernels::MoreInputs&>(maps));
-    };
+    return with_more_inputs<kernels::MoreInputs>(loaded);
+  }
+  if (spec.entry == "COUPLING") {
+    return with_more_inputs<kernels::CoupledInputs>(loaded);
   }
   if (spec.entry == "TILE") {
     return

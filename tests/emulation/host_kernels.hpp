@@ -20,8 +20,9 @@ HostKernel host_pedantic_kernel(const detail::KernelSpec& spec);
 HostKernel host_integer_kernel(const detail::KernelSpec& spec);
 HostKernel host_small_kernel(const detail::KernelSpec& spec);
 
-// It takes the addresses of further inputs in place of the tensor maps.
+// They take the addresses of further inputs in place of the tensor maps.
 HostKernel host_fused_kernel(const detail::KernelSpec& spec);
+HostKernel host_coupling_kernel(const detail::KernelSpec& spec);
 
 // It takes its one parameter in place of a layout.
 HostKernel host_ragged_kernel(const detail::KernelSpec& spec);

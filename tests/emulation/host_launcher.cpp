@@ -25,9 +25,9 @@ kernels::TensorMap encode(const TensorMapBuilder& builder, kernels::i64 address)
 }  // namespace
 
 HostKernel general_kernel(const KernelSpec& spec) {
-  for (const auto of_family :
-       {host_tile_kernel, host_finish_kernel, host_box_kernel, host_sliced_kernel,
-        host_pedantic_kernel, host_integer_kernel, host_small_kernel, host_fused_kernel}) {
+  for (const auto of_family : {host_tile_kernel, host_finish_kernel, host_box_kernel,
+                               host_sliced_kernel, host_pedantic_kernel, host_integer_kernel,
+                               host_small_kernel, host_fused_kernel, host_coupling_kernel}) {
     if (const HostKernel kernel = of_family(spec)) {
       return kernel;
     }

@@ -1,7 +1,10 @@
 """Networks whose steps run in groups."""
 
+import pickle
+
 import numpy as np
 import pytest
+from libraries import assert_matches, random_array
 
 import einloom
 
@@ -51,3 +54,40 @@ def test_one_wanted_gradient_keeps_no_intermediate(torch_device):
     assert any(
         getattr(node, "variable", None) is tensors[0] for node, _ in result.grad_fn.next_functions
     )
+
+
+def coupling(rng, shape, dtype="float64"):
+    return random_array(rng, shape, dtype) * (rng.random(shape) < 0.02)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "complex128"])
+@pytest.mark.parametrize(
+    ("subscripts", "shapes"),
+    [
+        ("zi,ijkl,zj,zk->zl", [(3001, 12), (12, 11, 10, 9), (3001, 11), (3001, 10)]),
+        ("iz,ij->jz", [(100, 5000), (100, 90)]),
+    ],
+)
+def test_a_plan_keeps_its_constants(library, subscripts, shapes, dtype):
+    rng = np.random.default_rng(5)
+    arrays = [random_array(rng, shape, dtype) for shape in shapes]
+    arrays[1] = coupling(rng, shapes[1], dtype)
+    first, constant, *others = (library.array(x.copy()) for x in arrays)
+    plan = einloom.plan(subscripts, first, constant, *others, constants=[1])
+    constant += 1
+    for each in (plan, pickle.loads(pickle.dumps(plan))):
+        assert_matches(library.numpy(each(first, *others)), subscripts, *arrays)
+    with pytest.raises(ValueError, match="pass only the others"):
+        plan(first, constant, *others)
+
+
+def test_gradients_pass_a_sparse_constant(torch_device):
+    torch = pytest.importorskip("torch")
+    rng = np.random.default_rng(6)
+    constant = torch.tensor(coupling(rng, (16, 16, 16, 9), "complex128"), device=torch_device)
+    x = torch.randn(20000, 16, dtype=constant.dtype, device=torch_device, requires_grad=True)
+    plan = einloom.plan("ijkl,zi,zj,zk->zl", constant, x, x, x, constants=[0])
+    assert ("coupling" in plan.explain()) == (torch_device == "cuda")
+    found, dense = plan(x, x, x), einloom.einsum("ijkl,zi,zj,zk->zl", constant, x, x, x)
+    seed = torch.randn_like(found)
+    torch.testing.assert_close(*(torch.autograd.grad(y, x, seed) for y in (found, dense)))

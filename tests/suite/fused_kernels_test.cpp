@@ -57,18 +57,7 @@ class FusedKernels : public testing::Test {
     const GpuProgram program = write_program(task, {*strategy}, request);
     const Plan plan =
         Access::plan(*context, operation, program, Access::gpu(*context)->model().arch);
-    const auto execute = [&](std::span<const void* const> inputs, void* output,
-                             Workspace workspace) {
-      Access::state(plan).run(Form::Group, {tested.alpha,
-                                            0,
-                                            tested.beta,
-                                            {inputs[0], inputs[1], output, output},
-                                            workspace,
-                                            nullptr,
-                                            {},
-                                            inputs.subspan(2)});
-    };
-    return GroupRun{run_chain(*context, tested, program.workspace_bytes, execute), program.kernel};
+    return GroupRun{run_group(*context, tested, plan), program.kernel};
   }
 
   std::optional<Context> context = gpu_context();

@@ -2,6 +2,8 @@
 
 #include <numeric>
 
+#include "plan/plan_state.hpp"
+#include "support/access.hpp"
 #include "support/text.hpp"
 
 namespace einloom::test {
@@ -278,6 +280,20 @@ TestTensor run_chain(const Context& context, const ChainCase& tested, std::size_
   buffers[pointers.size()].copy_to_host(scratch.data(), scratch.size());
   EXPECT_EQ(std::count(scratch.end() - kGuard, scratch.end(), 0xFF), kGuard);
   return result;
+}
+
+TestTensor run_group(const Context& context, const ChainCase& tested, const Plan& plan) {
+  const auto execute = [&](std::span<const void* const> inputs, void* output, Workspace workspace) {
+    detail::Access::state(plan).run(Form::Group, {tested.alpha,
+                                                  0,
+                                                  tested.beta,
+                                                  {inputs[0], inputs[1], output, output},
+                                                  workspace,
+                                                  nullptr,
+                                                  {},
+                                                  inputs.subspan(2)});
+  };
+  return run_chain(context, tested, plan.required_workspace(), execute);
 }
 
 testing::AssertionResult matches_reference(const ChainCase& tested, const TestTensor& result) {

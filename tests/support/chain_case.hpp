@@ -29,6 +29,9 @@ using ExecuteChain = std::function<void(std::span<const void* const>, void*, Wor
 TestTensor run_chain(const Context& context, const ChainCase& tested, std::size_t workspace_bytes,
                      const ExecuteChain& execute);
 
+// The plan is of the whole chain as a group.
+TestTensor run_group(const Context& context, const ChainCase& tested, const Plan& plan);
+
 // Checks each element against its own error bound, and that no other byte has changed.
 testing::AssertionResult matches_reference(const ChainCase& tested, const TestTensor& result);
 

@@ -25,7 +25,8 @@ _MOST_HALF_OPERANDS = 6
 
 
 def may_run_in_pairs(count: int, options: Options) -> bool:
-    return count > 2 and options.memory_limit is options.device is None and not options.sliced
+    is_free = options.memory_limit is options.device is None
+    return count > 2 and is_free and not options.sliced and not options.constants
 
 
 def order_of_pairs(
@@ -145,9 +146,10 @@ def gradient_network(
     path = options.optimize if sliced else "auto"
     order = "auto" if isinstance(path, str) else path_towards(position, len(inputs), path)
     firsts = [labels.index(label) for label in labels]
+    constants = tuple((i + (i < position), x) for i, x in options.constants if i != position)
     return GradientNetwork(
         (terms, kept),
-        options._replace(optimize=order, sliced=sliced),
+        options._replace(optimize=order, sliced=sliced, constants=constants),
         [extents[x] if firsts[i] == i and x in kept else 1 for i, x in enumerate(labels)],
         [(first, mode) for mode, first in enumerate(firsts) if first != mode],
     )

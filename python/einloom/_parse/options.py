@@ -51,6 +51,8 @@ class Options(NamedTuple):
     fits_device: bool = True
     strips_exponent: bool = False
     device: str | None = None
+    # The positions of sparse constants, each with those of its non-zeros as int64.
+    constants: tuple[tuple[int, bytes], ...] = ()
 
 
 DEFAULTS = Options()

@@ -3,11 +3,8 @@
 
 #include "kernels/common/arithmetic.cuh"
 #include "kernels/common/fp64_products.cuh"
+#include "kernels/common/other_lane.cuh"
 #include "kernels/fused/tables.cuh"
-
-#ifdef __CUDACC_RTC__
-#include "kernels/ptx/shuffle.cuh"
-#endif
 
 namespace einloom::kernels {
 
@@ -141,15 +138,6 @@ EINLOOM_DEVICE void run_mma_step(const FusedStep& step, const StepRun& run, u32 
     }
     task.add_products(run, sums);
     task.write(sums);
-  }
-}
-
-template <class T>
-EINLOOM_DEVICE T of_other_lane(T value, u32 bits) {
-  if constexpr (kIsComplex<T>) {
-    return {ptx::shuffle_xor(value.re, bits), ptx::shuffle_xor(value.im, bits)};
-  } else {
-    return ptx::shuffle_xor(value, bits);
   }
 }
 

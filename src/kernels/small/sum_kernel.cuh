@@ -3,11 +3,8 @@
 #pragma once
 
 #include "kernels/common/operators.cuh"
+#include "kernels/common/other_lane.cuh"
 #include "kernels/small/slots.cuh"
-
-#ifdef __CUDACC_RTC__
-#include "kernels/ptx/shuffle.cuh"
-#endif
 
 namespace einloom::kernels {
 
@@ -144,14 +141,6 @@ class SmallSumKernel {
                          : add_product(left, !is_any || is_complex(layout_.types[kA]), right,
                                        !is_any || is_complex(layout_.types[kB]), sum);
     });
-  }
-
-  static EINLOOM_DEVICE Sum of_other_lane(Sum sum, u32 bits) {
-    if constexpr (kIsComplex<Sum>) {
-      return {ptx::shuffle_xor(sum.re, bits), ptx::shuffle_xor(sum.im, bits)};
-    } else {
-      return ptx::shuffle_xor(sum, bits);
-    }
   }
 
   // The upper half of the parts is added to the lower, until one is left. So the order of the sum

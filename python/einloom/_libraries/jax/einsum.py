@@ -165,6 +165,7 @@ def _lower(
         return lowering.call_network(operands, result, own, of_own, platform)
 
     def on_all_devices(own: Labelled, operands: Sequence[Any], of_own: Options) -> Any:
+        of_own = of_own._replace(constants=())  # a shard's zeros lie elsewhere
         return sharding.partitioned(own, operands, functools.partial(on_one_device, own, of_own))
 
     def contract(*operands: Any) -> Any:

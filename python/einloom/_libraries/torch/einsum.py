@@ -75,6 +75,8 @@ def _tracked(call: Call) -> torch.Tensor:
     options = options._replace(dtype=result, casting="unsafe")
     tensors = [with_readable_type(FRAMEWORK, operand, result) for operand in operands]
     labelled, shapes = extents.with_example_shapes(subscripts, tensors)
+    if options.constants and sharding.are_distributed(tensors):
+        options = options._replace(constants=())  # a shard's zeros lie elsewhere
     if sharding.are_distributed(tensors) and may_run_in_pairs(len(tensors), options):
         path: Any = order_of_pairs(labelled, shapes, options.optimize, options.effort)
     else:
