@@ -1,6 +1,6 @@
 """Times programs of JAX and PyTorch with einloom's functions in place of the framework's own.
 
-python bench/frameworks.py [--device cuda] [compile] [jit] [transformer] [mps]
+python bench/frameworks.py [--device cuda] [compile] [jit] [jit_of_jax] [transformer] [mps]
 """
 
 import argparse
@@ -43,19 +43,21 @@ def compile_circuit(device: str) -> None:
         print(f"{len(gates)} tensors, {einsum.__module__}: {time.perf_counter() - start:.3f} s")
 
 
-def contractions_under_jit(device: str) -> None:
+def contractions_under_jit(device: str, einsum: Any = einloom.einsum) -> None:
     ratios = []
     for _, subscripts, extents in read_cases(str(Path(__file__).parent / "cases/tccg.tsv")):
         shapes = shapes_of(subscripts, extents)
         tensors = [torch.randn(x, dtype=torch.float64, device=device) for x in shapes]
         arrays = [jax.numpy.from_dlpack(tensor) for tensor in tensors]
-        own = seconds(functools.partial(einloom.einsum, subscripts, *tensors), device)
-        jitted = (
-            jax.jit(functools.partial(f, subscripts)) for f in (einloom.einsum, jax.numpy.einsum)
+        works = (
+            functools.partial(jax.jit(functools.partial(einsum, subscripts)), *arrays),
+            functools.partial(einloom.einsum, subscripts, *tensors),
         )
-        ratios.append([seconds(functools.partial(f, *arrays), device) / own for f in jitted])
-    ours, theirs = map(statistics.geometric_mean, zip(*ratios, strict=True))
-    print(f"tccg in f64 under jit, over einloom outside it: einloom {ours:.2f}, JAX {theirs:.2f}")
+        # Calls in a row, as in a program, so that the host's wait for the last one hardly counts.
+        under_jit, own = (seconds(lambda f=f: [f() for _ in range(8)], device) for f in works)
+        ratios.append(under_jit / own)
+    mean = statistics.geometric_mean(ratios)
+    print(f"tccg in f64, {einsum.__module__} under jit over einloom outside it: {mean:.2f}")
 
 
 def transformer_loss(einsum: Any, x: Any, layers: list[list[Any]]) -> Any:
@@ -120,6 +122,7 @@ def main() -> None:
     programs = {
         "compile": compile_circuit,
         "jit": contractions_under_jit,
+        "jit_of_jax": functools.partial(contractions_under_jit, einsum=jax.numpy.einsum),
         "transformer": train_transformer,
         "mps": differentiate_mps,
     }
