@@ -43,6 +43,13 @@ def compile_circuit(device: str) -> None:
         print(f"{len(gates)} tensors, {einsum.__module__}: {time.perf_counter() - start:.3f} s")
 
 
+def in_a_row(work: Callable[[], Any]) -> Any:
+    """As in a program, so that the host's wait for the last call hardly counts."""
+    for _ in range(30):
+        result = work()
+    return result
+
+
 def contractions_under_jit(device: str, einsum: Any = einloom.einsum) -> None:
     ratios = []
     for _, subscripts, extents in read_cases(str(Path(__file__).parent / "cases/tccg.tsv")):
@@ -53,8 +60,9 @@ def contractions_under_jit(device: str, einsum: Any = einloom.einsum) -> None:
             functools.partial(jax.jit(functools.partial(einsum, subscripts)), *arrays),
             functools.partial(einloom.einsum, subscripts, *tensors),
         )
-        # Calls in a row, as in a program, so that the host's wait for the last one hardly counts.
-        under_jit, own = (seconds(lambda f=f: [f() for _ in range(8)], device) for f in works)
+        for work in works:
+            seconds(functools.partial(in_a_row, work), device)  # a compiled kernel takes over
+        under_jit, own = (seconds(functools.partial(in_a_row, f), device) for f in works)
         ratios.append(under_jit / own)
     mean = statistics.geometric_mean(ratios)
     print(f"tccg in f64, {einsum.__module__} under jit over einloom outside it: {mean:.2f}")

@@ -45,6 +45,8 @@ def dispatch(
             # The short way has NumPy's grammar.
             if not library.framework.sums_ellipses:
                 raise
+        if out is None and (result := library.repeat(subscripts, operands, options)) is not None:
+            return result
     if _block_dispatch.has_blocks(operands, out):
         return _block_dispatch.einsum(subscripts, operands, options, out)
     if overriding.are_overriding((*operands, out)):

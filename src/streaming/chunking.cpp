@@ -6,6 +6,7 @@
 #include "streaming/host_link.hpp"
 #include "support/fail.hpp"
 #include "support/integers.hpp"
+#include "support/text.hpp"
 
 namespace einloom::detail::streaming {
 namespace {
@@ -19,6 +20,7 @@ constexpr double kFlopsPerSecond = 4e13;
 constexpr double kSecondsPerRound = 5e-4;
 constexpr double kBytesLostPerRun = 256;
 
+constexpr std::size_t kMostTrades = 16;
 constexpr double kLeastGainOfCut = 0.01;
 // Each shorter last chunk doubles the number of plans.
 constexpr int kMostRaggedCuts = 3;
@@ -135,7 +137,16 @@ double Chunking::transfer_seconds() const {
   return seconds;
 }
 
-Chunking::Estimate Chunking::estimate(const network::Schedule& schedule) const {
+std::string Chunking::describe() const {
+  std::string text;
+  for (const Cut& cut : cuts_) {
+    append_all(text, "; ", network_->expression.label_name(network_->indices[cut.index].label),
+               " in chunks of ", cut.chunk);
+  }
+  return text;
+}
+
+Chunking::Rated Chunking::rated(const network::Schedule& schedule) const {
   const auto share = [&](const network::Indices& indices) {
     double part = 1;
     for (const Cut& cut : cuts_) {
@@ -160,7 +171,7 @@ Chunking::Estimate Chunking::estimate(const network::Schedule& schedule) const {
   const auto count = static_cast<double>(rounds());
   const double busiest =
       std::max(transfer_seconds() + of_round, count * of_round + chunk_bytes / kLinkBytesPerSecond);
-  return {busiest + count * kSecondsPerRound, chunk_bytes};
+  return {cuts_, busiest + count * kSecondsPerRound, chunk_bytes};
 }
 
 std::optional<Chunking> Chunking::with_halved(int index) const {
@@ -213,6 +224,28 @@ network::Indices Chunking::candidates() const {
   return indices;
 }
 
+// A few of those that no other beats in both time and size.
+std::vector<Chunking::Rated> Chunking::best_trades(std::vector<Rated> all) {
+  std::ranges::stable_sort(
+      all, {}, [](const Rated& state) { return std::pair(state.seconds, state.chunk_bytes); });
+  std::vector<Rated> front;
+  for (Rated& state : all) {
+    if (front.empty() || state.chunk_bytes < front.back().chunk_bytes) {
+      front.push_back(std::move(state));
+    }
+  }
+  if (front.size() > kMostTrades) {
+    front.erase(front.begin() + kMostTrades - 1, front.end() - 1);
+  }
+  return front;
+}
+
+Chunking Chunking::with_cuts(std::vector<Cut> cuts) const {
+  Chunking other(*network_, *terminals_);
+  other.cuts_ = std::move(cuts);
+  return other;
+}
+
 void Chunking::choose(std::size_t room, bool keeps_bits) {
   if (device_bytes() <= room && (keeps_bits || transfer_seconds() < 4 * kSecondsPerRound)) {
     return;
@@ -221,37 +254,34 @@ void Chunking::choose(std::size_t room, bool keeps_bits) {
   const Path path = find_path(network_->expression, inputs, PathSearch::Greedy);
   const network::Schedule schedule(*network_, pairs_of(*network_, path), inputs, terminals_->back(),
                                    {true, false, true});
-  for (;;) {
-    const bool fits = device_bytes() <= room;
-    if (fits && keeps_bits) {
-      return;
-    }
-    const Estimate now = estimate(schedule);
-    std::optional<Chunking> best;
-    double least_price = fits ? 0 : HUGE_VAL;
-    for (const int index : candidates()) {
-      std::optional<Chunking> halved = with_halved(index);
-      if (!halved || (keeps_bits && !network_->indices[index].in_output)) {
-        continue;
+  // Each pass halves one more chunk. The cheapest cut may lead nowhere, so it goes on from several.
+  std::vector<Rated> front = {rated(schedule)};
+  std::optional<Rated> best;
+  for (int passes_in_vain = 0; !front.empty() && passes_in_vain < 2;) {
+    passes_in_vain += best ? 1 : 0;
+    std::vector<Rated> next;
+    for (const Rated& state : front) {
+      const Chunking chunking = with_cuts(state.cuts);
+      if (chunking.device_bytes() <= room &&
+          (!best || state.seconds < best->seconds * (1 - kLeastGainOfCut))) {
+        best = state;
+        passes_in_vain = keeps_bits ? 2 : 0;
       }
-      const Estimate next = halved->estimate(schedule);
-      const double loss = next.seconds - now.seconds * (1 - kLeastGainOfCut);
-      const double saved = now.chunk_bytes - next.chunk_bytes;
-      if (const double price = fits ? loss : loss / saved; saved > 0 && price < least_price) {
-        least_price = price;
-        best = std::move(halved);
+      for (const int index : chunking.candidates()) {
+        const std::optional<Chunking> halved = chunking.with_halved(index);
+        if (halved && (!keeps_bits || network_->indices[index].in_output)) {
+          next.push_back(halved->rated(schedule));
+        }
       }
     }
-    if (!best) {
-      if (fits) {
-        return;
-      }
-      fail(Status::AllocFailed, "the smallest chunks of the operands need ", device_bytes(),
-           " bytes on the device, but they have room for ", room,
-           keeps_bits ? "; Pedantic cuts no summed mode" : "");
-    }
-    *this = *std::move(best);
+    front = best_trades(std::move(next));
   }
+  if (!best) {
+    fail(Status::AllocFailed, "no chunks of the operands fit in the ", room,
+         " bytes that they may take on the device",
+         keeps_bits ? "; Pedantic cuts no summed mode" : "");
+  }
+  cuts_ = best->cuts;
 }
 
 }  // namespace einloom::detail::streaming

@@ -39,9 +39,11 @@ class Chunking {
   std::size_t device_bytes() const;
 
   double transfer_seconds() const;
+  std::string describe() const;
 
  private:
-  struct Estimate {
+  struct Rated {
+    std::vector<network::Cut> cuts;
     double seconds;
     double chunk_bytes;
   };
@@ -50,7 +52,9 @@ class Chunking {
   double seconds_to_move(std::size_t terminal) const;
   network::Indices candidates() const;
   std::optional<Chunking> with_halved(int index) const;
-  Estimate estimate(const network::Schedule& schedule) const;
+  Chunking with_cuts(std::vector<network::Cut> cuts) const;
+  Rated rated(const network::Schedule& schedule) const;
+  static std::vector<Rated> best_trades(std::vector<Rated> all);
 
   const network::Network* network_;
   const std::vector<TensorDescriptor>* terminals_;

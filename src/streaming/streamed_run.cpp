@@ -11,6 +11,7 @@
 #include "support/access.hpp"
 #include "support/fail.hpp"
 #include "support/interruption.hpp"
+#include "support/log.hpp"
 
 namespace einloom::detail::streaming {
 namespace {
@@ -250,6 +251,8 @@ std::int64_t run_streamed(const Context& context, const Expression& expression,
       limit = std::bit_floor(std::min(limit, counted) - 1);
       continue;
     }
+    log(LogLevel::Info, "operands from the host take ", chunking.rounds(), " rounds, and ",
+        rounds.device_bytes(), " bytes on the device", chunking.describe());
     if (forecast) {
       forecast(rounds.predicted_seconds() / static_cast<double>(run.share.count));
     }

@@ -15,7 +15,7 @@ def torch():
     return Library("torch-cuda").module
 
 
-@pytest.mark.parametrize("limit", [None, 0, 20e6])
+@pytest.mark.parametrize("limit", [None, 1e5, 20e6])
 @pytest.mark.parametrize(
     ("subscripts", "shapes", "dtype"),
     [
@@ -34,12 +34,13 @@ def test_results_match(torch, subscripts, shapes, dtype, limit):
     assert_matches(result, subscripts, *arrays)
 
 
-def test_a_mapped_file_is_read_and_written(torch, tmp_path):
+def test_a_mapped_file_is_read_and_written(torch_device, tmp_path):
+    device = str(torch_device)
     np.save(tmp_path / "a.npy", a := random_array(RNG, (2000, 1500)))
     out = np.lib.format.open_memmap(tmp_path / "out.npy", "w+", a.dtype, (1500, 2000))
     mapped = np.load(tmp_path / "a.npy", mmap_mode="r")
-    assert einloom.einsum("ab->ba", mapped, out=out, device="cuda", memory_limit=1e6) is out
-    einloom.einsum("ab->ba", mapped, out=out, beta=1, device="cuda")
+    assert einloom.einsum("ab->ba", mapped, out=out, device=device, memory_limit=1e6) is out
+    einloom.einsum("ab->ba", mapped, out=out, beta=1, device=device)
     np.testing.assert_array_equal(out, 2 * a.T)
 
 

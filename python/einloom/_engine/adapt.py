@@ -57,8 +57,9 @@ def _views_with_output(
     framework: Framework, arrays: tuple[Any, ...], out: Any, dtype: str
 ) -> tuple[_core.Views, Any]:
     """With None in place of an `out` that the kernels cannot write."""
-    if out is not None and framework.dtype_of(out) == dtype and framework.export_plain((out,)):
-        views = framework.views((*arrays, out))
+    memory = framework.memory_of(out)
+    if out is not None and framework.dtype_of(out) == dtype and framework.export_plain((memory,)):
+        views = framework.views((*arrays, memory))
         if views.are_addressable and not views.last_may_overlap():
             return views, out
     return framework.views(arrays), None

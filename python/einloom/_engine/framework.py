@@ -99,6 +99,10 @@ class Framework(abc.ABC):
     def cast(self, array: Any, dtype: str) -> Any:
         return array.astype(dtype)
 
+    def memory_of(self, out: Any) -> Any:
+        """A plain array in place of one that differs only in its class."""
+        return out
+
     def claim_output(self, out: Any) -> None:
         """Raises unless it may be written."""
         return

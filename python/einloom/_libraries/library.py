@@ -10,6 +10,8 @@ from einloom._engine.evaluate import evaluate
 from einloom._engine.factorize import Factors, Request, Truncation
 from einloom._engine.framework import Framework
 from einloom._engine.promotion import readable
+from einloom._parse.options import Options
+from einloom._parse.subscripts import Subscripts
 
 
 class Library:
@@ -17,6 +19,10 @@ class Library:
 
     def __init__(self, framework: Framework) -> None:
         self.framework = framework
+
+    def repeat(self, subscripts: Subscripts, operands: tuple[Any, ...], options: Options) -> Any:
+        """A second short way, for operands that need not be its own. None declines."""
+        return None
 
     def einsum(self, call: Call) -> Any:
         return evaluate(self.framework, call)

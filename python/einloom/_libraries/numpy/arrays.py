@@ -48,6 +48,9 @@ class NumPy(Framework):
     def cast(self, array: Any, dtype: str) -> Any:
         return np.asarray(array).astype(dtype)
 
+    def memory_of(self, out: Any) -> Any:
+        return np.asarray(out) if type(out) is np.memmap else out
+
     def claim_output(self, out: Any) -> None:
         if not out.flags.writeable:
             raise ValueError("out is read-only")

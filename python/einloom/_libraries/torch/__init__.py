@@ -13,6 +13,8 @@ from einloom._libraries.torch.arrays import FRAMEWORK, is_intercepted, must_see_
 class _PyTorch(Library):
     """What einsum does not need is imported on first use, to keep its first call short."""
 
+    repeat = staticmethod(einsum.repeat)
+
     def einsum(self, call: Call) -> Any:
         return einsum.route(call)
 

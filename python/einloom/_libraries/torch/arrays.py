@@ -12,7 +12,7 @@ from einloom._engine.framework import Framework
 from einloom._libraries.torch import autocast
 from einloom._parse.dtypes import dtype_name, is_complex, promote
 
-_PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
+PLAIN_TYPES = (torch.Tensor, torch.nn.Parameter)
 _HAS_C_INTERFACE = hasattr(torch.Tensor, "__dlpack_c_exchange_api__")
 _DTYPES = {name: dtype for name, dtype in vars(torch).items() if isinstance(dtype, torch.dtype)}
 
@@ -43,7 +43,7 @@ def is_intercepted(tensors: Sequence[torch.Tensor]) -> bool:
     return bool(_dispatch_modes() or _traces() or _in_func_transform()) or any(
         tensor.is_meta
         or tensor._python_dispatch
-        or (torch.overrides.has_torch_function_unary(tensor) and type(tensor) not in _PLAIN_TYPES)
+        or (torch.overrides.has_torch_function_unary(tensor) and type(tensor) not in PLAIN_TYPES)
         or torch._C._dispatch_keys(tensor).raw_repr() & _HOLLOW_KEYS
         for tensor in tensors
     )
@@ -97,7 +97,7 @@ class PyTorch(Framework):
     def export_plain(self, arrays: tuple[Any, ...]) -> tuple[Any, ...] | None:
         for array in arrays:
             if (
-                type(array) not in _PLAIN_TYPES
+                type(array) not in PLAIN_TYPES
                 or (array.requires_grad and _records_gradients())
                 or array.is_conj()
                 or array.is_neg()

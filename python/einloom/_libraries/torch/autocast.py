@@ -10,6 +10,15 @@ from einloom._libraries.torch.extents import with_example_shapes
 is_enabled = torch._C._is_any_autocast_enabled
 
 
+def settings() -> tuple[torch.dtype | None, ...]:
+    if not is_enabled():
+        return ()
+    return tuple(
+        torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else None
+        for device in ("cpu", "cuda")
+    )
+
+
 def is_lowered(tensor: torch.Tensor) -> bool:
     device = tensor.device.type
     return (

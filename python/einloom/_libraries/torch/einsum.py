@@ -8,6 +8,7 @@ import torch
 from torch.autograd import forward_ad
 
 from einloom._engine.backward import (
+    GradientNetwork,
     Labelled,
     gradient_network,
     in_pairs,
@@ -20,7 +21,13 @@ from einloom._engine.evaluate import evaluate
 from einloom._engine.promotion import result_type, with_readable_type
 from einloom._libraries.adoption import adopt_call
 from einloom._libraries.torch import autocast, extents, operators, sharding
-from einloom._libraries.torch.arrays import FRAMEWORK, is_differentiated, is_intercepted
+from einloom._libraries.torch.arrays import (
+    FRAMEWORK,
+    PLAIN_TYPES,
+    is_differentiated,
+    is_intercepted,
+)
+from einloom._parse.dtypes import dtype_name
 from einloom._parse.options import Options, decoded_call
 from einloom._parse.paths import with_batch_first
 from einloom._parse.subscripts import Subscripts
@@ -28,6 +35,7 @@ from einloom._parse.subscripts import Subscripts
 Tensors = Sequence[torch.Tensor]
 
 _LEVELS_OF_OLD_VMAP = 64
+_MOST_REPEATED = 4096
 
 
 def route(call: Call) -> Any:
@@ -69,8 +77,16 @@ def _einsum(subscripts: Subscripts, operands: tuple[Any, ...], options: Options)
     return route(adopt_call(Call(subscripts, operands, options))[1]) if result is None else result
 
 
-def _tracked(call: Call) -> torch.Tensor:
-    subscripts, operands, options, _, run, _ = call
+class _Recording(NamedTuple):
+    """How a call enters autograd. It follows from the types, the shapes and the settings."""
+
+    labelled: Labelled
+    options: Options
+    path: Any
+
+
+def _prepared(call: Call) -> tuple[_Recording, Tensors]:
+    subscripts, operands, options, *_ = call
     result = result_type(FRAMEWORK, call)
     options = options._replace(dtype=result, casting="unsafe")
     tensors = [with_readable_type(FRAMEWORK, operand, result) for operand in operands]
@@ -82,6 +98,41 @@ def _tracked(call: Call) -> torch.Tensor:
     else:
         wanted = tuple(is_differentiated((tensor,)) for tensor in tensors)
         path = order_for_gradients(labelled, shapes, wanted, options)
+    return _Recording(labelled, options, path), tensors
+
+
+def _tracked(call: Call) -> torch.Tensor:
+    return _recorded(*_prepared(call), call.run)
+
+
+_REPEATED: dict[Any, tuple[_Recording, list[torch.dtype]]] = {}
+
+
+def repeat(subscripts: Subscripts, operands: tuple[Any, ...], options: Options) -> Any:
+    """The short way of a training step. None for a call that must take the long one."""
+    if not all(type(x) in PLAIN_TYPES and x.ndim for x in operands) or is_intercepted(operands):
+        return None
+    if forward_ad._current_level >= 0 or not is_differentiated(operands):
+        return None
+    tensors: Tensors
+    facts = [(x.dtype, x.shape, x.device, x.requires_grad) for x in operands]
+    key = (subscripts, options, autocast.settings(), *facts)
+    if known := _REPEATED.get(key):
+        recording, dtypes = known
+        tensors = [x if x.dtype is to else x.to(to) for x, to in zip(operands, dtypes, strict=True)]
+    else:
+        call = adopt_call(Call(subscripts, operands, options))[1]
+        recording, tensors = _prepared(autocast.lowered(call))
+        if len(_REPEATED) >= _MOST_REPEATED:
+            _REPEATED.clear()
+        _REPEATED[key] = recording, [x.dtype for x in tensors]
+    if recording.path is None:
+        return operators.apply(_Einsum, (recording.labelled, recording.options, WHOLE), *tensors)
+    return _recorded(recording, tensors, WHOLE)
+
+
+def _recorded(recording: _Recording, tensors: Tensors, run: Run) -> torch.Tensor:
+    labelled, options, path = recording
     if path is None:
         return _node(labelled, tensors, options, run)
     return in_pairs(labelled, path, [(x, FRAMEWORK.dtype_of(x)) for x in tensors], options, _node)
@@ -107,24 +158,41 @@ class _Like(NamedTuple):
     device: torch.device
 
 
-def _gradient(
-    position: int,
-    grad: torch.Tensor,
-    likes: Sequence[_Like],
-    operands: Tensors,
+def _gradient_network(
     labelled: Labelled,
+    position: int,
+    likes: Sequence[_Like],
+    shape: torch.Size,
+    dtype: torch.dtype,
     options: Options,
-) -> torch.Tensor:
-    operand = likes[position]
-    shapes = [*(like.shape for like in likes), grad.shape]
+) -> GradientNetwork:
+    """`shape` and `dtype` are those of the result's gradient."""
+    shapes = [*(like.shape for like in likes), shape]
     network = gradient_network(labelled, position, shapes, options, extents.is_one)
-    others = (grad, *(other.conj() for i, other in enumerate(operands) if i != position))
     # A lone number's type would not count in promotion.
-    dtype = FRAMEWORK.promote((), *(FRAMEWORK.dtype_of(other) for other in others))
-    summed = _einsum(network.labelled, others, network.options._replace(dtype=dtype))
+    dtypes = (dtype, *(like.dtype for i, like in enumerate(likes) if i != position))
+    promoted = FRAMEWORK.promote((), *map(dtype_name, dtypes))
+    return network._replace(options=network.options._replace(dtype=promoted))
+
+
+_known_gradient_network = functools.lru_cache(_MOST_REPEATED)(_gradient_network)
+
+
+def _gradient(position: int, grad: torch.Tensor, operands: Tensors, ctx: Any) -> torch.Tensor:
+    operand = ctx.likes[position]
+    # Symbolic extents cannot be a key.
+    is_plain = ctx.has_plain_shapes and type(grad) is torch.Tensor
+    network = (_known_gradient_network if is_plain else _gradient_network)(
+        ctx.subscripts, position, ctx.likes, grad.shape, grad.dtype, ctx.options
+    )
+    others = (grad, *[other.conj() for i, other in enumerate(operands) if i != position])
+    summed: torch.Tensor = _einsum(network.labelled, others, network.options)
+    is_alike = is_plain and summed.dtype is operand.dtype and summed.shape == operand.shape
+    if is_alike and not network.diagonals:
+        return summed
     if not operand.dtype.is_complex:
         summed = summed.real if summed.is_complex() else summed
-    spread: torch.Tensor = summed.to(operand.dtype).reshape(network.shape)
+    spread = summed.to(operand.dtype).reshape(network.shape)
 
     def indices_along(mode: int) -> torch.Tensor:
         indices = torch.arange(operand.shape[mode], device=operand.device)
@@ -140,7 +208,7 @@ class _Einsum(operators.LevelFunction):
     @staticmethod
     def forward(ctx: Any, below: Any, call: Any, *operands: torch.Tensor) -> Any:
         ctx.subscripts, ctx.options, run = call
-        ctx.likes = [_Like(x.shape, x.dtype, x.device) for x in operands]
+        ctx.likes = tuple([_Like(x.shape, x.dtype, x.device) for x in operands])
         # An operand is needed only for the gradients of the others.
         wanted = ctx.needs_input_grad[2:]
         count = sum(wanted)
@@ -149,6 +217,11 @@ class _Einsum(operators.LevelFunction):
         )
         ctx.save_for_forward(*operands)
         ctx.set_materialize_grads(False)
+        ctx.has_plain_shapes = run is not None
+        if run is WHOLE:
+            found = SHARED_RUNNERS.run_plain(FRAMEWORK, ctx.subscripts, operands, ctx.options, None)
+            if found is not None:
+                return found
         if run is not None:
             return _compute(Call(ctx.subscripts, operands, ctx.options, None, run))
         with below():
@@ -158,9 +231,7 @@ class _Einsum(operators.LevelFunction):
     def backward(ctx: Any, grad: Any) -> Any:
         operands = ctx.saved_tensors
         gradients = (
-            _gradient(position, grad, ctx.likes, operands, ctx.subscripts, ctx.options)
-            if grad is not None and is_wanted
-            else None
+            _gradient(position, grad, operands, ctx) if grad is not None and is_wanted else None
             for position, is_wanted in enumerate(ctx.needs_input_grad[2:])
         )
         return None, None, *gradients
