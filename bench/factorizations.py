@@ -82,6 +82,19 @@ def compare(method: str, a: Any, with_peers: bool) -> str:
     return ", ".join(cells)
 
 
+def compare_truncated(a: Any) -> str:
+    whole, _ = milliseconds(functools.partial(linalg.svd, a))
+    cells = [f"whole {whole:.3g}"]
+    for part in (2, 4, 16):
+        rank = a.shape[-1] // part
+        taken, (u, s, vh, _) = milliseconds(
+            functools.partial(linalg.decompose, "zab->zax,zxb", a, max_rank=rank)
+        )
+        error = (u.mH @ a - s[..., None] * vh).norm() / a.norm() / torch.finfo(a.dtype).eps
+        cells.append(f"1/{part} {taken:.3g} ({error:.2g})")
+    return ", ".join(cells)
+
+
 def split_by_torch(pair: Any, bond: int, absorb: str) -> tuple[Any, Any]:
     """For a step to the right."""
     u, s, vh = torch.linalg.svd(pair.flatten(2).flatten(0, 1), full_matrices=False)
@@ -103,7 +116,7 @@ def time_dmrg_step(bond: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--methods", nargs="+", default=["qr", "svd", "eigh"])
+    parser.add_argument("--methods", nargs="+", default=["qr", "svd", "eigh"], help="or truncated")
     parser.add_argument("--types", nargs="+", default=["float64", "complex128"])
     parser.add_argument(
         "--shapes",
@@ -114,15 +127,17 @@ def main() -> None:
     )
     parser.add_argument("--no-peers", action="store_true")
     arguments = parser.parse_args()
+    with_peers = not arguments.no_peers
     print(f"{torch.cuda.get_device_name()}: milliseconds (error)")
     for method in arguments.methods:
         for name in arguments.types:
             for count, size in arguments.shapes:
                 for kind in ("random", "graded"):
                     a = test_matrices(method, count, size, getattr(torch, name), kind == "graded")
-                    cells = compare(method, a, not arguments.no_peers)
+                    is_part = method == "truncated"
+                    cells = compare_truncated(a) if is_part else compare(method, a, with_peers)
                     print(f"{method} {name} {count}x{size} {kind}: {cells}")
-    if not arguments.no_peers:
+    if with_peers and "svd" in arguments.methods:
         time_dmrg_step(1024)
 
 

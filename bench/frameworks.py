@@ -1,6 +1,6 @@
 """Times programs of JAX and PyTorch with einloom's functions in place of the framework's own.
 
-python bench/frameworks.py [--device cuda] [compile] [jit] [jit_of_jax] [transformer] [mps]
+python bench/frameworks.py [--device cuda] [PROGRAM ...]
 """
 
 import argparse
@@ -126,6 +126,33 @@ def differentiate_mps(device: str) -> None:
         print(f"MPS of bond {bond}: einloom {1e3 * ours:.1f} ms, PyTorch {1e3 * theirs:.1f} ms")
 
 
+def integers(device: str) -> None:
+    """Cases that memory bounds, in int64 over float64."""
+    cases = [
+        ("ab->ba", [(6000, 5000)]),
+        ("abc->cab", [(300, 310, 320)]),
+        ("ab->a", [(6000, 5000)]),
+        ("ab->b", [(6000, 5000)]),
+        ("ab,ab->ab", [(6000, 5000)] * 2),
+        ("ab,ab->", [(6000, 5000)] * 2),
+        ("ab,b->a", [(6000, 5000), (5000,)]),
+        ("ab,a->b", [(6000, 5000), (6000,)]),
+        ("a,b->ab", [(6000,), (5000,)]),
+        ("ab,ba->ab", [(6000, 5000), (5000, 6000)]),
+    ]
+    ratios = []
+    for subscripts, shapes in cases:
+        whole = [torch.randint(9, shape, device=device) for shape in shapes]
+        works = (
+            functools.partial(einloom.einsum, subscripts, *operands)
+            for operands in (whole, [x.double() for x in whole])
+        )
+        own, floating = (seconds(functools.partial(in_a_row, f), device) for f in works)
+        ratios.append(own / floating)
+    mean = statistics.geometric_mean(ratios)
+    print(f"integers: {mean:.2f} in geometric mean;", *(f"{ratio:.2f}" for ratio in ratios))
+
+
 def main() -> None:
     programs = {
         "compile": compile_circuit,
@@ -133,10 +160,11 @@ def main() -> None:
         "jit_of_jax": functools.partial(contractions_under_jit, einsum=jax.numpy.einsum),
         "transformer": train_transformer,
         "mps": differentiate_mps,
+        "integers": integers,
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("programs", nargs="*", default=list(programs))
+    parser.add_argument("programs", nargs="*", default=list(programs), help=", ".join(programs))
     arguments = parser.parse_args()
     jax.config.update("jax_enable_x64", True)
     for name in arguments.programs:

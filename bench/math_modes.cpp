@@ -2,6 +2,8 @@
 // by one.
 //
 //   einloom_math_modes DTYPE SIZE...
+//
+// A size such as 4096x65536 has a longer sum, and is set beside cuBLAS's rate on the square.
 #include <cmath>
 #include <cstdio>
 #include <iostream>
@@ -30,7 +32,7 @@ void print_steps(const Context& context, const cli::TestBed& bed, const cli::Cas
   bed.run(entry, whole, workspace);
   std::vector<GpuStep> steps = program.steps;
   std::vector<double> seconds(steps.size());
-  // From the last, as the survey overwrites the panels.
+  // From the last, as the survey overwrites the panels. The tally alone gives no verdicts.
   for (std::size_t i = steps.size(); i-- > 0;) {
     program.steps = {steps[i]};
     const Plan plan = Access::plan(context, operation, program, whole.gpu_arch());
@@ -48,10 +50,14 @@ void compare(const Context& context, const cli::TestBed& bed, const cli::Case& e
   const Operation operation = entry.operation(type);
   PlanPreference preference = PlanPreference().set_math_mode(mode);
   const bool chosen = Plan(context, operation, preference).kernel().starts_with("sliced");
-  const Plan plan(context, operation, preference.set_emulation_strategy(EmulationStrategy::Eager));
+  const Plan plan(
+      context, operation,
+      chosen ? preference : preference.set_emulation_strategy(EmulationStrategy::Eager));
   bed.check(entry, plan, preference);
   const bool rounds = mode == MathMode::TensorOp || mode == MathMode::Tf32TensorOp;
-  const double cublas = bed.cublas_seconds(entry.extents.at('a'), rounds, kBudgetSeconds);
+  const std::int64_t side = entry.extents.at('a');
+  const double cublas = bed.cublas_seconds(side, rounds, kBudgetSeconds) *
+                        static_cast<double>(entry.extents.at('b')) / static_cast<double>(side);
   const double own = bed.seconds(entry, plan, kBudgetSeconds);
   const double native = bed.seconds(entry, Plan(context, operation, {}, 0));
   const double teraflop = entry.flops(type) * 1e-12;
@@ -69,16 +75,19 @@ void measure(const std::vector<std::string>& arguments) {
   const auto type = from_name<DataType>(arguments[0]);
   std::vector<cli::Case> cases;
   for (auto size = arguments.begin() + 1; size != arguments.end(); ++size) {
-    cases.emplace_back(*size, "ab,bc->ac", "a=" + *size + ",b=" + *size + ",c=" + *size);
+    const std::string side = size->substr(0, size->find('x'));
+    const std::string depth = size->substr(size->find('x') + 1);
+    cases.emplace_back(*size, "ab,bc->ac", "a=" + side + ",b=" + depth + ",c=" + side);
   }
   const Context context(Backend::Cuda);
   const cli::TestBed bed(context, type, cases);
   std::printf("%s, %s, in TFLOP/s\n%6s %-26s %7s %7s %6s %7s %-6s kernels in us\n",
               context.device_name().c_str(), arguments[0].c_str(), "size", "mode", "einloom",
               "cuBLAS", "ratio", "native", "chosen");
-  const std::vector modes = is_double(type) ? std::vector{MathMode::Fp64EmulatedFixedPoint}
-                                            : std::vector{MathMode::Default, MathMode::Tf32TensorOp,
-                                                          MathMode::Fp32EmulatedBf16x9};
+  const std::vector modes = is_double(type)
+                                ? std::vector{MathMode::Fp64EmulatedFixedPoint}
+                                : std::vector{MathMode::Default, MathMode::Tf32TensorOp,
+                                              MathMode::TensorOp, MathMode::Fp32EmulatedBf16x9};
   for (const cli::Case& entry : cases) {
     for (const MathMode mode : modes) {
       compare(context, bed, entry, type, mode);

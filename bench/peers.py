@@ -166,9 +166,13 @@ def time_list(arguments: argparse.Namespace, case_list: str, dtype: str) -> Resu
     for name, option in settings.items():
         other = time_einloom(arguments.einloom, case_list, dtype, option)
         times[name] = [case["seconds"] for case in other["cases"]]
-    times |= {name: time_peer(name, cases, TYPES[dtype]) for name in arguments.peers.split(",")}
     floors = [case["floor_seconds"] for case in cases]
-    return Results(report["device"], [case["name"] for case in cases], floors, times)
+    results = Results(report["device"], [case["name"] for case in cases], floors, times)
+    if arguments.keep_peers:
+        results.take_peers(Results.load(Results.path_in(arguments.keep_peers, case_list, dtype)))
+    else:
+        times |= {name: time_peer(name, cases, TYPES[dtype]) for name in arguments.peers.split(",")}
+    return results
 
 
 def main() -> None:
@@ -179,6 +183,7 @@ def main() -> None:
     parser.add_argument("--autotune", action="store_true", help="also time autotuned plans")
     parser.add_argument("--einloom", default=Path(__file__).parents[1] / "build/bin/einloom")
     parser.add_argument("--save", type=Path, help="a folder for LIST.TYPE.tsv")
+    parser.add_argument("--keep-peers", type=Path, help="take their ratios from this folder")
     arguments = parser.parse_args()
     if unknown := set(arguments.peers.split(",")) - set(PEERS):
         parser.error(f"unknown peers {sorted(unknown)}; choose from {list(PEERS)}")

@@ -44,9 +44,21 @@ class Results:
         lines += [f"{name:{width}}" + "".join(f"{r:17.2f}" for r in row) for name, *row in rows]
         return "\n".join(lines)
 
+    def take_peers(self, earlier: "Results") -> None:
+        """At their ratios to that run's floors."""
+        if (earlier.machine, earlier.cases) != (self.machine, self.cases):
+            raise ValueError(f"the peers were timed on other cases, or on {earlier.machine}")
+        for name, ratios in earlier.ratios().items():
+            if "einloom" not in name and name != "best peer":
+                self.times[name] = [x * floor for x, floor in zip(ratios, self.floors, strict=True)]
+
+    @staticmethod
+    def path_in(folder: Path, case_list: str, dtype: str) -> Path:
+        return folder / f"{Path(case_list).stem}.{dtype}.tsv"
+
     def save(self, folder: Path, case_list: str, dtype: str) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        with (folder / f"{Path(case_list).stem}.{dtype}.tsv").open("w", encoding="utf-8") as file:
+        with self.path_in(folder, case_list, dtype).open("w", encoding="utf-8") as file:
             writer = csv.writer(file, delimiter="\t", lineterminator="\n")
             writer.writerow([HEADING + self.machine, "floor", *self.times])
             for name, *row in zip(self.cases, self.floors, *self.times.values(), strict=True):

@@ -6,6 +6,7 @@ add_library(einloom_base OBJECT
   support/files.cpp
   support/host_memory.cpp
   support/interruption.cpp
+  support/library_finder.cpp
   support/log.cpp
   cuda/disk_cache.cpp
   launch/device_model.cpp
@@ -149,9 +150,11 @@ add_library(einloom_linalg OBJECT
   linalg/gpu_solver.cpp
   linalg/gram_cascade.cpp
   linalg/lapack.cpp
+  linalg/leading_subspace.cpp
   linalg/modes.cpp
   linalg/ragged_batch.cpp
   linalg/ragged_gpu_solver.cpp
+  linalg/tall_qr.cpp
   linalg/truncation.cpp
   linalg/work.cpp)
 target_link_libraries(einloom_linalg PUBLIC einloom_internal_headers OpenMP::OpenMP_CXX)

@@ -29,6 +29,9 @@ struct FactorOptions {
   /// Eigh reads the lower triangle, or with this the upper one.
   bool upper = false;
 
+  /// As Truncation::max_rank. A GPU then computes only that part of a large SVD.
+  std::int64_t max_rank = INT64_MAX;
+
   std::optional<DeterministicMode> deterministic_mode = std::nullopt;  // else the context's
   Stream stream = nullptr;
   Allocator allocate = {};  // else each allocation is a Buffer

@@ -46,6 +46,8 @@ void close_to_other_threads(void* /*unused*/) noexcept {
     const nb::gil_scoped_release unlocked;
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
   }
+  // A compilation may need the GIL to find NVRTC.
+  const nb::gil_scoped_release unlocked;
   finish_background_compilation();
 }
 

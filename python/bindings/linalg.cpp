@@ -11,14 +11,15 @@ namespace {
 
 Factorization factorize(nb::handle method, const std::optional<std::string>& subscripts,
                         const Views& views, nb::handle layout, bool full, bool vectors, bool upper,
-                        nb::handle deterministic, std::uintptr_t stream, const nb::object& allocate,
-                        nb::handle on_queued) {
+                        std::optional<std::int64_t> max_rank, nb::handle deterministic,
+                        std::uintptr_t stream, const nb::object& allocate, nb::handle on_queued) {
   const auto how = enum_from<FactorMethod>(method);
   const InputView input{views.pointers()[0], descriptor_of(layout)};
   FactorOptions options = factor_options(deterministic, stream, allocate);
   options.full = full;
   options.vectors = vectors;
   options.upper = upper;
+  options.max_rank = max_rank.value_or(options.max_rank);
   options.on_queued = [on_queued](const Factorization& factors) {
     const nb::gil_scoped_acquire locked;
     on_queued(nb::cast(factors, nb::rv_policy::copy));
@@ -34,8 +35,8 @@ Factorization factorize(nb::handle method, const std::optional<std::string>& sub
 void bind_linalg(nb::module_& module) {
   const auto any = nb::arg();
   const UnlockedGuard unlocked;
-  module.def("factorize", factorize, any, nb::arg().none(), any, any, any, any, any, any, any, any,
-             any, InCallGuard());
+  module.def("factorize", factorize, any, nb::arg().none(), any, any, any, any, any,
+             nb::arg().none(), any, any, any, any, InCallGuard());
   module.def("labels_of_factors", [](const std::string& subscripts, std::size_t rank) {
     const Expression product = product_of_factors(subscripts, rank);
     return std::tuple(product.output(), product.inputs()[0], product.inputs()[1]);

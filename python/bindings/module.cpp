@@ -87,6 +87,12 @@ NB_MODULE(_core, module) {  // NOLINT(performance-unnecessary-value-param)
   renew_contexts();
   pthread_atfork(nullptr, nullptr, renew_contexts);
   module.attr("__version__") = version();
+  module.def("set_library_finder", [](nb::handle finder) {
+    set_library_finder([find = finder.inc_ref()](const std::string& name) -> std::string {
+      const nb::gil_scoped_acquire locked;
+      return nb::str(find(name.c_str())).c_str();
+    });
+  });
   bind_enum<Algorithm>(module);
   bind_enum<AutotuneMode>(module);
   bind_enum<CacheMode>(module);

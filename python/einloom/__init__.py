@@ -1,6 +1,6 @@
 """Tensor contractions for NumPy, PyTorch, CuPy and JAX arrays, on the CPU and on NVIDIA GPUs."""
 
-from einloom import blocks, linalg
+from einloom import _core, _toolkit, blocks, linalg
 from einloom._core import (
     Algorithm,
     AutotuneMode,
@@ -17,6 +17,8 @@ from einloom._delegated import stack
 from einloom._einsum import einsum, tensordot, transpose
 from einloom._math_mode import MathMode
 from einloom._plan import Plan, find_path, plan
+
+_core.set_library_finder(_toolkit.find_library)
 
 __all__ = [
     "Algorithm",

@@ -158,6 +158,7 @@ def factorize(
     full: bool,
     vectors: bool,
     upper: bool,
+    max_rank: int | None,
     deterministic: str | int,
     stream: int,
     allocate: Callable[[int], tuple[object, int]],
@@ -207,6 +208,7 @@ def keep_for_xla(text: str, device: int, network: Network, /) -> None: ...
 def xla_handlers(planner: Callable[[str, int, int], Network], /) -> list[tuple[str, str, Any]]:
     """Each is a target's name, a platform and a capsule."""
 
+def set_library_finder(finder: Callable[[str], str], /) -> None: ...
 def synchronize(device: int, stream: int, /) -> None: ...
 
 class Pattern:

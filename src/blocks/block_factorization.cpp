@@ -13,10 +13,11 @@ BlockFactorization::BlockFactorization(const Context& context, FactorMethod meth
                                        std::string_view subscripts, const void* data,
                                        const BlockTensorDescriptor& tensor,
                                        const FactorOptions& options) {
-  if (options.full || !options.vectors || options.upper || options.on_queued) {
-    detail::fail(
-        Status::NotSupported,
-        "a block-sparse factorization has none of the options full, vectors, upper and on_queued");
+  if (options.full || !options.vectors || options.upper || options.max_rank != INT64_MAX ||
+      options.on_queued) {
+    detail::fail(Status::NotSupported,
+                 "a block-sparse factorization has none of the options full, vectors, upper, "
+                 "max_rank and on_queued");
   }
   const detail::Watch watch(options.poll ? &options.poll : nullptr);
   factors_ = std::make_shared<detail::blocks::SectorFactors>(context, method, subscripts, data,

@@ -4,6 +4,7 @@
 
 #include "cuda/driver_gpu.hpp"
 #include "cuda/tensor_map.hpp"
+#include "support/log.hpp"
 
 namespace einloom::detail::cuda {
 namespace {
@@ -23,6 +24,9 @@ class Launcher final : public LoadedProgram {
   const GpuProgram& program() const override { return program_; }
 
   void launch(const Task& task, const Call& call) const override {
+    if (logs(LogLevel::Trace) && gpu_.is_capturing(call.stream)) {
+      log(LogLevel::Trace, "its kernels go into a graph");
+    }
     const ScopedContext scope(parts_.context);
     check_reach(task, call);
     program_.for_each_launch(call, [&](std::size_t step, std::size_t index,

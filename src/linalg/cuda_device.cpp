@@ -1,4 +1,5 @@
 // The Device of a real GPU. cuSOLVER is loaded on first use.
+#include <cublas_v2.h>
 #include <cusolverDn.h>
 
 #include <map>
@@ -22,6 +23,8 @@ struct Cusolver {
   EINLOOM_IMPORT(set_deterministic_mode, cusolverDnSetDeterministicMode);
   EINLOOM_IMPORT(geqrf_size, cusolverDnXgeqrf_bufferSize);
   EINLOOM_IMPORT(geqrf, cusolverDnXgeqrf);
+  EINLOOM_IMPORT(potrf_size, cusolverDnXpotrf_bufferSize);
+  EINLOOM_IMPORT(potrf, cusolverDnXpotrf);
   EINLOOM_IMPORT(syevd_size, cusolverDnXsyevd_bufferSize);
   EINLOOM_IMPORT(syevd, cusolverDnXsyevd);
   EINLOOM_IMPORT(sorgqr_size, cusolverDnSorgqr_bufferSize);
@@ -34,6 +37,13 @@ struct Cusolver {
   EINLOOM_IMPORT(zungqr, cusolverDnZungqr);
   EINLOOM_IMPORT(syev_batched_size, cusolverDnXsyevBatched_bufferSize);
   EINLOOM_IMPORT(syev_batched, cusolverDnXsyevBatched);
+  // cuSOLVER has loaded the cuBLAS that suits it.
+  EINLOOM_IMPORT(create_blas, cublasCreate);
+  EINLOOM_IMPORT(set_blas_stream, cublasSetStream);
+  EINLOOM_IMPORT(strsm, cublasStrsm);
+  EINLOOM_IMPORT(dtrsm, cublasDtrsm);
+  EINLOOM_IMPORT(ctrsm, cublasCtrsm);
+  EINLOOM_IMPORT(ztrsm, cublasZtrsm);
 };
 
 const Cusolver& cusolver() {
@@ -53,9 +63,17 @@ void check_cusolver(cusolverStatus_t status, const char* action) {
   }
 }
 
+void check_cublas(cublasStatus_t status, const char* action) {
+  if (status != CUBLAS_STATUS_SUCCESS) {
+    fail(status == CUBLAS_STATUS_ALLOC_FAILED ? Status::AllocFailed : Status::CudaError,
+         "cuBLAS cannot ", action, " (its status is ", static_cast<int>(status), ')');
+  }
+}
+
 struct Handle {
   cusolverDnHandle_t solver = nullptr;
   cusolverDnParams_t parameters = nullptr;
+  cublasHandle_t blas = nullptr;  // made on first use
 };
 
 // A handle takes long to make and serves one thread at a time, so idle ones are kept until exit.
@@ -161,6 +179,43 @@ class CudaDevice final : public Device {
         return both(cuComplex{}, api.cungqr_size, api.cungqr);
       default:
         return both(cuDoubleComplex{}, api.zungqr_size, api.zungqr);
+    }
+  }
+
+  void cholesky(int64_t size, void* a, int* info) override {
+    const Cusolver& api = open();
+    Sizes sizes;
+    check_cusolver(api.potrf_size(handle_.solver, handle_.parameters, CUBLAS_FILL_MODE_LOWER, size,
+                                  type_, a, size, type_, &sizes.device, &sizes.host),
+                   "plan a Cholesky factor");
+    check_cusolver(api.potrf(handle_.solver, handle_.parameters, CUBLAS_FILL_MODE_LOWER, size,
+                             type_, a, size, type_, work_.scratch(sizes.device), sizes.device,
+                             on_host(sizes.host), sizes.host, info),
+                   "compute a Cholesky factor");
+  }
+
+  void divide_by_triangle(int64_t rows, int64_t columns, void* a, const void* l) override {
+    const Cusolver& api = open();
+    if (handle_.blas == nullptr) {
+      check_cublas(api.create_blas(&handle_.blas), "start");
+    }
+    check_cublas(api.set_blas_stream(handle_.blas, work_.stream()), "take the stream");
+    const auto solve = [&]<class T>(T one, auto routine) {
+      const auto [m, n] = std::array{static_cast<int>(rows), static_cast<int>(columns)};
+      check_cublas(routine(handle_.blas, CUBLAS_SIDE_RIGHT, CUBLAS_FILL_MODE_LOWER, CUBLAS_OP_C,
+                           CUBLAS_DIAG_NON_UNIT, m, n, &one, static_cast<const T*>(l), n,
+                           static_cast<T*>(a), m),
+                   "divide by a triangle");
+    };
+    switch (work_.type()) {
+      case DataType::F32:
+        return solve(1.0F, api.strsm);
+      case DataType::F64:
+        return solve(1.0, api.dtrsm);
+      case DataType::C64:
+        return solve(cuComplex{1, 0}, api.ctrsm);
+      default:
+        return solve(cuDoubleComplex{1, 0}, api.ztrsm);
     }
   }
 

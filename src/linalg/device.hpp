@@ -25,6 +25,12 @@ class Device {
   // Leaves R in the upper triangle of `a`, and the first `q_columns` of Q in `q`.
   virtual void qr(int64_t rows, int64_t columns, void* a, int64_t q_columns, void* q) = 0;
 
+  // Replaces the lower triangle by the L whose L L^H is the matrix. `info` is as below.
+  virtual void cholesky(int64_t size, void* a, int* info) = 0;
+
+  // A becomes A / L^H, for the lower triangle of the square `l`.
+  virtual void divide_by_triangle(int64_t rows, int64_t columns, void* a, const void* l) = 0;
+
   // From the lower triangles, which the vectors replace. The values ascend. `info` is an int for
   // each, on the device, which becomes other than 0 on failure.
   virtual void eigh(int64_t size, int64_t count, void* a, void* values, bool vectors,

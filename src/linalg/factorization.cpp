@@ -22,16 +22,6 @@ Modes matrix_modes(const TensorDescriptor& tensor) {
   return {"...mn->...mx,...xn", tensor};
 }
 
-void check(const Truncation& truncation, const Factors& factors) {
-  detail::linalg::check_truncation(truncation, factors.method);
-  if (factors.options.full) {
-    reject("full factors cannot be truncated");
-  }
-  if (factors.method == FactorMethod::Eigh && !factors.batch.by_magnitude) {
-    reject("eigenvalues are truncated by magnitude, so give subscripts, such as \"ab->ax,xb\"");
-  }
-}
-
 }  // namespace
 
 std::int64_t kept_rank(FactorMethod method, std::span<const double> values, std::int64_t per_entry,
@@ -70,7 +60,7 @@ Factorization::Factorization(const Context& context, FactorMethod method,
 void Factorization::compute(const std::shared_ptr<Factors>& factors, const InputView& input,
                             const FactorOptions& options) {
   factors_ = factors;
-  rank_ = factors->batch.rank();
+  rank_ = std::min<std::int64_t>(factors->batch.rank(), options.max_rank);
   const detail::Watch watch(options.poll ? &options.poll : nullptr);
   factors->compute(input, [&] {
     if (options.on_queued) {
@@ -80,7 +70,7 @@ void Factorization::compute(const std::shared_ptr<Factors>& factors, const Input
 }
 
 Factorization Factorization::truncated(const Truncation& truncation) const {
-  check(truncation, *factors_);
+  check_truncation(truncation, *factors_);
   Factorization result = *this;
   result.absorb_ = truncation.absorb;
   result.rank_ = std::min(rank_, truncation.max_rank);

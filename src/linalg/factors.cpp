@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "linalg/batch_layout.hpp"
+#include "linalg/truncation.hpp"
 #include "support/fail.hpp"
 
 namespace einloom::detail::linalg {
@@ -17,13 +18,26 @@ DataType checked_type(DataType type) {
 
 }  // namespace
 
+void check_truncation(const Truncation& truncation, const Factors& factors) {
+  check_truncation(truncation, factors.method);
+  if (factors.options.full) {
+    reject("full factors cannot be truncated");
+  }
+  if (factors.method == FactorMethod::Eigh && !factors.batch.by_magnitude) {
+    reject("eigenvalues are truncated by magnitude, so give subscripts, such as \"ab->ax,xb\"");
+  }
+}
+
 Factors::Factors(const Context& context, FactorMethod how, Modes divided, bool by_magnitude,
                  DataType type, const FactorOptions& given)
     : work(context, checked_type(type), given),
       modes(std::move(divided)),
       method(from_integer<FactorMethod>(static_cast<int64_t>(how))),
-      options{given.full, given.vectors, given.upper} {
+      options{given.full, given.vectors, given.upper, given.max_rank} {
   lay_out(by_magnitude);
+  if (options.max_rank != INT64_MAX) {
+    check_truncation({.max_rank = options.max_rank}, *this);
+  }
 }
 
 void Factors::compute(const InputView& input, const std::function<void()>& on_queued,
@@ -31,6 +45,10 @@ void Factors::compute(const InputView& input, const std::function<void()>& on_qu
   std::unique_ptr<Device> opened;
   if (device == nullptr && work.context().backend() == Backend::Cuda) {
     device = (opened = open_device(work)).get();
+  }
+  if (device != nullptr && method == FactorMethod::Svd && options.vectors &&
+      batch.rank() >= least_size_of_part && options.max_rank <= batch.rank() / 2) {
+    batch.u.columns = options.max_rank;
   }
   const auto attempt = [&](const Entries& disturbed) {
     pack(input);

@@ -13,6 +13,7 @@ struct Factors {
   FactorOptions options;
   MatrixBatch batch{};
   std::shared_ptr<void> memory;
+  int64_t least_size_of_part = 768;  // below it, an SVD is computed whole in any case
 
   // Allocates them.
   Factors(const Context& context, FactorMethod how, Modes divided, bool by_magnitude, DataType type,
@@ -38,5 +39,7 @@ struct Factors {
 
   std::shared_ptr<void> temporaries_;
 };
+
+void check_truncation(const Truncation& truncation, const Factors& factors);
 
 }  // namespace einloom::detail::linalg

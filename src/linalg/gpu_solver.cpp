@@ -2,7 +2,9 @@
 #include <algorithm>
 
 #include "linalg/gram_cascade.hpp"
+#include "linalg/leading_subspace.hpp"
 #include "linalg/solvers.hpp"
+#include "linalg/tall_qr.hpp"
 #include "support/integers.hpp"
 #include "support/interruption.hpp"
 #include "support/log.hpp"
@@ -48,7 +50,7 @@ class GpuSolver {
       case MatrixMethod::Qr:
         return orthogonalize();
       case MatrixMethod::Svd:
-        return svd();
+        return batch_.u.columns != 0 && batch_.u.columns < batch_.a.columns ? leading_svd() : svd();
       case MatrixMethod::Eigh:
         return eigh();
     }
@@ -84,8 +86,9 @@ class GpuSolver {
     }
     for (int64_t matrix = 0; matrix < batch_.count; ++matrix) {
       poll_watch();
-      device_.qr(batch_.a.rows, batch_.a.columns, work_.address(batch_.triangle, matrix),
-                 batch_.u.columns, work_.address(batch_.u, matrix));
+      tall_qr(work_, device_, batch_.a.rows, batch_.a.columns,
+              work_.address(batch_.triangle, matrix), batch_.u.columns,
+              work_.address(batch_.u, matrix));
     }
   }
 
@@ -96,7 +99,7 @@ class GpuSolver {
          {'b', row, column}}};
   }
 
-  // U is the Q of A V, whose columns descend. It is orthonormal even where the values are zero.
+  // U is formed as in form_left_vectors().
   void svd() const {
     const int64_t size = batch_.a.columns;
     std::vector<int> is_left(batch_.count, 1);
@@ -118,6 +121,17 @@ class GpuSolver {
       work_.contract(all_of(batch_.a, 'i', 'k'), all_of(batch_.v, 'k', 'j'),
                      all_of(batch_.triangle, 'i', 'j'));
       orthogonalize();
+    }
+  }
+
+  void leading_svd() const {
+    for (int64_t matrix = 0; matrix < batch_.count; ++matrix) {
+      const bool is_disturbed = disturbed_.contains(matrix);
+      if (is_disturbed || !find_leading_part(work_, device_, batch_, matrix)) {
+        poll_watch();
+        run_gram_cascade(work_, device_, batch_, matrix, is_disturbed);
+        form_left_vectors(work_, device_, batch_, matrix);
+      }
     }
   }
 

@@ -26,7 +26,7 @@ class GramCascade {
         memory_(work.allocate(2 * square_bytes_ + size_ * element_bytes_)),
         epsilon_(is_double(work.type()) ? 0x1p-52 : 0x1p-23) {}
 
-  void run(bool disturbs) {
+  bool run(bool disturbs) {
     int* failure = reinterpret_cast<int*>(batch_.failures) + matrix_;
     std::vector<double> values;
     for (int64_t open = size_; open > 0; open = size_ - std::ssize(values)) {
@@ -42,16 +42,14 @@ class GramCascade {
       int info = 0;
       work_.copy_and_wait(&info, failure, sizeof(info));
       if (info != 0) {
-        return;
+        return false;
       }
       rotate_open_vectors(open);
       accept(squares, values);
     }
     values.resize(size_);
-    const std::size_t real_bytes = element_bytes(work_.real_type());
-    work_.write_reals(reinterpret_cast<char*>(batch_.scaled_values.address) +
-                          matrix_ * batch_.scaled_values.pitch * real_bytes,
-                      values);
+    work_.write_reals(work_.real_address(batch_.scaled_values, matrix_), values);
+    return true;
   }
 
  private:
@@ -76,10 +74,7 @@ class GramCascade {
   }
 
   double trace_of_gram(int64_t open) const {
-    const int64_t step = (open + 1) * (is_complex(work_.type()) ? 2 : 1);
-    work_.permute({gram(), {{work_.real_type(), {open}, {step}}, {'i'}}},
-                  {small(), {{work_.real_type(), {open}}, {'i'}}});
-    const std::vector<double> diagonal = work_.read_reals(small(), open);
+    const std::vector<double> diagonal = work_.read_diagonal(gram(), open, open);
     return std::accumulate(diagonal.begin(), diagonal.end(), 0.0);
   }
 
@@ -125,9 +120,9 @@ class GramCascade {
 
 }  // namespace
 
-void run_gram_cascade(Work& work, Device& device, const MatrixBatch& batch, int64_t matrix,
+bool run_gram_cascade(Work& work, Device& device, const MatrixBatch& batch, int64_t matrix,
                       bool disturbs) {
-  GramCascade(work, device, batch, matrix).run(disturbs);
+  return GramCascade(work, device, batch, matrix).run(disturbs);
 }
 
 }  // namespace einloom::detail::linalg

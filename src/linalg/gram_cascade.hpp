@@ -12,8 +12,9 @@
 
 namespace einloom::detail::linalg {
 
-// Writes that matrix's `v` and `scaled_values`, or its failure. Its `triangle` is overwritten.
-void run_gram_cascade(Work& work, Device& device, const MatrixBatch& batch, int64_t matrix,
+// Writes that matrix's `v` and `scaled_values`, or its failure and returns false. Its `triangle` is
+// overwritten.
+bool run_gram_cascade(Work& work, Device& device, const MatrixBatch& batch, int64_t matrix,
                       bool disturbs);
 
 }  // namespace einloom::detail::linalg

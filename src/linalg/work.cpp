@@ -68,6 +68,10 @@ char* Work::address(const MatrixArray& array, int64_t matrix, int64_t column) co
          (matrix * array.pitch + column * array.rows) * element_bytes(type_);
 }
 
+char* Work::real_address(const MatrixArray& array, int64_t matrix) const {
+  return reinterpret_cast<char*>(array.address) + matrix * array.pitch * element_bytes(real_type());
+}
+
 void Work::copy(void* destination, const void* source, std::size_t bytes) const {
   if (bytes == 0) {
     return;
@@ -110,15 +114,45 @@ void Work::write_reals(void* destination, const std::vector<double>& values) con
   is_double(type_) ? write(values) : write(std::vector<float>(values.begin(), values.end()));
 }
 
+Placed Work::diagonal_of(void* matrix, int64_t size, int64_t rows) const {
+  return {matrix, {{real_type(), {size}, {(rows + 1) * (is_complex(type_) ? 2 : 1)}}, {'i'}}};
+}
+
+std::vector<double> Work::read_diagonal(void* matrix, int64_t size, int64_t rows) {
+  void* const packed = scratch(size * element_bytes(real_type()));
+  permute(diagonal_of(matrix, size, rows), {packed, {{real_type(), {size}}, {'i'}}});
+  return read_reals(packed, size);
+}
+
+void Work::write_diagonal(void* square, const std::vector<double>& values) {
+  const int64_t size = std::ssize(values);
+  void* const packed = scratch(size * element_bytes(real_type()));
+  write_reals(packed, values);
+  permute({packed, {{real_type(), {size}}, {'i'}}}, diagonal_of(square, size, size));
+}
+
+// In FP64, where the squares of FP32 numbers neither overflow nor get lost in their sum.
+double Work::square_norm(void* elements, int64_t count) {
+  constexpr std::size_t kSumBytes = 256;
+  const Operand reals{{real_type(), {count * (is_complex(type_) ? 2 : 1)}}, {'i'}};
+  const Plan plan(context_, Contraction(reals, reals, {{DataType::F64, {}}, {}}), preference_);
+  const std::size_t bytes = plan.required_workspace();
+  char* const place = static_cast<char*>(scratch(kSumBytes + bytes));
+  plan.execute(1, elements, elements, 0, nullptr, place, {place + kSumBytes, bytes}, stream_);
+  double sum = 0;
+  copy_and_wait(&sum, place, sizeof(sum));
+  return sum;
+}
+
 void Work::permute(const Placed& a, const Placed& d) const {
   Plan(context_, Permutation(a.operand, d.operand), preference_)
       .permute(1, a.data, d.data, stream_);
 }
 
-void Work::contract(const Placed& a, const Placed& b, const Placed& d) {
+void Work::contract(const Placed& a, const Placed& b, const Placed& d, double alpha, double beta) {
   const Plan plan(context_, Contraction(a.operand, b.operand, d.operand), preference_);
   const std::size_t bytes = plan.required_workspace();
-  plan.execute(1, a.data, b.data, 0, nullptr, d.data, {scratch(bytes), bytes}, stream_);
+  plan.execute(alpha, a.data, b.data, beta, d.data, d.data, {scratch(bytes), bytes}, stream_);
 }
 
 Placed Work::matrix(void* data, int64_t rows, int64_t columns, Labels labels, Operator op) const {

@@ -264,6 +264,10 @@ int64_t NetworkState::execute(Scalar alpha, std::span<const void* const> inputs,
     return 0;
   }
   check_arguments(*this, inputs, output, workspace, run.share);
+  if (copy_bits && alpha == 1.0 && beta == 0.0) {
+    copy_bits->permute(1, inputs[0], output, stream);
+    return 0;
+  }
   const std::uint64_t first = first_portion(portions, run.share.index, run.share.count);
   const std::uint64_t end = first_portion(portions, run.share.index + 1, run.share.count);
   // A lone portion has nothing to go on from, and a checkpoint must not hold stale memory.

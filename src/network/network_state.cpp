@@ -122,7 +122,27 @@ NetworkState::NetworkState(const Context& on, const Expression& expression,
   if (!is_zero) {
     plan_steps(is_fused);
     predict_seconds();
+    plan_copy_of_bits();
   }
+}
+
+void NetworkState::plan_copy_of_bits() {
+  const DataType type = terminals.back().tensor.type();
+  const int bytes = element_bytes(type);
+  if (!is_integer(type) || bytes == 1 || terminals.size() != 2 || scale_output ||
+      terminals[0].tensor.type() != type || terminals[0].tensor.block() ||
+      terminals[1].tensor.block() ||
+      !std::ranges::all_of(network.indices, &network::Index::in_output)) {
+    return;
+  }
+  const auto as_floats = [&](int value) {
+    Operand floats = operand(value, schedule.chunks);
+    floats.tensor = {bytes == 2 ? DataType::F16 : make_type(false, bytes == 8),
+                     floats.tensor.extents(), floats.tensor.strides()};
+    return floats;
+  };
+  copy_bits.emplace(context, Permutation(as_floats(0), as_floats(1)),
+                    PlanPreference().set_gpu_arch(options.preference.gpu_arch()));
 }
 
 network::Schedule NetworkState::first_schedule(const network::Pairs& order) const {

@@ -56,7 +56,9 @@ struct NetworkState {
 
   std::vector<network::PlannedStep> steps;
   std::optional<Plan> scale_output;  // in place; a lone operation needs none
-  bool is_zero = false;              // an extent is 0, so no step is run
+  // For integers that are only permuted: the kernels for floats of their size copy bits faster.
+  std::optional<Plan> copy_bits;
+  bool is_zero = false;  // an extent is 0, so no step is run
 
   std::vector<network::PortionDigit> digits;
   std::uint64_t portions = 1;  // UINT64_MAX stands for any more
@@ -119,6 +121,7 @@ struct NetworkState {
   Operation operation(const network::Step& step, std::span<const std::int64_t> extents) const;
   std::size_t arena_limit() const;
   void describe_terminals();
+  void plan_copy_of_bits();
   void plan_steps(bool is_fused);
   void predict_seconds();
 };

@@ -61,10 +61,11 @@ class PieceWriter {
     }
   }
 
-  // It seldom runs, so it repays no compilation and adds no predicted time.
+  // It seldom runs, so it adds no predicted time. Only built-in kernels can skip batch entries.
   void add_fallback(const Strategy& fallback, std::size_t verdict_bytes) {
-    Draft draft = fallback.method->write({piece_.problem, {.scratch_offset = verdict_bytes}},
-                                         {request_.device});
+    Draft draft =
+        fallback.method->write({piece_.problem, {.scratch_offset = verdict_bytes}},
+                               {request_.device, request_.jit && piece_.problem.batch.empty()});
     for (GpuStep& step : draft.steps) {
       step.condition = kernels::Condition::IfFailed;
     }

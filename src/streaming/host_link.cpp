@@ -10,10 +10,10 @@
 namespace einloom::detail::streaming {
 namespace {
 
-// One core copies about 5 GB/s, and the link takes ten times that. A piece stays in the caches
-// between the core and the link.
+// One core copies about 5 GB/s, and the link takes ten times that. Smaller pieces queue in the
+// driver, and larger ones leave the caches.
 constexpr std::size_t kMostLanes = 14;
-constexpr std::size_t kPieceBytes = 1 << 20;
+constexpr std::size_t kPieceBytes = 2 << 20;
 constexpr std::size_t kLeastPiecesPerLane = 4;
 constexpr int kFirstStream = 1000;
 

@@ -75,6 +75,11 @@ template <class Type>
 auto unpack(const Depth& words) {
   if constexpr (std::is_same_v<Type, Byte>) {
     return std::bit_cast<std::array<unsigned char, 32>>(words);
+  } else if constexpr (std::is_same_v<Type, Quarter>) {
+    std::array<float, 32> values{};
+    std::ranges::transform(std::bit_cast<std::array<unsigned char, 32>>(words), values.begin(),
+                           [](unsigned bits) { return kWidened<Half>[bits << 8]; });
+    return values;
   } else if constexpr (std::is_same_v<Type, Tf32>) {
     std::array<float, 8> values{};
     std::ranges::transform(words, values.begin(),
@@ -170,6 +175,7 @@ void warpgroup_mma(Sum (*c)[4], u32 fragments, MatrixDescriptor a, MatrixDescrip
 EINLOOM_INSTANTIATE(float, Half);
 EINLOOM_INSTANTIATE(float, BFloat);
 EINLOOM_INSTANTIATE(float, Tf32);
+EINLOOM_INSTANTIATE(float, Quarter);
 EINLOOM_INSTANTIATE(u32, Byte);
 
 int warp_maximum(int value) {

@@ -15,6 +15,15 @@ namespace {
 using namespace detail::linalg;
 using kernels::MatrixKernel;
 
+template <class T>
+T conjugate(T value) {
+  if constexpr (std::is_floating_point_v<T>) {
+    return value;
+  } else {
+    return std::conj(value);
+  }
+}
+
 class HostDevice final : public Device {
  public:
   HostDevice(DataType type, int shared_bytes)
@@ -41,6 +50,37 @@ class HostDevice final : public Device {
   void qr(int64_t rows, int64_t columns, void* a, int64_t q_columns, void* q) override {
     EXPECT_EQ(0, lapack_.qr(static_cast<int>(rows), static_cast<int>(columns), a,
                             static_cast<int>(q_columns), q));
+  }
+
+  void cholesky(int64_t size, void* a, int* info) override {
+    detail::with_element<std::complex>(type_, [&]<class T>(T /*element*/) {
+      const auto l = [&](int64_t i, int64_t j) -> T& { return static_cast<T*>(a)[j * size + i]; };
+      *info = 0;
+      for (int64_t i = 0; i < size && *info == 0; ++i) {
+        for (int64_t j = 0; j <= i; ++j) {
+          for (int64_t k = 0; k < j; ++k) {
+            l(i, j) -= l(i, k) * conjugate(l(j, k));
+          }
+          *info = i == j && !(std::real(l(i, j)) > 0) ? 1 : 0;
+          l(i, j) = i == j ? T(std::sqrt(std::real(l(i, j)))) : l(i, j) / l(j, j);
+        }
+      }
+    });
+  }
+
+  void divide_by_triangle(int64_t rows, int64_t columns, void* a, const void* l) override {
+    detail::with_element<std::complex>(type_, [&]<class T>(T /*element*/) {
+      T* x = static_cast<T*>(a);
+      for (int64_t j = 0; j < columns; ++j) {
+        const T* line = static_cast<const T*>(l) + j;
+        for (int64_t row = 0; row < rows; ++row) {
+          for (int64_t k = 0; k < j; ++k) {
+            x[j * rows + row] -= x[k * rows + row] * conjugate(line[k * columns]);
+          }
+          x[j * rows + row] /= line[j * columns];
+        }
+      }
+    });
   }
 
   void eigh(int64_t size, int64_t count, void* a, void* values, bool vectors, int* info) override {
@@ -103,6 +143,17 @@ TEST(MatrixKernels, LeaveLargeMatricesToTheGramCascadeAndTheLibrary) {
                                 {FactorMethod::Qr, DataType::F32, 9, 131}};
     emulate_factors(cases[seed], seed, 48 << 10);
   });
+}
+
+TEST(MatrixKernels, FindTheLeadingPartOfAnSvd) {
+  LogRecord log(LogLevel::Info);
+  on_all_cores(4, [](std::uint64_t seed) {
+    const FactorCase tested{
+        FactorMethod::Svd,  kFactorTypes[seed], seed % 2 == 0 ? 150 : 130, 140, false,
+        seed == 1 ? 60 : 12};
+    emulate_factors(tested, seed, 48 << 10);
+  });
+  EXPECT_GT(log.count("the leading part"), 20);
 }
 
 // The conventions make factors unique, so the CPU's are a reference.

@@ -47,3 +47,15 @@ def test_a_broadcast_mask_is_not_expanded():
     tracemalloc.stop()
     assert peak < mask.size / 10
     assert_matches(found[:5], "ab,b->a", mask[:5], x)
+
+
+@pytest.mark.parametrize("dtype", ["int16", "uint32", "int64"])
+@pytest.mark.parametrize("subscripts", ["abc->cab", "abc->abc", "aba->ba"])
+def test_permutations_keep_every_pattern_of_bits(library, subscripts, dtype):
+    a = np.frombuffer(np.random.default_rng(3).bytes(67 * 70 * 67 * 8), dtype)[: 67 * 70 * 67]
+    # As floats, these are subnormals, signalling NaNs and a negative zero.
+    limits = np.iinfo(dtype)
+    a = np.where(a % 5 == 0, a // 2**13 | limits.max // 256 * 256, np.where(a % 7, a, a % 9))
+    a[::11] = limits.min
+    a = a.astype(dtype).reshape(67, 70, 67)
+    assert_matches(library.numpy(einloom.einsum(subscripts, library.array(a))), subscripts, a)

@@ -90,3 +90,25 @@ with pytest.raises(ValueError, match="incompatible devices"):
 """
     variables = {"JAX_NUM_CPU_DEVICES": "2", "JAX_PLATFORMS": "cpu"}
     subprocess.run([sys.executable, "-c", program], env={**os.environ, **variables}, check=True)
+
+
+def test_xla_captures_a_call_in_its_command_buffer():
+    Library("jax-cuda")
+    program = """
+import einloom, jax
+square = jax.jit(lambda a: einloom.einsum("ab,bc", a + 1, a + 2) - 1, donate_argnums=0)
+a = jax.numpy.zeros((64, 64))
+for _ in range(4):
+    a = square(a)
+    assert a[3, 5] == 127
+    a = jax.jit(lambda x: x * 0, donate_argnums=0)(a)
+"""
+    variables = {"EINLOOM_LOG_LEVEL": "trace", "XLA_FLAGS": "--xla_gpu_graph_min_graph_size=1"}
+    done = subprocess.run(
+        [sys.executable, "-c", program],
+        env={**os.environ, **variables},
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert "into a graph" in done.stderr

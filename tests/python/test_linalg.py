@@ -233,3 +233,20 @@ def test_bits_do_not_depend_on_what_else_the_gpu_does(dtype):
                 for size in range(100, 3000, 100 + 20 * repetition):
                     load[:size] @ load
             assert all(map(torch.equal, function(a), alone)), (function.__name__, shape)
+
+
+@pytest.mark.parametrize("dtype", ["float64", "complex64"])
+@pytest.mark.parametrize(("decades", "rank"), [(0, 50), (1, 200), (20, 200), (20, 400)])
+def test_the_leading_part_of_a_large_svd(torch_device, decades, rank, dtype):
+    torch = pytest.importorskip("torch")
+    rng = np.random.default_rng(rank)
+    left, right = (np.linalg.qr(random_array(rng, (n, 800), dtype))[0] for n in (800, 900))
+    values = np.logspace(0, -decades, 800)
+    a = torch.tensor((left * values @ right.conj().T).astype(dtype), device=torch_device)
+    u, s, vh, discarded = linalg.decompose("ab->ax,xb", a, max_rank=rank)
+    bound = 200 * np.finfo(dtype).eps
+    np.testing.assert_allclose(s.cpu(), values[:rank], atol=bound, rtol=0)
+    assert (a @ vh.mH - u * s).abs().max() <= bound
+    assert (u.mH @ a - s[:, None] * vh).abs().max() <= bound
+    share = np.linalg.norm(values[rank:]) / np.linalg.norm(values)
+    assert abs(np.sqrt(discarded) - share) <= bound

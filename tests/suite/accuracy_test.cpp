@@ -98,9 +98,9 @@ struct Method {
 constexpr std::array<Method, 6> kMethods = {{{DataType::F32, MathMode::Default},
                                              {DataType::F32, MathMode::Fp32EmulatedBf16x9},
                                              {DataType::F64, MathMode::Fp64EmulatedFixedPoint},
+                                             {DataType::C128, MathMode::Fp64EmulatedFixedPoint},
                                              {DataType::C64, MathMode::Default},
-                                             {DataType::C64, MathMode::Fp32EmulatedBf16x9},
-                                             {DataType::C128, MathMode::Fp64EmulatedFixedPoint}}};
+                                             {DataType::C64, MathMode::Fp32EmulatedBf16x9}}};
 
 // Both inputs have the summed mode last.
 TestCase make_case(const Kind& kind, const Method& method, std::int64_t side, std::int64_t length) {
@@ -169,13 +169,13 @@ std::string report(const TestCase& tested, const Kind& kind, Real error, Real na
 
 class Accuracy : public EveryRunner {
  protected:
-  static void check(const Kind& kind, const Method& method, std::int64_t side,
-                    std::int64_t length) {
+  static void check(const Kind& kind, const Method& method, std::int64_t side, std::int64_t length,
+                    Real most_over_native = 2) {
     TestCase tested = make_case(kind, method, side, length);
     const Outcome outcome = GetParam().run(tested, 0);
     const auto [error, native] = largest_errors(tested, {outcome.d, by_fma_loop(tested)});
     const std::string text = report(tested, kind, error, native);
-    EXPECT_LE(error, 2 * native) << text << outcome.kernel;
+    EXPECT_LE(error, most_over_native * native) << text << outcome.kernel;
     // A guard that refused everything would pass all else.
     if (kind.suits_slices && length >= 128 && length <= 4096) {
       ASSERT_TRUE(outcome.kernel.starts_with("sliced")) << outcome.kernel;
@@ -191,7 +191,7 @@ TEST_P(Accuracy, OnEveryKindOfData) {
   const bool emulated = !GetParam().needs_gpu;
   const Integers lengths =
       emulated ? Integers{128} : Integers{1, 2, 3, 16, 64, 100, 128, 500, 4096};
-  const std::size_t methods = emulated ? 3 : kMethods.size();
+  const std::size_t methods = emulated ? 4 : kMethods.size();
   on_all_cores(static_cast<int>(kKinds.size() * methods * lengths.size()), [&](std::uint64_t i) {
     const std::int64_t length = lengths[i / kKinds.size() / methods];
     check(kKinds[i % kKinds.size()], kMethods[i / kKinds.size() % methods],
@@ -199,19 +199,84 @@ TEST_P(Accuracy, OnEveryKindOfData) {
   });
 }
 
-// The partial sums of a chain stay as small as one term here, so its error falls with the length,
-// which that of slices cannot follow. They keep to two roundings of |A||B|.
+// The partial sums of a chain stay as small as a few terms here, which slices could not match.
 TEST_P(Accuracy, WhereNeighboursCancel) {
-  const Kind alternating{"alternating", true, [](const Draw& d) {
-                           return (d.is_a && d.k % 2 == 0 ? -1 : 1) * (1 + d.normal() / 1024);
-                         }};
-  for (const Method& method : std::span(kMethods).first(3)) {
-    const TestCase tested = make_case(alternating, method, 24, GetParam().needs_gpu ? 4096 : 128);
-    const auto [error, native] =
-        largest_errors(tested, {GetParam().run(tested, 0).d, by_fma_loop(tested)});
-    const std::string text = report(tested, alternating, error, native);
-    EXPECT_LE(error, 2) << text;
-  }
+  constexpr std::array<Kind, 2> kAlternating = {
+      {{"alternating", false,
+        [](const Draw& d) { return (d.is_a && d.k % 2 == 0 ? -1 : 1) * (1 + d.normal() / 1024); }},
+       {"alternating in threes", false,
+        [](const Draw& d) { return (d.is_a && d.k % 6 < 3 ? -1 : 1) * (1 + d.normal() / 64); }}}};
+  on_all_cores(2 * kMethods.size(), [&](std::uint64_t i) {
+    if (kMethods[i / 2].mode != MathMode::Fp32EmulatedBf16x9) {
+      check(kAlternating[i % 2], kMethods[i / 2], 24, GetParam().needs_gpu ? 4096 : 256, 1.5);
+    }
+  });
+}
+
+// Only the guard's second look, which only Hopper takes, can tell that these suit the slices.
+TEST_P(Accuracy, OnTheDataOfNeuralNetworks) {
+  constexpr std::array<Kind, 5> kActivations = {
+      {{"two ReLUs", true,
+        [](const Draw& d) { return d.free == 5 ? 0 : std::max<Real>(d.normal(), 0); }},
+       {"softmax of 3", true,
+        [](const Draw& d) { return d.is_a ? std::exp(3 * d.normal()) : d.normal(); }},
+       {"softmax of 7", true,
+        [](const Draw& d) { return d.is_a ? std::exp(7 * d.normal()) : d.normal(); }},
+       {"one row apart", false,
+        [](const Draw& d) {
+          return (d.free == 7 ? (d.k % 2 == 0) == d.is_a : d.one_in(2)) ? d.normal() : 0;
+        }},
+       {"one row all but apart", false, [](const Draw& d) {
+          return std::ldexp(d.normal(), d.free == 7 && (d.k % 2 == 0) == d.is_a ? -40 : 0);
+        }}}};
+  on_all_cores(2 * kActivations.size(), [&](std::uint64_t i) {
+    Kind kind = kActivations[i / 2];
+    const std::optional<Context> context = gpu_context();
+    kind.suits_slices =
+        kind.suits_slices && GetParam().name != "gpu_sm80" && context && context->gpu_arch() == 90;
+    check(kind, kMethods[i % 2 * 4], 24, GetParam().needs_gpu ? 4096 : 1024);
+  });
+}
+
+TEST_P(Accuracy, ABatchEntryHasTheSameBitsBesideAnyOthers) {
+  constexpr std::array<Method, 4> kBatched = {
+      {kMethods[0], kMethods[2], kMethods[3], {DataType::F32, MathMode::Tf32TensorOp}}};
+  // Normal, NaN, graded by 2^7, sparse, spread by 2^4.
+  constexpr std::array kOfEntries = {0, 19, 6, 13, 9};
+  on_all_cores(2 * kBatched.size(), [&](std::uint64_t i) {
+    const Method& method = kBatched[i / 2];
+    const std::int64_t side = i % 2 == 0 && GetParam().needs_gpu ? 150 : 9;
+    const std::int64_t length = i % 2 == 0 ? 130 : (GetParam().needs_gpu ? 9000 : 1100);
+    std::vector<TestCase> entries;
+    entries.reserve(kOfEntries.size());
+    for (const int kind : kOfEntries) {
+      entries.push_back(make_case(kKinds[kind], method, side, length));
+    }
+    const auto run = [&](const std::vector<int>& chosen) {
+      const auto count = std::ssize(chosen);
+      TestCase batch(dense("zak", {count, side, length}, method.type),
+                     dense("zbk", {count, side, length}, method.type),
+                     dense("zab", {count, side, side}, method.type));
+      for (const auto input : {&TestCase::a, &TestCase::b}) {
+        std::vector<Exact> values;
+        for (const int entry : chosen) {
+          std::ranges::copy((entries[entry].*input).values(), std::back_inserter(values));
+        }
+        (batch.*input).assign(values);
+      }
+      batch.math = entries[0].math;
+      const TestTensor result = GetParam().run(batch, 0).d;
+      return std::vector(result.storage.begin() + static_cast<std::ptrdiff_t>(result.origin),
+                         result.storage.end());
+    };
+    const auto mixed = run({0, 1, 2, 3, 4});
+    const std::size_t bytes = side * side * size_of(method.type);
+    for (int entry = 0; entry < std::ssize(entries); ++entry) {
+      const auto alone = run(std::vector(entries.size(), entry));
+      EXPECT_EQ(std::memcmp(&mixed[entry * bytes], &alone[entry * bytes], bytes), 0)
+          << "entry " << entry << " of case " << i;
+    }
+  });
 }
 
 TEST_P(Accuracy, OnLongSums) {

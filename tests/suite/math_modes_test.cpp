@@ -43,7 +43,7 @@ TEST_P(MathModes, PedanticGivesTheBitsOfAnFmaLoop) {
 
 // Of whole tiles, which is what emulation pays for.
 std::int64_t tile_steps(const detail::sliced::Scheme& scheme) {
-  return scheme.batches * scheme.recipe.usual_planes * scheme.steps(scheme.recipe.slicing) *
+  return scheme.batches * scheme.usual_planes() * scheme.steps(scheme.recipe.slicing) *
          detail::ceil_div(scheme.sides[0].slab_lines(), 128) *
          detail::ceil_div(scheme.sides[1].slab_lines(), 128);
 }

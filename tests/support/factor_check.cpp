@@ -117,8 +117,10 @@ std::vector<Dense> matrices_in(const TestTensor& tensor) {
 }
 
 std::vector<Dense> fetch(const detail::linalg::Factors& factors, Factor factor) {
-  const detail::linalg::Placed source = factors.source_of(factor, factors.batch.rank());
-  const auto extents = factors.extents_of(factor, factors.batch.rank());
+  const std::int64_t rank = std::min<std::int64_t>(
+      factors.batch.rank(), factor == Factor::Values ? INT64_MAX : factors.options.max_rank);
+  const detail::linalg::Placed source = factors.source_of(factor, rank);
+  const auto extents = factors.extents_of(factor, rank);
   const Labels labels = factors.labels_of(factor);
   Integers shape;
   for (const std::int32_t label : labels) {
@@ -175,13 +177,15 @@ void check_factors(const Context& context, const FactorCase& tested, std::uint64
     memory->copy_from_host(std::vector<unsigned char>(bytes, 0xFF).data(), bytes);
     return std::shared_ptr<void>(memory, memory->data());
   };
-  detail::linalg::Factors factors(context, tested.method, {"kmn->kmx,kxn", input.operand.tensor},
-                                  false, tested.type, {.full = tested.full, .allocate = poisoned});
+  detail::linalg::Factors factors(
+      context, tested.method, {"kmn->kmx,kxn", input.operand.tensor}, false, tested.type,
+      {.full = tested.full, .max_rank = tested.max_rank, .allocate = poisoned});
+  factors.least_size_of_part = 129;
   factors.compute(
       {buffer.data(), input.operand.tensor}, [] {}, device);
 
   const bool is_qr = tested.method == FactorMethod::Qr;
-  const std::int64_t rank = factors.batch.rank();
+  const std::int64_t rank = std::min<std::int64_t>(factors.batch.rank(), tested.max_rank);
   const std::vector<Dense> inputs = matrices_in(input);
   const std::vector<Dense> lefts = fetch(factors, Factor::Left);
   const std::vector<Dense> rights = fetch(factors, Factor::Right);
@@ -207,7 +211,15 @@ void check_factors(const Context& context, const FactorCase& tested, std::uint64
     });
     Dense residual = lefts[kind] * right;
     residual.for_each([&](auto row, auto column, Exact& x) { x -= inputs[kind](row, column); });
-    EXPECT_LE(residual.norm(), bound * inputs[kind].norm());
+    long double dropped = 0;
+    for (std::int64_t i = rank; i < factors.batch.rank(); ++i) {
+      dropped += std::norm(spectra[kind](i, 0));
+    }
+    EXPECT_LE(std::abs(residual.norm() - std::sqrt(dropped)), bound * inputs[kind].norm());
+    if (rank < factors.batch.rank()) {
+      EXPECT_LE((lefts[kind].adjoint() * residual).norm(), bound * inputs[kind].norm());
+      EXPECT_LE((residual * rights[kind].adjoint()).norm(), bound * inputs[kind].norm());
+    }
   }
 }
 

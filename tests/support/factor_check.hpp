@@ -12,6 +12,7 @@ struct FactorCase {
   std::int64_t rows;
   std::int64_t columns;
   bool full = false;
+  std::int64_t max_rank = INT64_MAX;
 };
 
 // Factorizes a batch with one matrix of each kind: random, zero, all ones, of low rank, with

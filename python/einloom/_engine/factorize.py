@@ -75,7 +75,14 @@ def memory_source(
 
 
 class Factors:
-    def __init__(self, framework: Framework, array: Any, request: Request, *wanted: str) -> None:
+    def __init__(
+        self,
+        framework: Framework,
+        array: Any,
+        request: Request,
+        *wanted: str,
+        max_rank: int | None = None,
+    ) -> None:
         """The `wanted` factors are copied out while the device works, and left in `ready`."""
         self._framework = framework
         self._like = plain = framework.make_plain(array)
@@ -97,6 +104,7 @@ class Factors:
                 request.full,
                 request.vectors,
                 request.upper,
+                max_rank,
                 request.deterministic,
                 framework.stream_getter(views.device)(),
                 memory_source(framework, plain, views.device),

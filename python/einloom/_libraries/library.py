@@ -47,7 +47,8 @@ class Library:
 
         The weights are a NumPy array, unless they have no values yet.
         """
-        factors = Factors(self.framework, array, request)
+        max_rank = None if truncation is None else truncation.max_rank
+        factors = Factors(self.framework, array, request, max_rank=max_rank)
         if truncation is not None:
             factors.truncate(truncation)
         left, right = factors.get("left"), factors.get("right")

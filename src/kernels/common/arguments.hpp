@@ -14,9 +14,13 @@ struct Scalars {
   double b_factor_im;
 };
 
-// Whether a kernel runs, by the first word of the workspace. An earlier kernel has looked at the
-// data, and left 0 there if it fails that kernel's guard.
+// Which batch entries a kernel works on. An earlier kernel has looked at their data, and has left a
+// verdict for each in the workspace. That is 0 if the entry fails its guard. The workspace's first
+// word has bit v set if any entry has the verdict v.
 enum class Condition : u64 { Always, IfPassed, IfFailed };
+
+constexpr i64 kVerdictsOffset = 16;
+constexpr i64 kVerdictBytes = 8;
 
 // What a kernel does for a network's FP16 intermediates; see gauge.cuh.
 enum class GaugeRole : u64 { None, Measure, Repeat, Restore };

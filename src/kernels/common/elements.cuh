@@ -54,6 +54,7 @@ struct BFloat {
 // These only name the operands of an MMA.
 struct Tf32 {};
 struct Byte {};
+struct Quarter {};  // the upper byte of a Half
 
 template <class Real>
 struct alignas(2 * sizeof(Real)) Complex {

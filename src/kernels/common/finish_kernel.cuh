@@ -53,7 +53,9 @@ EINLOOM_DEVICE void run_finish_kernel(const FinishLayout& layout, const Argument
   for (u64 start = u64{ptx::block_index()} * outputs; start < layout.output.extent;
        start += u64{ptx::block_count()} * outputs) {
     const u64 index = start + lane;
-    const bool inside = index < layout.output.extent;
+    const bool inside = index < layout.output.extent &&
+                        (arguments.condition == Condition::Always ||
+                         !is_skipped(arguments, divide(index, layout.outputs_per_entry).quotient));
     Sum sum = add_splits<Sum>(layout, arguments.address[kA], index, first, inside ? end : 0);
     if (outputs < kFinishThreads) {
       auto* of_groups = reinterpret_cast<Sum*>(ptx::shared_memory());

@@ -17,6 +17,7 @@ struct FinishVariant {
 // The output's modes in the order in which partial sums are packed.
 struct FinishLayout {
   Axis output;
+  Divisor outputs_per_entry;  // under a condition, the batch modes come last
   u64 splits;
   u64 splits_per_group;
   SmallDivisor outputs_per_block;

@@ -135,10 +135,20 @@ EINLOOM_DEVICE WorkItem<Index> work_item(const Layout& layout, Index index) {
           .steps = static_cast<u32>(steps_left < steps_per_split ? steps_left : steps_per_split)};
 }
 
-// Call it once the earlier kernels are done.
+// Call both once the earlier kernels are done. This one is true if all batch entries are skipped.
 EINLOOM_DEVICE bool is_skipped(const Arguments& arguments) {
   return arguments.condition != Condition::Always &&
-         (ptx::load_global<u32>(arguments.workspace) != 0) !=
+         (ptx::load_global<u32>(arguments.workspace) &
+          (arguments.condition == Condition::IfFailed ? 1U : ~1U)) == 0;
+}
+
+EINLOOM_DEVICE i64 verdict_address(const Arguments& arguments, u32 entry) {
+  return arguments.workspace + kVerdictsOffset + kVerdictBytes * entry;
+}
+
+EINLOOM_DEVICE bool is_skipped(const Arguments& arguments, u32 entry) {
+  return arguments.condition != Condition::Always &&
+         (ptx::load_global<u32>(verdict_address(arguments, entry)) != 0) !=
              (arguments.condition == Condition::IfPassed);
 }
 

@@ -222,7 +222,7 @@ class ColumnWork {
     if (is_paired) {
       store_value(column_);
     }
-    if (batch_.u.columns == 0) {
+    if (column_ >= batch_.u.columns) {
       return;
     }
     T* left = own(batch_.u);

@@ -150,6 +150,7 @@ EINLOOM_WGMMA_LINES(Half, float, "+f", 32, "256k16.f32.f16.f16", "%130", ", 1, 1
 EINLOOM_WGMMA_LINES(BFloat, float, "+f", 24, "192k16.f32.bf16.bf16", "%98", ", 1, 1, 0, 0")
 EINLOOM_WGMMA_LINES(Tf32, float, "+f", 24, "192k8.f32.tf32.tf32", "%98", ", 1, 1")
 EINLOOM_WGMMA_LINES(Tf32, float, "+f", 32, "256k8.f32.tf32.tf32", "%130", ", 1, 1")
+EINLOOM_WGMMA_LINES(Quarter, float, "+f", 32, "256k32.f32.e5m2.e5m2", "%130", ", 1, 1")
 EINLOOM_WGMMA_LINES(Byte, u32, "+r", 32, "256k32.s32.u8.u8", "%130", "")
 
 }  // namespace einloom::kernels::ptx

@@ -41,23 +41,22 @@ class ChunkReader {
     return value / 8 * kDepthBox + (outer ? 8 * member() + value % 8 : member() + value % 8 * 8);
   }
 
-  // Calls use(chunk, values) for the chunks of the block's part. Padding reads as zeros.
+  // Calls use(chunk, values) for those chunks of the block's part that `stride` divides, while the
+  // next one is loading. Padding reads as zeros.
   template <class Use>
-  EINLOOM_DEVICE void for_each_chunk(Use use) const {
+  EINLOOM_DEVICE void for_each_chunk(u32 stride, Use use) const {
     const u32 first = part() * input().chunks_per_part;
+    const u32 end = first + input().chunks_per_part < layout_.chunks
+                        ? first + input().chunks_per_part
+                        : layout_.chunks;
+    u32 chunk = stride == 1 ? first : (first + stride - 1) / stride * stride;
+    Real next[kOwnedValues] = {};
+    start_reading(chunk, chunk < end, 0, next);
     EINLOOM_NO_UNROLL
-    for (u32 chunk = first; chunk < first + input().chunks_per_part && chunk < layout_.chunks;
-         ++chunk) {
-      i64* table = shared_at<i64>(chunk % 2 * kReaderBytes / 2);
-      const u32 boxes = layout_.is_complex != 0 ? 1 : 2;
-      if (const u32 entry = ptx::thread_index(); entry < boxes * kDepthBox) {
-        table[entry] = side_offsets(layout_, layout_.depth, chunk * boxes + entry / kDepthBox,
-                                    entry % kDepthBox, which_, which_)
-                           .first;
-      }
-      ptx::sync_block();
-      Real values[kOwnedValues] = {};
-      read(table, values);
+    for (u32 turn = 1; chunk < end; chunk += stride, ++turn) {
+      Real values[kOwnedValues];
+      repeat<kOwnedValues>([&](u32 i) { values[i] = next[i]; });
+      start_reading(chunk + stride, chunk + stride < end, turn, next);
       use(chunk, values);
     }
   }
@@ -70,6 +69,21 @@ class ChunkReader {
   template <class T>
   EINLOOM_DEVICE T load(const i64* table, u32 value) const {
     return ptx::load_global_or_zero<T>(base_ + table[position(value)]);
+  }
+
+  EINLOOM_DEVICE void start_reading(u32 chunk, bool exists, u32 turn,
+                                    Real (&values)[kOwnedValues]) const {
+    i64* table = shared_at<i64>(turn % 2 * kReaderBytes / 2);
+    const u32 boxes = layout_.is_complex != 0 ? 1 : 2;
+    if (const u32 entry = ptx::thread_index(); exists && entry < boxes * kDepthBox) {
+      table[entry] = side_offsets(layout_, layout_.depth, chunk * boxes + entry / kDepthBox,
+                                  entry % kDepthBox, which_, which_)
+                         .first;
+    }
+    ptx::sync_block();
+    if (exists) {
+      read(table, values);
+    }
   }
 
   EINLOOM_DEVICE void read(const i64* table, Real (&values)[kOwnedValues]) const {

@@ -8,6 +8,8 @@ namespace einloom::kernels {
 
 #ifdef EINLOOM_ENTRY_SLICE
 using Layout = SliceLayout;
+#elif defined(EINLOOM_ENTRY_REBUILD)
+using Layout = RebuildLayout;
 #else
 using Layout = ProductLayout;
 #endif

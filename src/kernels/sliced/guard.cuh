@@ -5,6 +5,8 @@
 // the zeros of both leave, and the mean of those products is at least their geometric mean. The
 // *loss* is how many bits this bound lies below the product of the two scales.
 //
+// Where that bound fails, a *second look* can multiply the magnitudes themselves.
+//
 // On integers, plain arithmetic may have no error at all. Then slices must have none either.
 #pragma once
 
@@ -52,6 +54,9 @@ struct FloatFormat {
     return leading * 256 + fraction * (256 - fraction) * 71 / 256;
   }
 
+  // No larger, and for floats by a straight line: their guard has bits to spare.
+  static EINLOOM_DEVICE u32 quick_log(u32 word) { return kDouble ? biased_log(word) : word >> 7; }
+
   static EINLOOM_DEVICE int log(Real value) {
     return static_cast<int>(biased_log(upper_word(value))) - kBias * kLogUnit;
   }
@@ -67,8 +72,14 @@ struct FloatFormat {
 
 EINLOOM_DEVICE int shift_of(int level, int row_log) { return (level - row_log) >> 16; }
 
-EINLOOM_DEVICE i64 extreme_address(const Arguments& arguments, u32 which, u32 figure) {
-  return arguments.workspace + kExtremesOffset + i64{4} * (which * kExtremeCount + figure);
+EINLOOM_DEVICE i64 findings_address(const SliceLayout& layout, const Arguments& arguments,
+                                    u32 entry) {
+  return arguments.workspace + layout.findings + i64{sizeof(Findings)} * entry;
+}
+
+template <class Real, class Layout>
+EINLOOM_DEVICE int level_of(const Layout& layout, u32 planes) {
+  return FloatFormat<Real>::kDouble ? layout.moduli[planes - 1].level : kFloatLevel;
 }
 
 // The scales and their product must be normal numbers, and in FP64 the squares too. Inf and NaN
@@ -107,35 +118,61 @@ EINLOOM_DEVICE bool may_sum_exactly(const int (&a)[kExtremeCount], const int (&b
 // rows, that is exact, and one of the rows fits in its leading slice.
 constexpr int kMostExactWidth = 17;
 
+// Wide slices keep so many more bits of small entries.
+constexpr int kGainOfWideSlices = 11 * kLogUnit;
+
+// Under Doubt::Zeros, each sum needs so many terms whose scaled factors both reach this size.
+constexpr float kLeastLargeTerms = 48;
+constexpr float kLargeFactor = 64;
+constexpr int kLossOfLargeTerm = 18 * kLogUnit;
+
+EINLOOM_DEVICE bool cancels(const Findings& findings) {
+  u32 found = 0;
+  repeat<kProbes>([&](u32 i) { found |= 1U << static_cast<u32>(findings.probes[i]); });
+  return found >> static_cast<u32>(Finding::Cancels) == 1;
+}
+
+// Whether rows that spread their zeros at random would pass that look.
+EINLOOM_DEVICE bool may_share_terms(const SliceLayout& layout, const Findings& findings) {
+  const auto share = [&](u32 which) {
+    return 1 - static_cast<float>(findings.extremes[which][kZeroShare]) / kLogUnit;
+  };
+  return share(kA) * share(kB) * static_cast<float>(layout.length) >=
+         2 * kLeastLargeTerms * static_cast<float>(layout.guard.chunks_per_look);
+}
+
 template <class Real>
-EINLOOM_DEVICE Verdict decide(const SliceLayout& layout, const Arguments& arguments) {
-  int extremes[2][kExtremeCount];
-  EINLOOM_UNROLL
-  for (u32 i = 0; i < 2 * kExtremeCount; ++i) {
-    extremes[i / kExtremeCount][i % kExtremeCount] =
-        ptx::load_global<int>(extreme_address(arguments, 0, i));
-  }
+EINLOOM_DEVICE Verdict decide(const SliceLayout& layout, const Findings& findings) {
+  const auto& extremes = findings.extremes;
   const Guard& guard = layout.guard;
   const auto both = [&](Extreme figure) { return extremes[kA][figure] + extremes[kB][figure]; };
-  const int overlap = kLogUnit - both(kZeroShare);
-  const bool bounds_loss = guard.least_overlap != 0;
+  const auto must_be_exact = [&](i64 loss_below_largest) {
+    return guard.keeps_exact_sums != 0 &&
+           may_sum_exactly<Real>(extremes[kA], extremes[kB], loss_below_largest);
+  };
+  const bool is_narrow = both(kMostWidth) <= kMostExactWidth;
   if (!is_in_range<Real>(extremes[kA], extremes[kB]) ||
-      (bounds_loss && overlap < guard.least_overlap)) {
+      (*guard.least_growth != 0 && cancels(findings))) {
     return {};
   }
-  i64 loss = 0;
-  bool must_be_exact = false;
-  if (bounds_loss) {
-    const float share = static_cast<float>(overlap) * (1.0F / kLogUnit);
-    // The shared positions may hold the smallest entries of both rows.
-    const auto of_zeros = static_cast<i64>(static_cast<float>(both(kSpread)) * (1 / share - 1));
-    loss = both(kNormSpread) - 2 * kNormSpreadBias - FloatFormat<float>::log(share) + of_zeros;
-    must_be_exact = guard.keeps_exact_sums != 0 &&
-                    may_sum_exactly<Real>(extremes[kA], extremes[kB], both(kSpread) + of_zeros);
+  if (guard.least_overlap == 0) {
+    return {guard.least_planes, Doubt::None};
   }
+  const int overlap = kLogUnit - both(kZeroShare);
+  if (overlap < guard.least_overlap) {
+    const bool is_worth_a_look = guard.chunks_per_look != 0 && may_share_terms(layout, findings) &&
+                                 (is_narrow || !must_be_exact(kLossOfLargeTerm));
+    return is_worth_a_look ? Verdict{kWideSlices, Doubt::Zeros} : Verdict{};
+  }
+  const float share = static_cast<float>(overlap) * (1.0F / kLogUnit);
+  // The shared positions may hold the smallest entries of both rows.
+  const auto of_zeros = static_cast<i64>(static_cast<float>(both(kSpread)) * (1 / share - 1));
+  const i64 loss =
+      both(kNormSpread) - 2 * kNormSpreadBias - FloatFormat<float>::log(share) + of_zeros;
+  const bool is_exact = must_be_exact(both(kSpread) + of_zeros);
   if constexpr (FloatFormat<Real>::kDouble) {
     i64 least_level = level_for(loss);
-    if (must_be_exact) {
+    if (is_exact) {
       // A row's lowest bit must reach the units. Its norm exceeds its largest entry by the root of
       // the length at most.
       const int a_width = extremes[kA][kMostWidth];
@@ -145,15 +182,17 @@ EINLOOM_DEVICE Verdict decide(const SliceLayout& layout, const Arguments& argume
       least_level = whole > least_level ? whole : least_level;
     }
     for (u32 planes = guard.least_planes; planes <= guard.most_planes; ++planes) {
-      if (const int level = layout.moduli[planes - 1].level; !bounds_loss || level >= least_level) {
-        return {planes, level};
+      if (layout.moduli[planes - 1].level >= least_level) {
+        return {planes, Doubt::None};
       }
     }
     return {};
   } else {
-    const bool suits =
-        loss <= guard.most_loss && (!must_be_exact || both(kMostWidth) <= kMostExactWidth);
-    return {suits ? 1U : 0U, kFloatLevel};
+    if ((is_exact && !is_narrow) || (loss > guard.most_loss && guard.chunks_per_look == 0)) {
+      return {};
+    }
+    return {loss <= guard.most_loss ? kPlainSlices : kWideSlices,
+            loss <= guard.most_loss + kGainOfWideSlices ? Doubt::None : Doubt::Range};
   }
 }
 

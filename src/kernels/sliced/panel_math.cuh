@@ -12,6 +12,8 @@ template <Slicing How>
 constexpr auto slice_of() {
   if constexpr (How == Slicing::Residues) {
     return Byte{};
+  } else if constexpr (How == Slicing::Magnitudes) {
+    return Quarter{};
   } else if constexpr (How == Slicing::Tf32) {
     return Tf32{};
   } else {
@@ -44,6 +46,9 @@ class PanelMath {
   // Residues come out reduced.
   static EINLOOM_DEVICE void accumulate(const ProductLayout& layout, MathThread<V.shape> thread,
                                         Pipeline& pipeline, u32 steps, u32 plane, PanelSums& sums) {
+    if constexpr (V.slicing == Slicing::WideHalfPair) {
+      return add_wide(layout, thread, pipeline, steps, sums);
+    }
     EINLOOM_NO_UNROLL
     while (steps != 0) {
       const u32 segment = steps < layout.segment_steps ? steps : layout.segment_steps;
@@ -58,8 +63,10 @@ class PanelMath {
         add_by_warpgroups(thread, pipeline, segment, true, sums);
       }
       if constexpr (V.slicing == Slicing::Residues) {
-        repeat<4 * kFragments>(
-            [&](u32 i) { sums[i / 4][i % 4] = reduce(sums[i / 4][i % 4], layout.moduli[plane]); });
+        repeat<4 * kFragments>([&](u32 i) {
+          sums[i / 4][i % 4] =
+              reduce(sums[i / 4][i % 4], layout.moduli[plane >> layout.is_complex]);
+        });
       }
     }
   }
@@ -69,20 +76,64 @@ class PanelMath {
   static constexpr u32 kProducts = products_per_line(V.slicing);
   static constexpr u32 kColumnsOffset = V.shape.rows() * kSwizzleLineBytes;
 
+  // Calls start(number, A's descriptor, B's) for each product of the current stage.
+  template <class Start>
+  static EINLOOM_DEVICE void issue(MathThread<V.shape> thread, const Pipeline& pipeline,
+                                   Start start) {
+    const u32 stage = ptx::shared_address(pipeline.stage());
+    const u64 a = swizzled_descriptor(stage + thread.warp / 4 * kSwizzleBlockBytes);
+    const u64 b = swizzled_descriptor(stage + kColumnsOffset);
+    ptx::wgmma_fence();
+    repeat<kProducts>([&](u32 i) {
+      start(i, a + slot_of(V.slicing, kA, i) * kSlotBytes / 16,
+            b + slot_of(V.slicing, kB, i) * kSlotBytes / 16);
+    });
+  }
+
   static EINLOOM_DEVICE void add_by_warpgroups(MathThread<V.shape> thread, Pipeline& pipeline,
                                                u32 steps, bool keeps, PanelSums& sums) {
     const auto pin = [&] { repeat<4 * kFragments>([&](u32 i) { ptx::pin(sums[i / 4][i % 4]); }); };
     run_warpgroup_steps(pipeline, steps, pin, [&](u32 step) {
-      const u32 stage = ptx::shared_address(pipeline.stage());
-      const u64 a = swizzled_descriptor(stage + thread.warp / 4 * kSwizzleBlockBytes);
-      const u64 b = swizzled_descriptor(stage + kColumnsOffset);
-      ptx::wgmma_fence();
-      repeat<kProducts>([&](u32 i) {
-        ptx::wgmma_lines(sums, a + slot_of(V.slicing, kA, i) * kSlotBytes / 16,
-                         b + slot_of(V.slicing, kB, i) * kSlotBytes / 16,
-                         keeps || step != 0 || i != 0, Slice{});
+      issue(thread, pipeline, [&](u32 i, u64 a, u64 b) {
+        ptx::wgmma_lines(sums, a, b, keeps || step != 0 || i != 0, Slice{});
       });
     });
+  }
+
+  // The small products have sums of their own, which are too small for truncation to matter soon.
+  static EINLOOM_DEVICE void add_wide(const ProductLayout& layout, MathThread<V.shape> thread,
+                                      Pipeline& pipeline, u32 steps, PanelSums& sums) {
+    constexpr u32 kSmallProducts = 4;
+    constexpr u32 kStepsOfSmallSums = 128;
+    PanelSums large;
+    PanelSums small;
+    const auto pin = [&] {
+      repeat<4 * kFragments>([&](u32 i) {
+        ptx::pin(large[i / 4][i % 4]);
+        ptx::pin(small[i / 4][i % 4]);
+      });
+    };
+    EINLOOM_NO_UNROLL
+    for (u32 done = 0; done < steps;) {
+      const u32 segment = steps - done < layout.segment_steps ? steps - done : layout.segment_steps;
+      run_warpgroup_steps(pipeline, segment, pin, [&](u32 step) {
+        issue(thread, pipeline, [&](u32 i, u64 a, u64 b) {
+          if (i < kSmallProducts) {
+            ptx::wgmma_lines(small, a, b, (done + step) % kStepsOfSmallSums != 0 || i != 0,
+                             Slice{});
+          } else {
+            ptx::wgmma_lines(large, a, b, step != 0 || i != kSmallProducts, Slice{});
+          }
+        });
+      });
+      done += segment;
+      repeat<4 * kFragments>([&](u32 i) { sums[i / 4][i % 4] += large[i / 4][i % 4]; });
+      if (done % kStepsOfSmallSums == 0 || done == steps) {
+        repeat<4 * kFragments>([&](u32 i) {
+          sums[i / 4][i % 4] = ptx::fma(small[i / 4][i % 4], 1 / kWideFactor, sums[i / 4][i % 4]);
+        });
+      }
+    }
   }
 
   static EINLOOM_DEVICE void add_by_warps(MathThread<V.shape> thread, Pipeline& pipeline, u32 steps,

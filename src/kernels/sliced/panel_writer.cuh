@@ -22,7 +22,7 @@ class PanelWriter {
     OffsetPair base = axis_offsets(layout_, layout_.batch, item.batch, kC, kD);
     base.first += arguments_.address[kC];
     base.second += arguments_.address[kD] + item.split * layout_.schedule.split_bytes;
-    const u32 columns = V.shape.columns() / (layout_.is_complex != 0 ? 2 : 1);
+    const u32 columns = V.shape.columns() / (has_twins() ? 2 : 1);
     EINLOOM_NO_UNROLL
     for (u32 entry = thread; entry < kRows + columns; entry += Threads) {
       const bool is_row = entry < kRows;
@@ -45,13 +45,13 @@ class PanelWriter {
   }
 
   // `first` counts the thread's fragments along the columns, then along the rows.
-  template <u32 Count>
+  template <class Sum, u32 Count>
   EINLOOM_DEVICE void write(MathThread<V.shape> thread, u32 first,
-                            const Real (&sums)[Count][4]) const {
-    if (layout_.is_complex != 0) {
+                            const Sum (&sums)[Count][4]) const {
+    if (has_twins()) {
       write_as<Complex<Real>>(thread, first, sums);
     } else {
-      write_as<Real>(thread, first, sums);
+      write_as<Sum>(thread, first, sums);
     }
   }
 
@@ -59,15 +59,19 @@ class PanelWriter {
   static constexpr u32 kRows = V.shape.rows();
   static constexpr u64 kEntries = kRows + V.shape.columns();
 
+  EINLOOM_DEVICE bool has_twins() const {
+    return !makes_residues(V.slicing) && layout_.is_complex != 0;
+  }
+
   EINLOOM_DEVICE i64* offsets_of(u32 tensor) const {
     return reinterpret_cast<i64*>(tables_) + (tensor == kC ? kEntries : 0);
   }
   EINLOOM_DEVICE int* shifts() const { return reinterpret_cast<int*>(offsets_of(kC) + kEntries); }
 
-  template <class T, u32 Count>
+  template <class T, class Sum, u32 Count>
   EINLOOM_DEVICE void write_as(MathThread<V.shape> thread, u32 first,
-                               const Real (&sums)[Count][4]) const {
-    constexpr u32 kParts = kIsComplex<T> ? 2 : 1;
+                               const Sum (&sums)[Count][4]) const {
+    constexpr u32 kParts = sizeof(T) / sizeof(Sum);
     const auto for_each_element = [&](auto function) {
       repeat<4 * Count / kParts>([&](u32 element) {
         const u32 fragment = first + element * kParts / 4;
@@ -81,22 +85,24 @@ class PanelWriter {
     };
     const Scaling<T> scaling(arguments_);
     T results[4 * Count / kParts];
-    for_each_element([&](u32 element, u32 row, u32 column, const Real* parts) {
+    for_each_element([&](u32 element, u32 row, u32 column, const Sum* parts) {
       const Real scale = FloatFormat<Real>::power_of_two(-shifts()[row] - shifts()[column]);
-      if constexpr (kIsComplex<T>) {
+      if constexpr (kIsComplex<Sum>) {
+        results[element] = scaling.scale({parts->re * scale, parts->im * scale});
+      } else if constexpr (kIsComplex<T>) {
         results[element] = scaling.scale({parts[0] * scale, parts[1] * scale});
       } else {
         results[element] = scaling.scale(parts[0] * scale);
       }
     });
     if (scaling.reads_c()) {
-      for_each_element([&](u32 element, u32 row, u32 column, const Real*) {
+      for_each_element([&](u32 element, u32 row, u32 column, const Sum*) {
         const T c = ptx::load_global_or_zero<T>(offsets_of(kC)[row] + offsets_of(kC)[column]);
         results[element] =
             scaling.add_c(conjugate_if(layout_.conjugate_c != 0, c), results[element]);
       });
     }
-    for_each_element([&](u32 element, u32 row, u32 column, const Real*) {
+    for_each_element([&](u32 element, u32 row, u32 column, const Sum*) {
       const i64 address = offsets_of(kD)[row] + offsets_of(kD)[column];
       ptx::store_global_if(address >= 0, address, results[element]);
     });

@@ -4,6 +4,7 @@
 #include "kernels/sliced/rebuild_kernel.cuh"
 #include "kernels/sliced/slice_kernel.cuh"
 #include "kernels/sliced/survey_kernel.cuh"
+#include "kernels/sliced/tally_kernel.cuh"
 
 namespace einloom::kernels {
 
@@ -24,9 +25,12 @@ EINLOOM_DEVICE void run_sliced_kernel([[maybe_unused]] const ProductLayout& layo
                                       [[maybe_unused]] const Arguments& arguments) {
   if constexpr (multiplies_panels(V.kernel)) {
     ProductKernel<V>(layout, arguments).run();
-  } else if constexpr (V.kernel == SlicedKernel::Rebuild) {
-    RebuildKernel<V>(layout, arguments).run();
   }
+}
+
+template <SlicedVariant V>
+EINLOOM_DEVICE void run_sliced_kernel(const RebuildLayout& layout, const Arguments& arguments) {
+  RebuildKernel<V>(layout, arguments).run();
 }
 
 }  // namespace einloom::kernels

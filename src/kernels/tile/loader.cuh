@@ -30,7 +30,8 @@ class Loader {
       return;
     }
     u32 stored_parity = 1;
-    for (u64 index = ptx::block_index(); index < layout_.schedule.work_items;
+    for (u64 index = ptx::block_index();
+         (index = wanted_item<V>(layout_, arguments_, index)) < layout_.schedule.work_items;
          index += ptx::block_count()) {
       u64 step = 0;
       u32 steps = 0;

@@ -16,7 +16,8 @@ EINLOOM_DEVICE void run_math_warp(const LayoutView& layout, const Arguments& arg
   StagingRing ring(layout.shared);
   ptx::wait_for_earlier_kernels();
   const float alpha = alpha_of_gauge<V>(layout, arguments);
-  for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
+  for (u64 index = ptx::block_index();
+       (index = wanted_item<V>(layout, arguments, index)) < layout.schedule.work_items;
        index += ptx::block_count()) {
     Sums<V> sums = {};
     auto steps = static_cast<u32>(layout.schedule.steps);
@@ -50,7 +51,8 @@ template <TileVariant V>
 EINLOOM_DEVICE void run_store_warp(const LayoutView& layout, const Arguments& arguments) {
   constexpr u32 kThreads = V.shape.store_threads();
   StagingRing ring(layout.shared);
-  for (u64 index = ptx::block_index(); index < layout.schedule.work_items;
+  for (u64 index = ptx::block_index();
+       (index = wanted_item<V>(layout, arguments, index)) < layout.schedule.work_items;
        index += ptx::block_count()) {
     const u32 thread = ptx::opaque(ptx::thread_index()) % kThreads;
     fill_output_tables<kThreads, kD, kD>(layout, arguments, index, thread);

@@ -16,7 +16,9 @@ EINLOOM_DEVICE OutputTables output_tables(const LayoutView& layout, u32 tensor) 
 template <u32 Threads, u32 First, u32 Second>
 EINLOOM_DEVICE void fill_output_tables(const LayoutView& layout, const Arguments& arguments,
                                        u64 index, u32 thread) {
-  const bool first_item = index == ptx::block_index();
+  // Under a condition, any item may be the first that the block works on.
+  const bool first_item =
+      index == ptx::block_index() || (!kSpecialized && arguments.condition != Condition::Always);
   const OutputTables first = output_tables(layout, First);
   const OutputTables second = output_tables(layout, Second);
   with_work_item(layout, index, [&](const auto& item) {

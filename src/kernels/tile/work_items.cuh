@@ -27,4 +27,22 @@ EINLOOM_DEVICE void with_work_item(const LayoutView& layout, u64 index, Function
   });
 }
 
+// The block's first work item from `index` on whose batch entry is not skipped. Only built-in
+// kernels of wide types serve a batch under a condition.
+template <TileVariant V>
+EINLOOM_DEVICE u64 wanted_item(const LayoutView& layout, const Arguments& arguments, u64 index) {
+  if (!kSpecialized && bytes_of(V.a) > 2 && arguments.condition != Condition::Always &&
+      layout.batch.mode_count != 0) {
+    EINLOOM_NO_UNROLL
+    for (; index < layout.schedule.work_items; index += ptx::block_count()) {
+      const Schedule& schedule = layout.schedule;
+      const u64 entry = divide(ungrouped(layout, index), schedule.tiles_per_batch).quotient;
+      if (!is_skipped(arguments, divide(entry, schedule.batches).remainder)) {
+        break;
+      }
+    }
+  }
+  return index;
+}
+
 }  // namespace einloom::kernels

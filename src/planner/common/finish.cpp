@@ -17,6 +17,8 @@ Launch finish_launch(const Problem& problem, DataType sum_type, const Modes& mod
   ModeWriter writer(problem, kA, layout.modes);
   layout.output = writer.append(modes);
   layout.wide = writer.wide();
+  layout.outputs_per_entry = make_divisor(std::max<int64_t>(
+      total_extent(modes) / std::max<int64_t>(total_extent(problem.batch), 1), 1));
   layout.splits = splits;
   layout.conjugate_c = problem.tensors[kC].conjugate();
   // The groups order the sum, so they follow from the splits alone.

@@ -20,16 +20,20 @@ constexpr TileShape kHopper128x256 = {8, 1, 1, 32, 1};
 
 // A survey, a tally or a slice kernel.
 constexpr SlicedVariant builtin_slicer(SlicedKernel kernel, ElementType real, Slicing slicing) {
-  const kernels::u32 blocks = kernel == SlicedKernel::Survey ? 3
-                              : real == ElementType::F32     ? 4
-                                                         : (kernel == SlicedKernel::Slice ? 2 : 3);
-  return {kernel, real, {8, 1, 1, 1, blocks}, slicing};
+  const bool needs_registers = real == ElementType::F64 && kernel != SlicedKernel::Tally;
+  return {kernel, real, {8, 1, 1, 1, needs_registers ? 2U : 3U}, slicing};
 }
 
-constexpr SlicedVariant builtin_rebuild(TileShape product) {
-  product.blocks_per_sm = 3;
-  return {SlicedKernel::Rebuild, ElementType::F64, product, Slicing::Residues};
+constexpr SlicedVariant builtin_rebuild(TileShape product, Slicing slicing) {
+  product.blocks_per_sm = slicing == Slicing::Residues ? 3 : 2;
+  return {SlicedKernel::Rebuild, ElementType::F64, product, slicing};
 }
+
+// Only Hopper has these.
+constexpr SlicedVariant kWideProduct = {SlicedKernel::PanelWgmma, ElementType::F32, kHopper128x128,
+                                        Slicing::WideHalfPair};
+constexpr SlicedVariant kProductOfMagnitudes = {SlicedKernel::PanelWgmma, ElementType::F32,
+                                                kHopper128x256, Slicing::Magnitudes};
 
 constexpr bool runs_on(const SlicedVariant& variant, int arch) {
   return !multiplies_panels(variant.kernel) ||
@@ -37,7 +41,7 @@ constexpr bool runs_on(const SlicedVariant& variant, int arch) {
 }
 
 inline constexpr auto kBuiltins = [] {
-  VariantList<SlicedVariant, 32> all;
+  VariantList<SlicedVariant, 40> all;
   for (const ElementType real : {ElementType::F32, ElementType::F64}) {
     all.push_back(builtin_slicer(SlicedKernel::Survey, real, Slicing::None));
     all.push_back(builtin_slicer(SlicedKernel::Tally, real, Slicing::None));
@@ -55,8 +59,14 @@ inline constexpr auto kBuiltins = [] {
   add(Slicing::HalfPair, {kHopper128x128, kHopper128x160, kHopper128x192});
   add(Slicing::BFloatTriple, {kHopper128x192});
   add(Slicing::Residues, {kHopper128x256});
-  all.push_back(builtin_rebuild(kPanel128x96));
-  all.push_back(builtin_rebuild(kHopper128x256));
+  all.push_back(builtin_slicer(SlicedKernel::Slice, ElementType::F64, Slicing::ComplexResidues));
+  for (const Slicing slicing : {Slicing::Residues, Slicing::ComplexResidues}) {
+    all.push_back(builtin_rebuild(kPanel128x96, slicing));
+    all.push_back(builtin_rebuild(kHopper128x256, slicing));
+  }
+  all.push_back(builtin_slicer(SlicedKernel::Slice, ElementType::F32, Slicing::Magnitudes));
+  all.push_back(kProductOfMagnitudes);
+  all.push_back(kWideProduct);
   return all;
 }();
 

@@ -18,9 +18,6 @@ constexpr double kStepCycles = 40;
 constexpr double kTileCycles = 1500;
 constexpr double kOutputCycles = 0.15;
 constexpr double kL2BytesPerCycle = 44;  // per SM
-// Longer sums of residues measure as slow as if the blocks had stopped sharing panels in L2.
-constexpr int64_t kLongestPacedSteps = 128;
-constexpr double kUnpacedBytesPerCycle = 26;
 
 double waste(int64_t run_bytes) { return std::max(1.0, 32.0 / static_cast<double>(run_bytes)); }
 
@@ -45,7 +42,7 @@ double read_bytes(const Problem& problem, const Scheme& scheme, int which) {
 double panel_bytes(const Scheme& scheme, int which) {
   const SchemeSide& side = scheme.sides[which];
   const Recipe& recipe = scheme.recipe;
-  return static_cast<double>(recipe.usual_planes * scheme.steps(recipe.slicing) *
+  return static_cast<double>(scheme.usual_planes() * scheme.steps(recipe.slicing) *
                              scheme.step_bytes(side.indices * side.lines_per_index)) *
          static_cast<double>(which == 0 ? scheme.sides[1].slabs() : 1);
 }
@@ -59,15 +56,13 @@ double product_seconds(const Problem& problem, const Scheme& scheme, const Slice
   const bool writes_d = variant.slicing != Slicing::Residues;
   const int64_t items = ceil_div(rows.slab_lines(), shape.rows()) *
                         ceil_div(columns.slab_lines(), shape.columns()) * scheme.batches *
-                        scheme.splits * scheme.recipe.usual_planes;
+                        scheme.splits * scheme.usual_planes();
   const double outputs = shape.rows() * shape.columns();
   const double rate =
       variant.kernel == SlicedKernel::PanelWgmma ? kWgmmaRate : device.half_mma_rate();
-  const bool is_paced = writes_d || scheme.steps(variant.slicing) <= kLongestPacedSteps;
-  const double load_rate = is_paced ? kL2BytesPerCycle : kUnpacedBytesPerCycle;
   const double step =
       std::max(products_per_line(variant.slicing) * 16 * outputs / rate + kStepCycles,
-               (shape.rows() + shape.columns()) * kernels::kSwizzleLineBytes / load_rate);
+               (shape.rows() + shape.columns()) * kernels::kSwizzleLineBytes / kL2BytesPerCycle);
   const double spread = writes_d && scheme.splits == 1 ? output_waste(problem, scheme) : 1;
   // Stores that fill part of a sector cost more than the whole sector would.
   const double item = static_cast<double>(scheme.steps_per_split(variant.slicing)) * step +
@@ -99,8 +94,8 @@ double passes_seconds(const Problem& problem, const Scheme& scheme, const Device
   }
   if (recipe.slicing == Slicing::Residues) {
     const double outputs = tensor_bytes(problem, kD) / 8;
-    copied += outputs * recipe.usual_planes;
-    fp64_operations = outputs * (4 * recipe.usual_planes + 25) + (row_bytes + column_bytes) / 8 * 6;
+    copied += outputs * recipe.usual_moduli;
+    fp64_operations = outputs * (4 * recipe.usual_moduli + 25) + (row_bytes + column_bytes) / 8 * 6;
   }
   return ((row_bytes + column_bytes) / kReadShare + copied / kCopyShare) /
              device.dram_bytes_per_second +

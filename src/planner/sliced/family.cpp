@@ -64,8 +64,8 @@ std::optional<Strategy> offer(const Inquiry& inquiry, double to_beat) {
                   .algorithm = Algorithm::Ttgt,
                   .workspace_bytes = static_cast<std::size_t>(scheme->workspace.bytes),
                   .predicted_seconds = scheme->predicted_seconds,
-                  .verdict_bytes =
-                      scheme->recipe.falls_back_to_tf32() ? 0 : std::size_t{kernels::kHeaderBytes}};
+                  .verdict_bytes = static_cast<std::size_t>(
+                      scheme->recipe.falls_back_to_tf32() ? 0 : scheme->workspace.findings)};
 }
 
 double time_to_beat(const Inquiry& /*inquiry*/, const Strategy& rival) {

@@ -5,6 +5,7 @@
 
 #include "planner/common/finish.hpp"
 #include "planner/common/mode_writer.hpp"
+#include "planner/sliced/moduli.hpp"
 #include "support/text.hpp"
 
 namespace einloom::detail::sliced {
@@ -15,6 +16,12 @@ using kernels::ReadOrder;
 using kernels::u32;
 
 constexpr int kBarrierBytes = 256;
+constexpr u32 kStepsBetweenMeetings = 64;
+
+// A wide slice is off by up to 2^-36, and multiplies one of up to 2^15. These errors add up as the
+// root of the length, and against such a sum their deviation stays near half of a rounding.
+constexpr float kLeastSumPerRoot = 8;
+constexpr u32 kRebuildBlocksPerSm = 48;
 
 u32 stage_bytes(const TileShape& shape) {
   return (shape.rows() + shape.columns()) * kernels::kSwizzleLineBytes;
@@ -60,6 +67,8 @@ class StepMaker {
   void add_survey() {
     SliceLaunch launch = slice_launch({problem_}, SlicedKernel::Survey, Slicing::None, true);
     launch.shared_bytes = kernels::kSurveySharedBytes;
+    launch.blocks +=
+        *launch.layout.guard.least_growth != 0 ? kernels::kProbes * scheme_.batches : 0;
     add({problem_, {}}, Condition::Always, launch);
     launch.variant = builtin_slicer(SlicedKernel::Tally, real_type(), Slicing::None);
     launch.blocks =
@@ -71,7 +80,8 @@ class StepMaker {
     for (int64_t column = 0; column < scheme_.sides[1].slabs(); ++column) {
       for (int64_t row = 0; row < scheme_.sides[0].slabs(); ++row) {
         const Slab slab = slab_at({row, column});
-        SliceLaunch slicer = slice_launch(slab, SlicedKernel::Slice, product.slicing, row == 0);
+        SliceLaunch slicer =
+            slice_launch(slab, SlicedKernel::Slice, scheme_.in_passes(product.slicing), row == 0);
         slicer.shared_bytes = kernels::slice_shared_bytes(real_type());
         add({slab.problem, {}}, condition, slicer);
         add_product(slab, product, condition);
@@ -110,7 +120,7 @@ class StepMaker {
   }
 
   DataType float_sums() const { return make_type(scheme_.is_complex, false); }
-  int64_t twins(int which) const { return which == 1 && scheme_.is_complex ? 2 : 1; }
+  int64_t twins(int which) const { return which == 1 && scheme_.has_twins() ? 2 : 1; }
 
   int64_t rows_of(const Problem& problem, int which) const {
     return total_extent(problem.free_modes(scheme_.sides[which].input));
@@ -162,6 +172,7 @@ class StepMaker {
       const Parts parts = scheme_.parts(total_extent(modes), device_);
       const kernels::SlicedInput& input = layout.inputs[which] = {
           .rows = writer.append(modes),
+          .free = writer.append(problem_.free_modes(tensor)),
           .row_tiles = make_divisor(row_tiles),
           .order = read_order(modes, scheme_.depth, tensor),
           .is_complex = is_complex(problem_.type(tensor)),
@@ -169,6 +180,7 @@ class StepMaker {
           .blocks = static_cast<u32>(which == 0 || with_columns ? row_tiles * parts.count : 0),
           .parts = static_cast<u32>(parts.count),
           .chunks_per_part = static_cast<u32>(parts.chunks),
+          .logs_per_entry = make_divisor(rows_of(problem_, which)),
           .surveys = scheme_.workspace.surveys[which],
           .logs = scheme_.workspace.logs[which] + 4 * slab.first_rows[which],
           .panel = scheme_.workspace.panels[which],
@@ -181,12 +193,14 @@ class StepMaker {
       launch.blocks += input.blocks;
     }
     layout.depth = writer.append(scheme_.depth);
+    layout.batch = writer.append(problem_.batch);
+    layout.findings = scheme_.workspace.findings;
     layout.chunks = scheme_.chunks();
     layout.steps = scheme_.steps(slicing);
     layout.length = real_length(problem_);
     layout.is_complex = scheme_.is_complex;
     layout.guard = scheme_.recipe.guard;
-    std::copy(moduli().begin(), moduli().end(), layout.moduli);
+    std::ranges::copy(modulus_set(scheme_.is_complex).moduli, layout.moduli);
     return launch;
   }
 
@@ -211,7 +225,7 @@ class StepMaker {
     }
     layout.batch = writer.append(problem_.batch);
 
-    const int64_t planes = scheme_.recipe.guard.most_planes;
+    const int64_t planes = scheme_.planes(scheme_.recipe.guard.most_planes);
     const int64_t row_tiles = ceil_div(layout.sides[0].lines, shape.rows());
     const int64_t column_tiles = ceil_div(layout.sides[1].lines, shape.columns());
     layout.schedule = make_schedule(
@@ -225,9 +239,15 @@ class StepMaker {
     layout.conjugate_c = problem_.tensors[kC].conjugate();
     const int64_t wave_bytes = scheme_.steps_per_split(variant.slicing) * stage_bytes(shape) *
                                std::llround(std::sqrt(device_.sm_count));
-    layout.keeps_pace = wave_bytes > device_.l2_bytes / 2;
+    if (wave_bytes > device_.l2_bytes / 2 && variant.slicing != Slicing::Magnitudes) {
+      // The splits of a sum may differ in length.
+      layout.pace_steps = variant.slicing == Slicing::Residues ? kStepsBetweenMeetings : INT32_MAX;
+    }
+    layout.chunks_per_look = scheme_.recipe.guard.chunks_per_look;
+    layout.least_sum = kernels::StoredFloat::of(
+        kLeastSumPerRoot * std::sqrt(static_cast<float>(real_length(problem_))));
     layout.residues = scheme_.workspace.sums;
-    std::copy(moduli().begin(), moduli().end(), layout.moduli);
+    std::ranges::copy(modulus_set(scheme_.is_complex).moduli, layout.moduli);
 
     layout.stages.stages = stage_count(shape, device_);
     layout.stages.stage_bytes = stage_bytes(shape);
@@ -244,9 +264,7 @@ class StepMaker {
     return launch;
   }
 
-  // Only the first kind of slices decides, and so runs in any case.
-  void add_product(const Slab& slab, const SlicedVariant& variant, Condition of_slicer) {
-    const Condition condition = of_slicer == Condition::Always ? Condition::IfPassed : of_slicer;
+  void add_product(const Slab& slab, const SlicedVariant& variant, Condition condition) {
     ProductLaunch launch = product_launch(slab, variant);
     Piece pass{slab.problem, {}};
     if (scheme_.splits > 1) {
@@ -255,6 +273,9 @@ class StepMaker {
       pass.binding.workspace_offsets[kD] = scheme_.workspace.sums;
     }
     add(pass, condition, launch);
+    if (variant.slicing == Slicing::HalfPair && scheme_.recipe.guard.chunks_per_look != 0) {
+      add(pass, condition, product_launch(slab, kWideProduct));
+    }
     if (scheme_.splits > 1) {
       const Modes packed = joined(joined(slab.problem.free_modes(scheme_.sides[0].input),
                                          slab.problem.free_modes(scheme_.sides[1].input)),
@@ -263,11 +284,15 @@ class StepMaker {
           condition, finish_launch(slab.problem, float_sums(), packed, scheme_.splits, device_));
     }
     if (variant.slicing == Slicing::Residues) {
-      launch.variant = builtin_rebuild(variant.shape);
-      launch.shared_bytes = kernels::kWeightBytes + kernels::output_table_bytes(variant.shape);
-      launch.blocks = std::min(launch.layout.tiles * kernels::kRebuildParts,
-                               device_.sm_count * launch.variant.shape.blocks_per_sm);
-      add(pass, condition, launch);
+      const SlicedVariant rebuild =
+          builtin_rebuild(variant.shape, scheme_.in_passes(variant.slicing));
+      PlannedKernel<kernels::RebuildLayout> last{rebuild,
+                                                 {launch.layout, {}},
+                                                 launch.layout.tiles * kernels::kRebuildParts,
+                                                 kernels::output_table_bytes(variant.shape)};
+      last.blocks = std::min(last.blocks, kRebuildBlocksPerSm * device_.sm_count);
+      std::ranges::copy(modulus_set(scheme_.is_complex).weights, last.layout.weights);
+      add(pass, condition, last);
     }
   }
 
@@ -281,10 +306,9 @@ class StepMaker {
 
 KernelSpec spec_of(const SlicedVariant& variant) {
   const TileShape& shape = variant.shape;
-  const bool has_panels =
-      multiplies_panels(variant.kernel) || variant.kernel == SlicedKernel::Rebuild;
+  const char* of_pass = variant.kernel == SlicedKernel::Rebuild ? "REBUILD" : "SLICE";
   return {"kernels/sliced/entry.cuh",
-          has_panels ? "PRODUCT" : "SLICE",
+          multiplies_panels(variant.kernel) ? "PRODUCT" : of_pass,
           {{"kernel", variant.kernel},
            {"real", variant.real},
            {"warps_m", shape.warps_m},
@@ -299,7 +323,13 @@ void add_steps(const Problem& problem, const Scheme& scheme, const SlicedVariant
                const DeviceModel& device, Draft& draft) {
   StepMaker maker(problem, scheme, device, draft);
   maker.add_survey();
-  maker.add_products(product, Condition::Always);
+  if (scheme.recipe.guard.chunks_per_look != 0) {
+    Scheme unsplit = scheme;
+    unsplit.splits = 1;
+    StepMaker(problem, unsplit, device, draft)
+        .add_products(kProductOfMagnitudes, Condition::IfPassed);
+  }
+  maker.add_products(product, Condition::IfPassed);
   if (scheme.recipe.falls_back_to_tf32()) {
     maker.add_products(rank_products(problem, scheme, Slicing::Tf32, device)[0].variant,
                        Condition::IfFailed);

@@ -15,8 +15,9 @@ using kernels::Slicing;
 struct Recipe {
   Slicing slicing;
   kernels::Guard guard;
-  int usual_planes;  // on normal data
+  int usual_moduli;  // on normal data
   std::string description;
+  bool is_eager = false;  // to take a second look, however small the product is
 
   // Data that fails the guard goes to TF32, and else to native arithmetic.
   bool falls_back_to_tf32() const { return slicing == Slicing::Half; }
@@ -27,7 +28,5 @@ int64_t real_length(const Problem& problem);
 
 // Nothing if the mode has no recipe for these types, or the sum is too short for it.
 std::optional<Recipe> recipe_for(const Problem& problem, const MathRequest& math);
-
-const std::array<kernels::Modulus, kernels::kMaxModuli>& moduli();
 
 }  // namespace einloom::detail::sliced

@@ -13,7 +13,9 @@ using kernels::kDepthBox;
 
 constexpr int64_t kMostSlabs = 64;
 constexpr int64_t kMostLines = int64_t{1} << 29;
-constexpr int64_t kBlocksPerSm = 24;
+constexpr int64_t kBlocksPerSm = 6;
+constexpr double kLeastSecondsForLook = 150e-6;
+constexpr int64_t kChunksOfLook = 8;   // for zeros
 constexpr int64_t kShortestSplit = 4;  // chunks
 
 // Where the inputs are contiguous in different summed modes, a box gives both 8 neighbours.
@@ -46,11 +48,12 @@ bool is_within_indices(const Problem& problem) {
 
 WorkspaceMap map_workspace(const Problem& problem, const Scheme& scheme,
                            const DeviceModel& device) {
-  int64_t end = kernels::kHeaderBytes;
+  int64_t end = round_up(kernels::kVerdictsOffset + scheme.batches * kernels::kVerdictBytes, 256);
   const auto reserve = [&](int64_t bytes) {
     return std::exchange(end, end + round_up(bytes, 256));
   };
   WorkspaceMap map{};
+  map.findings = reserve(scheme.batches * int64_t{sizeof(kernels::Findings)});
   for (const int which : {0, 1}) {
     map.logs[which] = reserve(4 * scheme.surveyed_rows(which));
   }
@@ -62,7 +65,7 @@ WorkspaceMap map_workspace(const Problem& problem, const Scheme& scheme,
   }
   map.bytes = std::exchange(end, reused);
   const Recipe& recipe = scheme.recipe;
-  const int64_t planes = recipe.guard.most_planes;
+  const int64_t planes = scheme.planes(recipe.guard.most_planes);
   const int64_t steps = scheme.steps(recipe.falls_back_to_tf32() ? Slicing::Tf32 : recipe.slicing);
   const std::array lines = {scheme.sides[0].slab_lines(), scheme.sides[1].slab_lines()};
   for (const int which : {0, 1}) {
@@ -116,6 +119,13 @@ SmallVector<int64_t, 3> split_counts(const Scheme& scheme, const DeviceModel& de
   return counts;
 }
 
+// On other data its kernels end at once, but still cost their launches.
+bool takes_second_look(const Scheme& scheme, const DeviceModel& device) {
+  return scheme.recipe.slicing == Slicing::HalfPair && device.has_wgmma() &&
+         scheme.sides[0].slabs() * scheme.sides[1].slabs() == 1 &&
+         (scheme.recipe.is_eager || scheme.predicted_seconds >= kLeastSecondsForLook);
+}
+
 }  // namespace
 
 int64_t Scheme::padded_length() const {
@@ -124,7 +134,7 @@ int64_t Scheme::padded_length() const {
 }
 
 int64_t Scheme::steps(Slicing slicing) const {
-  return ceil_div(padded_length(), kernels::line_depth(slicing));
+  return ceil_div(padded_length(), kernels::line_depth(in_passes(slicing)));
 }
 
 int64_t Scheme::steps_per_split(Slicing slicing) const {
@@ -134,7 +144,7 @@ int64_t Scheme::steps_per_split(Slicing slicing) const {
 
 int64_t Scheme::surveyed_rows(int which) const {
   const SchemeSide& side = sides[which];
-  return batches * side.indices * side.lines_per_index / (which == 1 && is_complex ? 2 : 1);
+  return batches * side.indices * side.lines_per_index / (which == 1 && has_twins() ? 2 : 1);
 }
 
 Parts Scheme::parts(int64_t rows, const DeviceModel& device) const {
@@ -147,12 +157,15 @@ Parts Scheme::parts(int64_t rows, const DeviceModel& device) const {
 int64_t segment_steps(Slicing slicing, int64_t length) {
   switch (slicing) {
     case Slicing::HalfPair:
+    case Slicing::WideHalfPair:
     case Slicing::BFloatTriple:
       // Truncation errs by about a tenth of a rounding per term, and plain sums by the root of
       // their length.
       return length < 256 ? 1 : 2;
     case Slicing::Residues:
       return (1 << 15) / kernels::line_depth(slicing);  // products of bytes stay below 2^31
+    case Slicing::Magnitudes:
+      return INT32_MAX;
     default:
       return (1 << 14) / kernels::line_depth(slicing);
   }
@@ -183,7 +196,7 @@ std::optional<Scheme> choose_scheme(const Problem& problem, const Recipe& recipe
   std::optional<Scheme> best;
   for (const Tensor row_input : {kA, kB}) {
     const std::array sides = {side_of(problem, row_input, 1),
-                              side_of(problem, other_input(row_input), complex ? 2 : 1)};
+                              side_of(problem, other_input(row_input), scheme.has_twins() ? 2 : 1)};
     scheme.sides = sides;
     for (const int64_t splits : split_counts(scheme, device)) {
       scheme.sides = sides;
@@ -198,6 +211,9 @@ std::optional<Scheme> choose_scheme(const Problem& problem, const Recipe& recipe
         best = scheme;
       }
     }
+  }
+  if (best && takes_second_look(*best, device)) {
+    best->recipe.guard.chunks_per_look = std::max<int64_t>(best->chunks() / kChunksOfLook, 1);
   }
   return best;
 }

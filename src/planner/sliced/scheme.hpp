@@ -26,6 +26,7 @@ struct Parts {
 };
 
 struct WorkspaceMap {
+  int64_t findings;  // the verdicts lie before them
   std::array<int64_t, 2> logs;
   std::array<int64_t, 2> surveys;  // these are done with before the panels take their place
   std::array<int64_t, 2> panels;
@@ -42,6 +43,17 @@ struct Scheme {
   int64_t splits;
   WorkspaceMap workspace;
   double predicted_seconds;
+
+  // A complex column becomes two real ones, unless its residues do.
+  bool has_twins() const { return is_complex && recipe.slicing != Slicing::Residues; }
+  bool has_complex_residues() const { return is_complex && !has_twins(); }
+  int64_t planes(int64_t moduli) const { return moduli * (has_complex_residues() ? 2 : 1); }
+  int64_t usual_planes() const { return planes(recipe.usual_moduli); }
+
+  // How the passes see the slices of a product.
+  Slicing in_passes(Slicing slicing) const {
+    return has_complex_residues() ? Slicing::ComplexResidues : slicing;
+  }
 
   int64_t padded_length() const;  // in reals
   int64_t chunks() const { return ceil_div(padded_length(), kernels::kChunkDepth); }
