@@ -57,6 +57,7 @@ nav:
       - families/pedantic.md
       - families/box.md
       - families/fused.md
+      - families/coupling.md
       - families/sliced.md
       - families/integer.md
       - families/ragged.md

@@ -128,7 +128,7 @@ def differentiate_mps(device: str) -> None:
 
 def integers(device: str) -> None:
     """Cases that memory bounds, in int64 over float64."""
-    cases = [
+    cases: list[tuple[str, list[tuple[int, ...]]]] = [
         ("ab->ba", [(6000, 5000)]),
         ("abc->cab", [(300, 310, 320)]),
         ("ab->a", [(6000, 5000)]),
@@ -154,7 +154,7 @@ def integers(device: str) -> None:
 
 
 def main() -> None:
-    programs = {
+    programs: dict[str, Callable[[str], None]] = {
         "compile": compile_circuit,
         "jit": contractions_under_jit,
         "jit_of_jax": functools.partial(contractions_under_jit, einsum=jax.numpy.einsum),

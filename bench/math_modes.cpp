@@ -77,7 +77,7 @@ void measure(const std::vector<std::string>& arguments) {
   for (auto size = arguments.begin() + 1; size != arguments.end(); ++size) {
     const std::string side = size->substr(0, size->find('x'));
     const std::string depth = size->substr(size->find('x') + 1);
-    cases.emplace_back(*size, "ab,bc->ac", "a=" + side + ",b=" + depth + ",c=" + side);
+    cases.emplace_back(*size, "ab,bc->ac", concat("a=", side, ",b=", depth, ",c=", side));
   }
   const Context context(Backend::Cuda);
   const cli::TestBed bed(context, type, cases);

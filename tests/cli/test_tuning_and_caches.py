@@ -1,10 +1,7 @@
 import json
 import os
 import resource
-import shutil
-import sysconfig
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 
@@ -56,30 +53,6 @@ def test_nvrtc_is_loaded_only_to_compile(einloom, device):
         return "libnvrtc" in done.stderr
 
     assert [loads_nvrtc("--no-jit"), loads_nvrtc("--jit")] == [False, True]
-
-
-def test_nvrtc_comes_from_a_wheel_beside_the_library(einloom, program, tmp_path):
-    wheels = Path(sysconfig.get_path("platlib")) / "nvidia"
-    if not any(wheels.glob("*/lib/libnvrtc.so.*")):
-        pytest.skip("needs NVRTC's wheel")
-    (tmp_path / "nvidia").symlink_to(wheels)
-    (tmp_path / "einloom").mkdir()
-    shutil.copy(program.parents[1] / "lib/libeinloom.so.0", tmp_path / "einloom")
-    # Without its cache, the loader knows of no toolkit.
-    loader = (
-        "/lib64/ld-linux-x86-64.so.2",
-        "--inhibit-cache",
-        "--library-path",
-        tmp_path / "einloom",
-    )
-    done = einloom(
-        *PLAN, "--arch", "90", "--jit", through=loader, env=with_variables(LD_DEBUG="files")
-    )
-    started = [
-        line for line in done.stderr.splitlines() if "calling init" in line and "libnvrtc" in line
-    ]
-    assert len(started) == 2
-    assert all(str(tmp_path) in line for line in started)
 
 
 @pytest.mark.parametrize("arch", ["80", "90", "100"])

@@ -44,7 +44,7 @@ TEST(MathSettings, AMethodThatDoesNotPayGivesWayUnlessForced) {
   EXPECT_FALSE(mentions(arithmetic(cube(512, DataType::F64), fixed), "int8"));
   const Contraction deep(dense("ab", {2560, 65536}), dense("bc", {65536, 2560}),
                          dense("ac", {2560, 2560}));
-  EXPECT_FALSE(mentions(arithmetic(deep, fixed), "int8"));
+  EXPECT_PRED2(mentions, arithmetic(deep, fixed), "int8");
   fixed.set_emulation_strategy(EmulationStrategy::Eager);
   EXPECT_PRED2(mentions, arithmetic(cube(512, DataType::F64), fixed), "int8");
   EXPECT_EQ(arithmetic(cube(512, DataType::F64), fixed.set_gpu_arch(0)), "fp64 multiply-adds");

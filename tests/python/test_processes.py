@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import sysconfig
+from pathlib import Path
 
 import pytest
 from libraries import Library
@@ -143,3 +145,22 @@ print(einloom.plan("ab,bc", (99, 99), (99, 99), shapes=True, gpu_arch=90, jit_mo
 """
     assert "kernel" in run(program, EINLOOM_KERNEL_CACHE_DIR=str(tmp_path))
     assert not list(tmp_path.iterdir())
+
+
+def test_nvrtc_is_found_off_the_loaders_path(tmp_path):
+    if not any((Path(sysconfig.get_path("platlib")) / "nvidia").glob("*/lib/libnvrtc.so.*")):
+        pytest.skip("needs NVRTC's wheel")
+    program = """
+import einloom
+from einloom._toolkit import find_library
+try:
+    einloom.plan("ab,bc", (512, 512), (512, 512), shapes=True, gpu_arch=90, jit_mode=True)
+except ValueError as error:
+    assert "no CUDA support" in str(error), error
+assert "libnvrtc" in find_library("nvrtc")
+"""
+    # Without its cache, the loader knows of no toolkit.
+    loader = ["/lib64/ld-linux-x86-64.so.2", "--inhibit-cache", "--argv0", sys.executable]
+    variables = {"EINLOOM_KERNEL_CACHE_DIR": str(tmp_path), "LD_LIBRARY_PATH": ""}
+    command = [*loader, sys.executable, "-c", program]
+    subprocess.run(command, env={**os.environ, **variables}, check=True)

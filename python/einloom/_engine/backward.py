@@ -25,7 +25,7 @@ _MOST_HALF_OPERANDS = 6
 
 
 def may_run_in_pairs(count: int, options: Options) -> bool:
-    is_free = options.memory_limit is options.device is None
+    is_free = options.memory_limit is None and options.device is None
     return count > 2 and is_free and not options.sliced and not options.constants
 
 

@@ -48,11 +48,12 @@ class PanelWriter {
   template <class Sum, u32 Count>
   EINLOOM_DEVICE void write(MathThread<V.shape> thread, u32 first,
                             const Sum (&sums)[Count][4]) const {
-    if (has_twins()) {
-      write_as<Complex<Real>>(thread, first, sums);
-    } else {
-      write_as<Sum>(thread, first, sums);
+    if constexpr (!makes_residues(V.slicing)) {
+      if (has_twins()) {
+        return write_as<Complex<Real>>(thread, first, sums);
+      }
     }
+    write_as<Sum>(thread, first, sums);
   }
 
  private:
@@ -71,7 +72,7 @@ class PanelWriter {
   template <class T, class Sum, u32 Count>
   EINLOOM_DEVICE void write_as(MathThread<V.shape> thread, u32 first,
                                const Sum (&sums)[Count][4]) const {
-    constexpr u32 kParts = sizeof(T) / sizeof(Sum);
+    constexpr u32 kParts = kIsComplex<T> && !kIsComplex<Sum> ? 2 : 1;
     const auto for_each_element = [&](auto function) {
       repeat<4 * Count / kParts>([&](u32 element) {
         const u32 fragment = first + element * kParts / 4;
