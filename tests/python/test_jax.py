@@ -95,15 +95,19 @@ with pytest.raises(ValueError, match="incompatible devices"):
 def test_xla_captures_a_call_in_its_command_buffer():
     Library("jax-cuda")
     program = """
-import einloom, jax
-square = jax.jit(lambda a: einloom.einsum("ab,bc", a + 1, a + 2) - 1, donate_argnums=0)
-a = jax.numpy.zeros((64, 64))
-for _ in range(4):
-    a = square(a)
-    assert a[3, 5] == 127
-    a = jax.jit(lambda x: x * 0, donate_argnums=0)(a)
+import einloom, jax, numpy as np
+def steps(a):  # XLA makes a command buffer of five kernels or more.
+    for _ in range(4):
+        a = einloom.einsum("ab,bc", a + 1, a + 2) % 7
+    return a
+compiled = jax.jit(steps, donate_argnums=0)
+expected = np.random.default_rng(0).integers(0, 7, (64, 64)).astype("float32")
+a = jax.numpy.array(expected)
+for _ in range(10):
+    a, expected = compiled(a), steps(expected)
+    np.testing.assert_array_equal(jax.device_get(a + 0), expected)
 """
-    variables = {"EINLOOM_LOG_LEVEL": "trace", "XLA_FLAGS": "--xla_gpu_graph_min_graph_size=1"}
+    variables = {"EINLOOM_LOG_LEVEL": "trace"}
     done = subprocess.run(
         [sys.executable, "-c", program],
         env={**os.environ, **variables},
