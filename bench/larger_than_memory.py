@@ -6,8 +6,6 @@ python bench/larger_than_memory.py [ladder] [amplitude] [searches] [--tree FILE]
 import argparse
 import math
 import pickle
-import time
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,16 +13,9 @@ import numpy as np
 import torch
 from network_cases import Network
 from sliced_orders import CASES, ELEMENT_BYTES, cotengra_tree, simplified
+from state_vector import seconds
 
 import einloom
-
-
-def seconds(work: Callable[[], Any]) -> float:
-    torch.cuda.synchronize()
-    start = time.perf_counter()
-    work()
-    torch.cuda.synchronize()
-    return time.perf_counter() - start
 
 
 def ladder(_: argparse.Namespace) -> None:

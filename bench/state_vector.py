@@ -6,8 +6,10 @@ The check is that the inverse circuit gives the state back.
 """
 
 import argparse
+import functools
 import random
 import time
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -42,10 +44,10 @@ def arguments_of(state: torch.Tensor, gates: Gates) -> list[Any]:
     return [*arguments, wires]
 
 
-def seconds_of(arguments: list[Any]) -> float:
+def seconds(work: Callable[[], Any]) -> float:
     torch.cuda.synchronize()
     start = time.perf_counter()
-    einloom.einsum(*arguments)
+    work()
     torch.cuda.synchronize()
     return time.perf_counter() - start
 
@@ -60,7 +62,8 @@ def main() -> None:
     for on_neighbours in (True, False):
         gates = random_gates(options.qubits, options.depth, on_neighbours)
         forward = arguments_of(shaped, gates)
-        first, again = seconds_of(forward), seconds_of(forward)
+        apply = functools.partial(einloom.einsum, *forward)
+        first, again = seconds(apply), seconds(apply)
         inverse = [(gate.mH.resolve_conj(), *pair) for gate, *pair in reversed(gates)]
         back = einloom.einsum(*arguments_of(einloom.einsum(*forward), inverse))
         if not (error := (back.view(-1) - state).norm() / state.norm()) < 1e-5:

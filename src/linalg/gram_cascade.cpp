@@ -23,15 +23,14 @@ class GramCascade {
         size_(batch.a.columns),
         element_bytes_(element_bytes(work.type())),
         square_bytes_(round_up(size_ * size_ * element_bytes_, 256)),
-        memory_(work.allocate(2 * square_bytes_ + size_ * element_bytes_)),
-        epsilon_(is_double(work.type()) ? 0x1p-52 : 0x1p-23) {}
+        memory_(work.allocate(2 * square_bytes_ + size_ * element_bytes_)) {}
 
   bool run(bool disturbs) {
     int* failure = reinterpret_cast<int*>(batch_.failures) + matrix_;
     std::vector<double> values;
     for (int64_t open = size_; open > 0; open = size_ - std::ssize(values)) {
       form_gram(open);
-      if (!values.empty() && trace_of_gram(open) <= std::pow(2 * epsilon_ * values[0], 2)) {
+      if (!values.empty() && trace_of_gram(open) <= std::pow(2 * work_.epsilon() * values[0], 2)) {
         break;
       }
       if (disturbs) {
@@ -95,7 +94,7 @@ class GramCascade {
   void accept(const std::vector<double>& ascending_squares, std::vector<double>& values) const {
     const double block_norm = std::sqrt(std::max(ascending_squares.back(), 0.0));
     const double norm = values.empty() ? block_norm : values[0];
-    const bool is_last = !(block_norm > kErrorGrowth / 2 * std::sqrt(epsilon_) * norm);
+    const bool is_last = !(block_norm > kErrorGrowth / 2 * std::sqrt(work_.epsilon()) * norm);
     const double least = is_last ? 0 : block_norm * block_norm / (kErrorGrowth * norm);
     for (auto square = ascending_squares.rbegin(); square != ascending_squares.rend(); ++square) {
       const double value = std::sqrt(std::max(*square, 0.0));
@@ -115,7 +114,6 @@ class GramCascade {
   int64_t element_bytes_;
   int64_t square_bytes_;
   std::shared_ptr<void> memory_;
-  double epsilon_;
 };
 
 }  // namespace

@@ -42,8 +42,7 @@ class LeadingSubspace {
         block_bytes_(round_up(size_ * width_ * element_bytes_, 256)),
         memory_(work.allocate(2 * block_bytes_)),
         basis_(static_cast<char*>(memory_.get())),
-        spare_(basis_ + block_bytes_),
-        epsilon_(is_double(work.type()) ? 0x1p-52 : 0x1p-23) {}
+        spare_(basis_ + block_bytes_) {}
 
   bool run() { return converges() && solve_within() && passes_check(); }
 
@@ -69,7 +68,7 @@ class LeadingSubspace {
   std::vector<double> orthonormalize(void* columns, int64_t height, void* q) {
     tall_qr(work_, device_, height, width_, columns, width_, q);
     std::vector<double> diagonal = work_.read_diagonal(columns, width_, height);
-    const double floor = epsilon_ * epsilon_ * std::abs(diagonal[0]);
+    const double floor = work_.epsilon() * work_.epsilon() * std::abs(diagonal[0]);
     gain_ +=
         std::log((mean_before(diagonal, kept_) + floor) / (mean_before(diagonal, width_) + floor));
     return diagonal;
@@ -91,7 +90,7 @@ class LeadingSubspace {
   // The highest whose growth from `last_` to the largest value leaves the QR to matrix products.
   int degree() const {
     const double stretch = std::acosh(2 * std::pow(1.2 * largest_ / last_, 2) - 1);
-    const double most = -0.45 * std::log(epsilon_) / stretch;
+    const double most = -0.45 * std::log(work_.epsilon()) / stretch;
     return most > 0 && static_cast<double>(width_) <=
                            kMostShareForPolynomials * static_cast<double>(size_)
                ? static_cast<int>(std::min<double>(most, kMostDegree))
@@ -133,7 +132,7 @@ class LeadingSubspace {
 
   bool converges() {
     work_.clear(basis_, block_bytes_);
-    disturb(device_, basis_, size_, width_, 0x1p20 / epsilon_);
+    disturb(device_, basis_, size_, width_, 0x1p20 / work_.epsilon());
     int most_useful = INT32_MAX;
     for (int round = 0; round < kMostRounds; ++round) {
       poll_watch();
@@ -142,7 +141,7 @@ class LeadingSubspace {
       const int chosen = std::min(round < kFirstRoundOfDoubleDegree ? most : 2 * most, most_useful);
       chosen > 0 ? apply_polynomial(chosen) : multiply_twice();
       const double gained = gain_ - before;
-      const double missing = std::log(last_kept_ / (epsilon_ * largest_)) - gain_;
+      const double missing = std::log(last_kept_ / (work_.epsilon() * largest_)) - gain_;
       log(LogLevel::Info, "a round of degree ", chosen, " leaves a subspace off by e^", missing);
       if (!(missing > 0)) {
         return true;
@@ -200,7 +199,8 @@ class LeadingSubspace {
     work_.contract(block(own(batch_.v), kept_, {'i', 'k'}, Operator::Conjugate), residual, along);
     work_.contract(block(own(batch_.v), kept_, {'i', 'k'}), along, residual, -1, 1);
     const double error = std::sqrt(work_.square_norm(basis_, size_ * kept_));
-    const double rounding = epsilon_ * std::sqrt(work_.square_norm(own(batch_.a), rows_ * size_));
+    const double rounding =
+        work_.epsilon() * std::sqrt(work_.square_norm(own(batch_.a), rows_ * size_));
     log(LogLevel::Info, "the leading part of an SVD has a residual of ", error / rounding,
         " roundings");
     if (!(error <= kMostResidual * rounding)) {
@@ -227,7 +227,6 @@ class LeadingSubspace {
   std::shared_ptr<void> memory_;
   char* basis_;
   char* spare_;
-  double epsilon_;
   std::vector<double> gram_diagonal_;
 
   double gain_ = 0;  // a logarithm

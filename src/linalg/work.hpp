@@ -27,6 +27,7 @@ class Work {
   const Context& context() const { return context_; }
   DataType type() const { return type_; }
   DataType real_type() const { return make_type(false, is_double(type_)); }
+  double epsilon() const { return is_double(type_) ? 0x1p-52 : 0x1p-23; }
   Stream stream() const { return stream_; }
   const PlanPreference& preference() const { return preference_; }
 

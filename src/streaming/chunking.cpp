@@ -25,9 +25,7 @@ constexpr double kLeastGainOfCut = 0.01;
 // Each shorter last chunk doubles the number of plans.
 constexpr int kMostRaggedCuts = 3;
 constexpr std::uint64_t kMostRounds = std::uint64_t{1} << 24;
-constexpr std::size_t kAlignment = 256;
-
-std::size_t aligned(std::size_t bytes) { return (bytes + kAlignment - 1) & ~(kAlignment - 1); }
+constexpr int64_t kAlignment = 256;
 
 }  // namespace
 
@@ -88,7 +86,7 @@ std::vector<std::uint64_t> Chunking::distinct_rounds() const {
 }
 
 std::size_t Chunking::slot_bytes(std::size_t terminal) const {
-  return aligned(packed_bytes(chunk(terminal, 0).tensor));
+  return round_up(static_cast<int64_t>(packed_bytes(chunk(terminal, 0).tensor)), kAlignment);
 }
 
 std::size_t Chunking::slots(std::size_t terminal) const {
@@ -99,8 +97,7 @@ std::size_t Chunking::slots(std::size_t terminal) const {
 }
 
 std::size_t Chunking::wide_sum_bytes() const {
-  const DataType type = terminals_->back().type();
-  const bool is_narrow = type == DataType::F16 || type == DataType::BF16;
+  const bool is_narrow = is_16_bit(terminals_->back().type());
   return is_narrow && rounds_per_sum() > 1 ? 2 * slot_bytes(terminals_->size() - 1) : 0;
 }
 
@@ -268,8 +265,10 @@ void Chunking::choose(std::size_t room, bool keeps_bits) {
         passes_in_vain = keeps_bits ? 2 : 0;
       }
       for (const int index : chunking.candidates()) {
-        const std::optional<Chunking> halved = chunking.with_halved(index);
-        if (halved && (!keeps_bits || network_->indices[index].in_output)) {
+        if (keeps_bits && !network_->indices[index].in_output) {
+          continue;
+        }
+        if (const std::optional<Chunking> halved = chunking.with_halved(index)) {
           next.push_back(halved->rated(schedule));
         }
       }

@@ -15,7 +15,6 @@ class Chunking {
   // Cuts until the chunks fit in `room`, and then while it saves time. Throws if they cannot fit.
   void choose(std::size_t room, bool keeps_bits);
 
-  const std::vector<network::Cut>& cuts() const { return cuts_; }  // the first changes fastest
   std::uint64_t rounds() const;
   std::uint64_t rounds_per_sum() const;
 
@@ -58,7 +57,7 @@ class Chunking {
 
   const network::Network* network_;
   const std::vector<TensorDescriptor>* terminals_;
-  std::vector<network::Cut> cuts_;
+  std::vector<network::Cut> cuts_;  // the first changes fastest
 };
 
 }  // namespace einloom::detail::streaming
